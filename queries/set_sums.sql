@@ -1,0 +1,11 @@
+-- Each set's count, sum and sum of squares, for one side of pair_sums.sql, whose set_members it reads.
+-- Inputs: side; known_values(id, attribute, level, number).
+-- Grain: one row per (set_id, attribute, level).
+SELECT 3 * id AS set_id, attribute, level, 1 AS n, number AS total, number * number AS squares
+FROM $known_values AS known_values
+UNION ALL
+SELECT set_id, attribute, level, count(*), sum(number), sum(number * number)
+FROM set_members
+JOIN $known_values AS known_values USING (id)
+WHERE side = $side
+GROUP BY set_id, attribute, level

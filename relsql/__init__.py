@@ -1,0 +1,20 @@
+"""Find predictive features in linked data, with p-values that hold."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from relsql.errors import DataError, RelsqlError, StorageError, UsageError
+
+if TYPE_CHECKING:
+    from relsql.database import Database, connect
+
+__all__ = ["DataError", "Database", "RelsqlError", "StorageError", "UsageError", "connect"]
+
+# Imported on first use, so that `relsql --help` does not pay for DuckDB or pandas.
+_LAZY = {"Database": "relsql.database", "connect": "relsql.database"}
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _LAZY:
+        raise AttributeError(f"module 'relsql' has no attribute {name!r}")
+    return getattr(import_module(_LAZY[name]), name)

@@ -1,0 +1,3 @@
+from relsql.cli import main
+
+main()

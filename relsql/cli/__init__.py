@@ -1,0 +1,53 @@
+"""The command line. A command parses its options, calls the Python API and prints."""
+
+import logging
+import sys
+from typing import Annotated
+
+import typer
+
+from relsql.cli import common, demo, inspecting, loading, measuring
+from relsql.cli.output import notice
+from relsql.errors import RelsqlError
+
+app = typer.Typer(
+    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+)
+for module in (demo, loading, inspecting, measuring):
+    app.add_typer(module.commands)
+
+
+class _Notices(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        notice(record.getMessage())
+
+
+@app.callback()
+def _options(
+    context: typer.Context,
+    memory_limit: Annotated[str | None, typer.Option(help="DuckDB's memory limit, such as 4GB.")] = None,
+    threads: Annotated[int | None, typer.Option(min=1, help="How many threads DuckDB may use.")] = None,
+) -> None:
+    """Find predictive features in linked data, with p-values that hold. Start with: relsql demo"""
+    common.limits.update(memory_limit=memory_limit, threads=threads)
+    logger, handler = logging.getLogger("relsql"), _Notices()
+    logger.setLevel(logging.INFO)
+    logger.addHandler(handler)
+    context.call_on_close(lambda: logger.removeHandler(handler))
+    if sys.stderr.isatty():
+        from rich.console import Console
+        from rich.progress import BarColumn, Progress, TextColumn, TimeElapsedColumn
+
+        from relsql.progress import showing
+
+        columns = TextColumn("{task.description}", markup=False), BarColumn(), TimeElapsedColumn()
+        context.with_resource(showing(Progress(*columns, console=Console(stderr=True), transient=True)))
+
+
+def main(arguments: list[str] | None = None) -> None:
+    """Run one command and exit: 0 for success, 1 for bad data, 2 for a wrong call."""
+    try:
+        app(arguments, prog_name="relsql")
+    except RelsqlError as error:
+        notice(f"Error: {error}")
+        sys.exit(error.exit_status)

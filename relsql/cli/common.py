@@ -1,0 +1,42 @@
+"""The arguments that commands share, and how a command opens its database."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+if TYPE_CHECKING:
+    from relsql.database import Database
+
+
+class Format(StrEnum):
+    TABLE = "table"
+    CSV = "csv"
+    JSON = "json"
+
+
+DatabasePath = Annotated[Path, typer.Argument(metavar="DB", help="The relsql database file.")]
+FormatOption = Annotated[Format, typer.Option("--format", help="How to print the result.")]
+LabelOption = Annotated[
+    str, typer.Option(help="What to predict: type.attribute, or an expression such as 'movie.gross > 1e6'.")
+]
+WhereOption = Annotated[str | None, typer.Option(help="Study only the objects that meet this condition.")]
+PathsOption = Annotated[
+    list[str] | None, typer.Option("--path", "--paths", help="A hub path, such as 'made'. Repeat for more.")
+]
+HubsOption = Annotated[
+    list[str] | None,
+    typer.Option("--hub", "--hubs", help="An attribute whose values are hubs. Repeat for more."),
+]
+SeedOption = Annotated[int, typer.Option(min=0, help="Seed for the random draws.")]
+
+# Set from the options that stand before a command's name.
+limits: dict = {}
+
+
+def reading(path: Path) -> "Database":
+    """Open an existing database without locking other readers out."""
+    from relsql.database import connect
+
+    return connect(path, read_only=True, **limits)

@@ -1,0 +1,98 @@
+"""Print results to stdout and notices to stderr. Users' text is never read as markup."""
+
+import csv
+import json
+import math
+import re
+import sys
+from collections.abc import Sequence
+from decimal import Decimal
+from numbers import Real
+from typing import TYPE_CHECKING, Any
+
+from relsql.cli.common import Format
+from relsql.files import FORMULA_START
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+Rows = Sequence[Sequence[Any]]
+
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+
+
+def notice(text: str) -> None:
+    print("\n".join(map(_printable, text.split("\n"))), file=sys.stderr)
+
+
+def explain(text: str, form: Format) -> None:
+    """Prose about a result: part of it under a table, and a notice beside CSV or JSON."""
+    import shutil
+    import textwrap
+
+    width = min(shutil.get_terminal_size().columns, 100)
+    lines = (textwrap.fill(_printable(line), width, break_on_hyphens=False) for line in text.split("\n"))
+    print("\n".join(lines), file=sys.stdout if form is Format.TABLE else sys.stderr)
+
+
+def print_frame(frame: "pd.DataFrame", form: Format) -> None:
+    values = frame.astype(object).where(frame.notna(), None)
+    print_rows([str(name) for name in frame.columns], values.to_numpy().tolist(), form)
+
+
+def print_rows(names: Sequence[str], rows: Rows, form: Format) -> None:
+    if form is Format.JSON:
+        records = [dict(zip(_distinct(names), map(_for_json, row), strict=True)) for row in rows]
+        print(json.dumps(records, ensure_ascii=False, default=str))
+    elif form is Format.CSV:
+        writer = csv.writer(sys.stdout, lineterminator="\n")
+        writer.writerows(map(_for_csv, row) for row in [names, *rows])
+    else:
+        print(_table(names, rows))
+
+
+def _table(names: Sequence[str], rows: Rows) -> str:
+    # Not a rich Table, which cuts or folds cells to fit the terminal and is slow on many rows.
+    from rich.cells import cell_len
+
+    columns = []
+    for name, *values in zip(names, *rows, strict=True):
+        cells = [_printable(name), *map(_for_table, values)]
+        width = max(map(cell_len, cells))
+        cells.insert(1, "-" * width)
+        right = any(isinstance(value, Real | Decimal) and not isinstance(value, bool) for value in values)
+        gaps = (" " * (width - cell_len(cell)) for cell in cells)
+        columns.append([gap + cell if right else cell + gap for cell, gap in zip(cells, gaps, strict=True)])
+    return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
+
+
+def _for_table(value: Any) -> str:
+    if isinstance(value, float):
+        return f"{value:.0f}" if 1e6 <= abs(value) < 1e15 else f"{value:.6g}"
+    return "" if value is None else _printable(str(value))
+
+
+def _for_csv(value: Any) -> Any:
+    return f"'{value}" if isinstance(value, str) and re.match(FORMULA_START, value) else value
+
+
+def _for_json(value: Any) -> Any:
+    if isinstance(value, float) and not math.isfinite(value):
+        return None if math.isnan(value) else str(value)
+    if isinstance(value, Decimal):
+        return float(value) if Decimal(repr(float(value))) == value else str(value)
+    if isinstance(value, dict):
+        return {str(key): _for_json(item) for key, item in value.items()}
+    return [_for_json(item) for item in value] if isinstance(value, list | tuple) else value
+
+
+def _distinct(names: Sequence[str]) -> list[str]:
+    """Number a repeated column name, so that a JSON object keeps every value."""
+    if len(set(names)) == len(names):
+        return list(names)
+    return [f"{name}_{i + 1}" if name in names[:i] else name for i, name in enumerate(names)]
+
+
+def _printable(text: str) -> str:
+    """Spell out control characters, which a terminal would obey."""
+    return _CONTROL.sub(lambda match: repr(match[0])[1:-1], text)

@@ -1,0 +1,59 @@
+"""The public object. Its methods document and delegate, one module to a group of them.
+
+A method imports what it delegates to when it is called, so that opening a database loads neither pandas
+nor SciPy.
+"""
+
+from pathlib import Path
+from types import TracebackType
+from typing import TYPE_CHECKING, Self
+
+from relsql.database.loading import Loading
+from relsql.files import PathLike
+from relsql.store.connection import Parameters, Store
+from relsql.store.views import rebuild_views
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Database(Loading):
+    """Objects, links and attributes in one DuckDB file. Open one with `relsql.connect`."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
+    ) -> None:
+        self.close()
+
+    def close(self) -> None:
+        """Release the file, so that other processes can open it."""
+        self._store.close()
+
+    def sql(self, query: str, parameters: Parameters = None) -> "pd.DataFrame":
+        """Run SQL on the tables and views, with `parameters` bound to its `?` or `$name` marks."""
+        return self._store.frame(query, parameters)
+
+
+def connect(
+    path: PathLike | None = None,
+    *,
+    read_only: bool = False,
+    memory_limit: str | None = None,
+    threads: int | None = None,
+) -> Database:
+    """Open the database at `path`, creating it if need be. With no path it lives in memory.
+
+    A file in an older format is upgraded. Many processes can hold one file with `read_only=True`; a writer
+    holds it alone. `memory_limit` (such as "4GB") and `threads` are DuckDB's settings.
+    """
+    file = None if path is None or path == ":memory:" else Path(path).expanduser()
+    store = Store(file, read_only=read_only, memory_limit=memory_limit, threads=threads)
+    if store.needs_views:
+        rebuild_views(store)
+    return Database(store)

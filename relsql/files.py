@@ -1,0 +1,27 @@
+"""Rules for output files: each is written whole or not at all, and its text stays text."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from relsql.errors import StorageError
+
+PathLike = str | os.PathLike[str]
+
+# A spreadsheet runs a CSV cell that starts like this as a formula, unless an apostrophe is put before it.
+FORMULA_START = r"^[=+\-@\t\r]"
+
+
+@contextmanager
+def written_whole(path: PathLike) -> Iterator[Path]:
+    """Yield a draft path of the same name, and move the draft to `path` once the block succeeds."""
+    target = Path(path).expanduser()
+    try:
+        with TemporaryDirectory(prefix=".relsql-", dir=target.parent) as folder:
+            draft = Path(folder, target.name)
+            yield draft
+            draft.replace(target)
+    except OSError as error:
+        raise StorageError(f"Cannot write {target}: {error.strerror or error}.") from error

@@ -1,0 +1,1 @@
+"""The database file: connection, catalog, paths, views and writes. No other package executes SQL itself."""

@@ -1,0 +1,167 @@
+"""The connection through which every statement runs."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor, wait
+from contextlib import contextmanager, suppress
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import duckdb
+
+from relsql.errors import DataError, RelsqlError, StorageError, UsageError
+from relsql.store.opening import open_database
+
+if TYPE_CHECKING:
+    import numpy as np
+    import pandas as pd
+    import pyarrow as pa
+
+Parameters = Sequence[Any] | Mapping[str, Any] | None
+Result = TypeVar("Result")
+
+_SETTINGS = {
+    "autoinstall_known_extensions": "false",
+    "python_enable_replacements": "false",
+    "enable_progress_bar": "false",
+    "TimeZone": "UTC",
+}
+_WRONG_CALL = (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException)
+_NO_ROOM = (
+    duckdb.IOException,
+    duckdb.OutOfMemoryException,
+    duckdb.TransactionException,
+    duckdb.FatalException,
+)
+
+
+class Store:
+    """One open database. DuckDB's errors leave it as relsql's, and Ctrl-C stops a running query."""
+
+    def __init__(
+        self,
+        path: Path | None = None,
+        *,
+        read_only: bool = False,
+        memory_limit: str | None = None,
+        threads: int | None = None,
+    ) -> None:
+        if path is None and read_only:
+            raise UsageError("A database in memory cannot be read-only. Give a path.")
+        self.path = path
+        self.read_only = read_only
+        self._connection, self.needs_views = open_database(path, read_only=read_only)
+        self._worker = ThreadPoolExecutor(max_workers=1)
+        self._serial = count()
+        self._closed = False
+        self._in_transaction = False
+        try:
+            for name, value in {**_SETTINGS, "memory_limit": memory_limit, "threads": threads}.items():
+                if value is not None:
+                    self.execute(f"SET {name} = ?", [value])
+        except RelsqlError:
+            self.close()
+            raise
+
+    def close(self) -> None:
+        self._closed = True
+        self._worker.shutdown()
+        self._connection.close()
+
+    def execute(self, sql: str, parameters: Parameters = None) -> None:
+        self._run(sql, parameters, lambda result: None)
+
+    def rows(self, sql: str, parameters: Parameters = None) -> list[tuple[Any, ...]]:
+        return self._run(sql, parameters, lambda result: result.fetchall())
+
+    def value(self, sql: str, parameters: Parameters = None) -> Any:
+        """The first column of a query's only row."""
+        [row] = self.rows(sql, parameters)
+        return row[0]
+
+    def table(self, sql: str, parameters: Parameters = None) -> tuple[list[str], list[tuple[Any, ...]]]:
+        """Column names and rows, without importing Arrow or pandas."""
+        return self._run(
+            sql, parameters, lambda result: ([column[0] for column in result.description], result.fetchall())
+        )
+
+    def arrays(self, sql: str, parameters: Parameters = None) -> "dict[str, np.ndarray]":
+        """One NumPy array a column, masked where it has NULLs."""
+        return self._run(sql, parameters, lambda result: result.fetchnumpy())
+
+    def arrow(self, sql: str, parameters: Parameters = None) -> "pa.Table":
+        return self._run(sql, parameters, lambda result: result.to_arrow_table())
+
+    def frame(self, sql: str, parameters: Parameters = None) -> "pd.DataFrame":
+        return self._run(sql, parameters, lambda result: result.df())
+
+    def columns(self, sql: str) -> dict[str, str]:
+        """The name and SQL type of each column of a query, which is bound but not run."""
+        return {name: sql_type for name, sql_type, *_ in self.rows(f"DESCRIBE {sql}")}
+
+    @contextmanager
+    def registered(self, table: "pa.Table") -> Iterator[str]:
+        """Make an Arrow table readable by SQL, under the yielded name."""
+        name = f"__arrow_{next(self._serial)}"
+        self._connection.register(name, table)
+        try:
+            yield name
+        finally:
+            # In a transaction that has failed nothing can run, and the rollback drops it.
+            with suppress(duckdb.Error):
+                self._connection.unregister(name)
+
+    @contextmanager
+    def temporary(self, sql: str, parameters: Parameters = None) -> Iterator[str]:
+        """Keep a query's rows in a temporary table, under the yielded name. Works when read-only too."""
+        name = f"__temporary_{next(self._serial)}"
+        self.execute(f"CREATE TEMPORARY TABLE {name} AS {sql}", parameters)
+        try:
+            yield name
+        finally:
+            with suppress(RelsqlError):
+                self.execute(f"DROP TABLE {name}")
+
+    @contextmanager
+    def transaction(self) -> Iterator[None]:
+        """Commit all of the block's writes or none. Inside another transaction, it joins that one."""
+        if self.read_only:
+            raise StorageError(f"{self.path} is open read-only. Connect without read_only to change it.")
+        if self._in_transaction:
+            yield
+            return
+        self.execute("BEGIN")
+        self._in_transaction = True
+        try:
+            yield
+            # COMMIT after a failed statement rolls back without a word; any other statement raises.
+            self.execute("SELECT 1")
+            self.execute("COMMIT")
+        except BaseException:
+            with suppress(RelsqlError):
+                self.execute("ROLLBACK")
+            raise
+        finally:
+            self._in_transaction = False
+
+    def _run(
+        self, sql: str, parameters: Parameters, fetch: Callable[[duckdb.DuckDBPyConnection], Result]
+    ) -> Result:
+        if self._closed:
+            raise UsageError("This database is closed. Connect to it again.")
+        # Python handles Ctrl-C on the main thread alone, so that thread waits while a worker runs the query.
+        future = self._worker.submit(lambda: fetch(self._connection.execute(sql, parameters)))
+        try:
+            return future.result()
+        except KeyboardInterrupt:
+            while wait([future], timeout=0.05).not_done:
+                self._connection.interrupt()
+            raise
+        except duckdb.Error as error:
+            raise _translated(error) from error
+
+
+def _translated(error: duckdb.Error) -> RelsqlError:
+    if isinstance(error, _WRONG_CALL):
+        return UsageError(str(error))
+    return StorageError(str(error)) if isinstance(error, _NO_ROOM) else DataError(str(error))

@@ -1,0 +1,106 @@
+"""Scalar expressions on one row, as users write them in `derive`, `where` and labels."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import sqlglot
+from sqlglot import exp
+
+from relsql.errors import UsageError
+from relsql.store.catalog import Attributed, ObjectType, require
+from relsql.store.connection import Store
+from relsql.store.sql import quote
+
+MAX_LENGTH = 100_000
+
+_NOT_SCALAR = {
+    (exp.Query, exp.Table): "a subquery",
+    (exp.Window, exp.AggFunc, exp.Explode, exp.Unnest): "a function over many rows",
+    (exp.Star, exp.Columns, exp.PositionalColumn): "a wildcard",
+    (exp.Placeholder, exp.Parameter): "a parameter",
+    (exp.Alias, exp.Aliases): "a stray word",
+}
+
+
+@dataclass(frozen=True)
+class Expression:
+    """A checked expression. `sql` names its columns unqualified, and `reads` lists them."""
+
+    text: str
+    sql: str
+    sql_type: str
+    reads: tuple[str, ...]
+
+
+def parse(text: str) -> exp.Expr:
+    """The tree of one scalar expression. Anything that could reach past its row is refused."""
+    if len(text) > MAX_LENGTH:
+        raise UsageError(f"An expression can have at most {MAX_LENGTH:,} characters, not {len(text):,}.")
+    try:
+        trees = sqlglot.Dialect.get_or_raise("duckdb").parse_into(exp.Condition, text)
+    except RecursionError:
+        raise UsageError(f"{text[:40]!r}... is nested too deeply. Derive it in steps.") from None
+    except sqlglot.errors.SqlglotError as error:
+        tokens = [detail["highlight"] for detail in getattr(error, "errors", []) if detail["highlight"]]
+        near = f" near {tokens[0]!r}" if tokens else ""
+        raise UsageError(
+            f"Cannot read {text!r} as an expression{near}. "
+            "Text goes in 'single quotes', and a name with spaces in \"double quotes\"."
+        ) from None
+    if len(trees) != 1 or trees[0] is None:
+        raise UsageError(f"{text!r} must be exactly one expression.")
+    for node_types, what in _NOT_SCALAR.items():
+        if trees[0].find(*node_types):
+            raise UsageError(f"{text!r} has {what}, but it must be an expression on one row.")
+    return trees[0]
+
+
+def qualifiers(text: str) -> list[str]:
+    """The distinct type names that stand before a dot: `movie`, in `movie.runtime > 90`."""
+    return list(dict.fromkeys(column.table for column in parse(text).find_all(exp.Column) if column.table))
+
+
+def on_rows(
+    store: Store, text: str, relation: str, columns: Mapping[str, str], owner: str, what: str = "column"
+) -> Expression:
+    """Check `text` against a table or a query in brackets, called `owner` in the text and in errors.
+
+    `columns` maps each name that the text may use to its column in the relation.
+    """
+    reads: dict[str, None] = {}
+
+    def resolve(node: exp.Expr) -> exp.Expr:
+        if not isinstance(node, exp.Column):
+            return node
+        if node.table and (node.db or node.table.lower() != owner.lower()):
+            raise UsageError(f"{text!r} reads {node.sql('duckdb')}, but it can only read {owner}.")
+        name = require(what, node.name, columns, f"of {owner}")
+        reads[name] = None
+        return exp.column(name, quoted=True)
+
+    sql = f"({parse(text).transform(resolve).sql('duckdb', comments=False)})"
+    try:
+        # DuckDB allows no aggregate, window or unnest in WHERE, including those that sqlglot does not know.
+        [sql_type] = store.columns(f"SELECT {sql} FROM {relation} WHERE {sql} IS NULL").values()
+    except UsageError as error:
+        raise UsageError(f"Cannot evaluate {text!r}: {str(error).splitlines()[0]}") from error
+    return Expression(text, sql, sql_type, tuple(reads))
+
+
+def on_type(store: Store, text: str, owner: Attributed) -> Expression:
+    """Check `text` against a type's attributes. An object's key, which is text, reads as `key` too."""
+    columns = {name: name for name in owner.attributes}
+    if isinstance(owner, ObjectType):
+        taken = {name.lower() for name in columns}
+        columns |= {name: "__key" for name in ("key", owner.key_column) if name and name.lower() not in taken}
+    # A bare name needs no quotes, whatever is in it.
+    if text in owner.attributes:
+        text = quote(text)
+    return on_rows(store, text, owner.table, columns, owner.name, "attribute")
+
+
+def condition(expression: Expression) -> str:
+    """The SQL of an expression that must be true or false."""
+    if expression.sql_type != "BOOLEAN":
+        raise UsageError(f"{expression.text!r} must be true or false, but it is {expression.sql_type}.")
+    return expression.sql

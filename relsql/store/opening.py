@@ -1,0 +1,85 @@
+"""Open a DuckDB file as a relsql database, and say why when it is not one."""
+
+import re
+from pathlib import Path
+
+import duckdb
+
+from relsql.errors import StorageError
+from relsql.files import written_whole
+from relsql.store.migrate import formats, migrate
+
+# Files written at this version, views included, also open in DuckDB 1.4 and 1.5 clients.
+_STORAGE_VERSION = "v1.4.0"
+
+
+def is_duckdb_file(path: Path) -> bool:
+    """Whether the file has DuckDB's header. Handed a CSV file, DuckDB itself opens a database in memory."""
+    with path.open("rb") as file:
+        return file.read(12)[8:] == b"DUCK"
+
+
+def open_database(path: Path | None, *, read_only: bool) -> tuple[duckdb.DuckDBPyConnection, bool]:
+    """Connect to a database in the current format, and say whether it had to be created or upgraded."""
+    if path is None:
+        connection = duckdb.connect()
+        migrate(connection)
+        return connection, True
+    created = not path.exists()
+    if created:
+        if read_only:
+            raise StorageError(f"{path} does not exist. Create it with `relsql load {path} SOURCE`.")
+        config = {"storage_compatibility_version": _STORAGE_VERSION}
+        with written_whole(path) as draft, duckdb.connect(draft, config=dict(config)) as new:
+            migrate(new)
+    connection = _connect(path, read_only)
+    try:
+        return connection, _upgrade(connection, path, read_only) or created
+    except BaseException:
+        connection.close()
+        raise
+
+
+def _connect(path: Path, read_only: bool) -> duckdb.DuckDBPyConnection:
+    try:
+        if not path.is_file() or not is_duckdb_file(path):
+            raise _foreign(path)
+        return duckdb.connect(path.resolve(), read_only=read_only)
+    except duckdb.ConnectionException as error:
+        raise StorageError(
+            f"{path} is already open in this process with other settings. Close that connection first."
+        ) from error
+    except (duckdb.Error, OSError) as error:
+        if "Could not set lock" not in str(error):
+            raise StorageError(f"Cannot open {path}: {error}") from error
+        holder = re.search(r"PID \d+", str(error))
+        raise StorageError(
+            f"{path} is locked by another process{f' ({holder[0]})' if holder else ''}. "
+            "Close it there, or wait for it to finish."
+        ) from error
+
+
+def _upgrade(connection: duckdb.DuckDBPyConnection, path: Path, read_only: bool) -> bool:
+    try:
+        connection.execute("SELECT 1 FROM attribute_catalog LIMIT 0")
+        [(stored,)] = connection.execute("SELECT version_num FROM alembic_version").fetchall()
+    except (duckdb.CatalogException, ValueError):
+        raise _foreign(path) from None
+    known = formats()
+    if stored == known[-1]:
+        return False
+    if stored not in known:
+        raise StorageError(
+            f"{path} has format {stored}, from a newer relsql; this one reads formats up to {known[-1]}. "
+            "Install a newer relsql."
+        )
+    if read_only:
+        raise StorageError(f"{path} has the older format {stored}. Run `relsql upgrade {path}` first.")
+    migrate(connection)
+    return True
+
+
+def _foreign(path: Path) -> StorageError:
+    return StorageError(
+        f"{path} is not a relsql database. To read data from it, run `relsql load NEW.duckdb {path}`."
+    )
