@@ -1,7 +1,110 @@
 """The methods of `Database` that change it."""
 
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
 from relsql.database.base import Base
+from relsql.files import PathLike
+
+if TYPE_CHECKING:
+    from relsql.store.changes import Loaded
+
+Columns = str | Sequence[str]
 
 
 class Loading(Base):
-    pass
+    def load(self, source: PathLike, *, replace: bool = False, append: bool = False) -> "Loaded":
+        from relsql.load import loader, mapping
+        from relsql.store.writes import IfExists
+
+        plan = mapping.parse(mapping.read_document(Path(source)), Path(source).parent)
+        return loader.load(self._store, plan, str(source), IfExists.chosen(replace, append))
+
+    def add_objects(
+        self,
+        type: str,
+        frame: Any,
+        *,
+        key: Columns,
+        replace: bool = False,
+        append: bool = False,
+        **options: Any,
+    ) -> "Loaded":
+        """Add one object for each row of a pandas DataFrame or an Arrow table.
+
+        `key` names the column, or columns, that tell rows apart; the others become attributes. `options` are
+        those of a mapping entry: `time`, `outcomes`, `known_at`, `kinds`, `derive`, `where`, `drop`, ...
+        A type that exists is refused, unless `replace` or `append` is set.
+        """
+        return self._add("objects", type, frame, replace, append, key=key, **options)
+
+    def add_links(
+        self,
+        type: str,
+        frame: Any,
+        *,
+        source: Mapping[str, Columns],
+        target: Mapping[str, Columns],
+        replace: bool = False,
+        append: bool = False,
+        **options: Any,
+    ) -> "Loaded":
+        """Add one link for each row. `source` and `target` are each `{type: column}`.
+
+        A type that is not in the database is made from its keys. A row with an empty end is no link, and one
+        with an unknown key goes to the table `rejects`. Other columns become the links' attributes.
+        """
+        return self._add("links", type, frame, replace, append, source=source, target=target, **options)
+
+    def add_attributes(
+        self,
+        type: str,
+        frame: Any,
+        *,
+        key: Columns,
+        replace: bool = False,
+        append: bool = False,
+        **options: Any,
+    ) -> "Loaded":
+        """Join a frame's columns onto the objects of a type, by key.
+
+        An attribute that exists is refused, unless `replace` overwrites it or `append` fills in its missing
+        values. Either way it stays an outcome if it was one, and what is derived from it is computed again.
+        """
+        return self._add("attributes", type, frame, replace, append, key=key, **options)
+
+    def derive(self, type: str, /, **expressions: str) -> None:
+        """Add attributes computed from each row of an object type or a link type.
+
+        `db.derive("movie", hit="opening_weekend > 20000000")`. A derived attribute may be defined again, and
+        it is kept up to date when what it reads changes. Where an object type has the same name, a link type
+        is `links.NAME`.
+        """
+        from relsql.store.changes import changing
+
+        with changing(self._store) as change:
+            change.derive_attributes(change.either_type(type), expressions)
+
+    def derive_links(self, name: str, type: str, path: str, *, replace: bool = False) -> None:
+        """Store the distinct ends of a path from `type` as the link type `name`, and keep it up to date.
+
+        If a link on the path or a type between two links has a time, each new link gets the attribute `time`:
+        the earliest at which a whole walk joined its ends.
+        """
+        from relsql.store.changes import add_derived_links
+
+        add_derived_links(self._store, name, type, path, replace=replace)
+
+    def _add(
+        self, section: str, name: str, frame: Any, replace: bool, append: bool, /, **options: Any
+    ) -> "Loaded":
+        from relsql.load import loader, mapping
+        from relsql.load.frames import to_arrow
+        from relsql.store.writes import IfExists
+
+        entry = {"data": to_arrow(frame), **options}
+        plan = mapping.parse(
+            {section: [{"type": name, **entry}] if section == "attributes" else {name: entry}}
+        )
+        return loader.load(self._store, plan, f"add_{section}", IfExists.chosen(replace, append))

@@ -1,0 +1,187 @@
+"""Keep the catalog true to the wide tables: what is declared of each attribute, and what is counted."""
+
+import json
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, fields, replace
+from itertools import islice
+from typing import Any, TypeVar, cast, get_args
+
+from relsql.errors import DataError, UsageError, one_of
+from relsql.store.catalog import Attribute, Attributed, Kind, LinkType, default_kind, find
+from relsql.store.connection import Store
+
+Owner = TypeVar("Owner", bound=Attributed)
+
+RESERVED = ("__id", "__key", "__source", "__target", "__row")
+# Past this many distinct values, an attribute's `n_levels` is NULL.
+MAX_COUNTED_LEVELS = 10_000
+# Each count(DISTINCT) in a query holds a hash table of its own.
+_COUNTED_AT_ONCE = 64
+
+
+@dataclass(frozen=True)
+class Declared:
+    """What a user says of a type's attributes, beyond their values."""
+
+    time: str | None = None
+    outcomes: Sequence[str] = ()
+    known_at: Mapping[str, str] = field(default_factory=dict)
+    kinds: Mapping[str, str] = field(default_factory=dict)
+    derive: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def names(self) -> list[str]:
+        """Every attribute that is spoken of."""
+        names = [self.time, *self.outcomes, *self.known_at, *self.known_at.values(), *self.kinds]
+        return [name for name in names if name]
+
+    def __or__(self, other: "Declared") -> "Declared":
+        return Declared(
+            other.time or self.time,
+            (*self.outcomes, *other.outcomes),
+            {**self.known_at, **other.known_at},
+            {**self.kinds, **other.kinds},
+            {**self.derive, **other.derive},
+        )
+
+
+def check_name(what: str, name: str) -> None:
+    if not isinstance(name, str) or not name.strip() or "\0" in name:
+        raise UsageError(f"{name!r} cannot be the name of {what}.")
+    if name.lower() in RESERVED:
+        raise UsageError(f"{name!r} cannot be the name of {what}: relsql keeps it for itself. Rename it.")
+
+
+def rewrite(store: Store, owner: Owner, sql: str) -> Owner:
+    """Make a query's rows the type's table. An attribute that stays keeps what was declared of it."""
+    store.execute(f"CREATE OR REPLACE TABLE {owner.table} AS {sql}")
+    attributes = {}
+    for name, sql_type in store.columns(f"FROM {owner.table}").items():
+        if name not in RESERVED:
+            kind = default_kind(sql_type)
+            old = find(name, owner.attributes) or Attribute(name, kind, sql_type, 0, None)
+            kept_kind = old.kind if default_kind(old.sql_type) == kind else kind
+            attributes[name] = replace(old, name=name, kind=kept_kind, sql_type=sql_type)
+    return replace(owner, attributes=attributes)
+
+
+def declare(owner: Owner, declared: Declared) -> Owner:
+    """The type with its time, outcomes, times of knowing and kinds, each checked against its column."""
+    attributes = dict(owner.attributes)
+
+    def change(name: str, **changes: Any) -> None:
+        name = owner.attribute(name).name
+        attributes[name] = replace(attributes[name], **changes)
+
+    for name in declared.outcomes:
+        change(name, outcome=True)
+    for name, moment in declared.known_at.items():
+        change(name, known_at=owner.attribute(moment).name)
+    for name, kind in declared.kinds.items():
+        change(name, kind=_checked_kind(owner, owner.attribute(name), kind))
+    time = owner.attribute(declared.time).name if declared.time else owner.time
+    for moment in filter(None, [time, *(attribute.known_at for attribute in attributes.values())]):
+        _check_time(owner, owner.attribute(moment))
+    return replace(owner, time=time, attributes=attributes)
+
+
+def record(store: Store, owner: Owner, changed: Iterable[str] | None = None) -> Owner:
+    """Count a type's rows and its `changed` attributes (by default all), and write its catalog rows."""
+    names = owner.attributes if changed is None else changed
+    counted = _counted(store, owner, [owner.attribute(name) for name in names])
+    owner = replace(owner, attributes={**owner.attributes, **counted}, **_sizes(store, owner))
+    forget(store, owner)
+    row = {item.name: getattr(owner, item.name) for item in fields(owner) if item.name != "attributes"}
+    insert(store, owner.catalog_table, [row])
+    rows = [
+        asdict(attribute)
+        | {"family": owner.family, "type": owner.name, "position": position}
+        | {"derived_from": json.dumps(attribute.derived_from) if attribute.expression else None}
+        for position, attribute in enumerate(owner.attributes.values())
+    ]
+    insert(store, "attribute_catalog", rows)
+    return owner
+
+
+def forget(store: Store, owner: Attributed) -> None:
+    """Delete a type's catalog rows."""
+    store.execute(f"DELETE FROM {owner.catalog_table} WHERE name = ?", [owner.name])
+    store.execute("DELETE FROM attribute_catalog WHERE family = ? AND type = ?", [owner.family, owner.name])
+
+
+def insert(store: Store, table: str, rows: Sequence[Mapping[str, Any]]) -> None:
+    """Add a few rows to a fixed table, in one statement."""
+    if rows:
+        columns = ", ".join(f'unnest(?) AS "{name}"' for name in rows[0])
+        store.execute(
+            f"INSERT INTO {table} BY NAME SELECT {columns}", [[row[name] for row in rows] for name in rows[0]]
+        )
+
+
+def _checked_kind(owner: Attributed, attribute: Attribute, kind: str) -> Kind:
+    one_of("kind", kind, get_args(Kind))
+    fits = kind in ("categorical", "text", default_kind(attribute.sql_type))
+    if not fits:
+        raise DataError(f"{owner.name}.{attribute.name} holds {attribute.sql_type}, so it cannot be {kind}.")
+    return cast(Kind, kind)
+
+
+def _check_time(owner: Attributed, attribute: Attribute) -> None:
+    if attribute.is_list or default_kind(attribute.sql_type) not in ("time", "numeric"):
+        raise DataError(
+            f"{owner.name}.{attribute.name} holds {attribute.sql_type}, but a time must be a date, "
+            "a timestamp or a number."
+        )
+
+
+def _sizes(store: Store, owner: Attributed) -> dict[str, Any]:
+    count = store.value(f"SELECT count(*) FROM {owner.table}")
+    if not isinstance(owner, LinkType):
+        return {"n_objects": count}
+    return {
+        "n_links": count,
+        "one_target": _determines(store, owner, "__source", "__target"),
+        "one_source": _determines(store, owner, "__target", "__source"),
+    }
+
+
+def _determines(store: Store, link: LinkType, end: str, other: str) -> bool:
+    # Most link types that are many-to-many show it in their first rows.
+    return not any(
+        store.rows(f"SELECT 1 FROM {rows} GROUP BY {end} HAVING min({other}) < max({other}) LIMIT 1")
+        for rows in (f"(FROM {link.table} LIMIT 50000)", link.table)
+    )
+
+
+def _counted(store: Store, owner: Attributed, attributes: list[Attribute]) -> dict[str, Attribute]:
+    counted = {}
+    remaining = iter(attributes)
+    while batch := list(islice(remaining, _COUNTED_AT_ONCE)):
+        known = store.value(f"SELECT [{', '.join(f'count({a.column})' for a in batch)}] FROM {owner.table}")
+        for attribute, n_known, n_levels in zip(batch, known, _levels(store, owner, batch), strict=True):
+            counted[attribute.name] = replace(attribute, n_known=n_known, n_levels=n_levels)
+    return counted
+
+
+def _levels(store: Store, owner: Attributed, attributes: list[Attribute]) -> list[int | None]:
+    """Each attribute's number of distinct values; for a list, of distinct elements."""
+
+    def distinct(among: list[Attribute], rows: str, count: str) -> dict[str, int]:
+        terms = [
+            f"(SELECT {count.format('item')} FROM (SELECT unnest({a.column}) AS item FROM {rows}))"
+            if a.is_list
+            else count.format(a.column)
+            for a in among
+        ]
+        counts = store.rows(f"SELECT {', '.join([*terms, 'count(*)'])} FROM {rows}")[0]
+        return {attribute.name: n for attribute, n in zip(among, counts, strict=False)}
+
+    # Estimates rule out names and titles first, so that no large hash table is built. They err by far
+    # less than the margin.
+    few = attributes
+    for rows in (f"(FROM {owner.table} LIMIT 100000)", owner.table):
+        estimates = distinct(few, rows, "approx_count_distinct({})")
+        few = [attribute for attribute in few if estimates[attribute.name] <= 3 * MAX_COUNTED_LEVELS]
+    exact = distinct(few, owner.table, "count(DISTINCT {})")
+    levels = (exact.get(attribute.name) for attribute in attributes)
+    return [n if n is not None and n <= MAX_COUNTED_LEVELS else None for n in levels]

@@ -1,0 +1,299 @@
+"""Write rows of objects, links and attributes into their wide tables, checking keys on the way."""
+
+import logging
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from enum import Enum
+
+from relsql.errors import DataError, UsageError
+from relsql.store import derived, records
+from relsql.store.catalog import Attributed, LinkType, ObjectType, default_kind, find
+from relsql.store.changes import Change
+from relsql.store.connection import Store
+from relsql.store.records import RESERVED, Declared, Owner
+from relsql.store.sql import literal, quote
+
+logger = logging.getLogger("relsql")
+
+
+class IfExists(Enum):
+    REFUSE = "refuse"
+    REPLACE = "replace"
+    APPEND = "append"
+
+    @classmethod
+    def chosen(cls, replace: bool, append: bool) -> "IfExists":
+        if replace and append:
+            raise UsageError("Choose one of replace and append.")
+        return cls.REPLACE if replace else cls.APPEND if append else cls.REFUSE
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A query with attributes, a distinct `__row` from 0, and as text `__key` or `__source` and `__target`.
+
+    `place` names a `__row` for an error, as in "movies.csv, line 41".
+    """
+
+    sql: str
+    place: Callable[[int], str] = "row {}".format
+    declared: Declared = field(default_factory=Declared)
+
+
+def refuse_existing(old: Attributed | None, if_exists: IfExists) -> None:
+    if old and if_exists is IfExists.REFUSE:
+        what = "link type" if isinstance(old, LinkType) else "type"
+        raise DataError(
+            f"The {what} {old.name} is already in the database. Give --replace to load it anew, or --append "
+            "to add rows (in Python, replace=True or append=True)."
+        )
+
+
+def write_objects(change: Change, new: ObjectType, rows: Rows, if_exists: IfExists) -> ObjectType:
+    """Write objects whose keys `check_keys` has passed. A replaced object keeps its id, and so its links."""
+    store, old, first = change.store, find(new.name, change.object_types), change.next_id("objects")
+    numbered = f"SELECT {first} + __row AS __id, __key, * EXCLUDE (__row, __key) FROM ({rows.sql})"
+    if old is None:
+        owner = records.rewrite(store, new, numbered)
+    elif if_exists is IfExists.APPEND:
+        _check_new_keys(store, old, rows)
+        owner = _append(store, old, numbered)
+    else:
+        _reject_orphans(change, old, rows)
+        store.execute("DELETE FROM rejects WHERE family = 'objects' AND type = ?", [old.name])
+        kept_ids = (
+            f"SELECT new.* REPLACE (coalesce(old.__id, new.__id) AS __id) FROM ({numbered}) AS new "
+            f"LEFT JOIN {old.table} AS old USING (__key) ORDER BY new.__id"
+        )
+        owner, first = records.rewrite(store, replace(new, name=old.name), kept_ids), 0
+    return _finish(change, owner, rows.declared, first)
+
+
+def write_links(change: Change, new: LinkType, rows: Rows, *, distinct: bool = False) -> LinkType:
+    """Write links, after any that their type has. With `distinct`, only a pair's first link is kept."""
+    store, old, first = change.store, find(new.name, change.link_types), change.next_id("links")
+    linked = f"FROM ({rows.sql}) WHERE __source IS NOT NULL AND __target IS NOT NULL"
+    source = _end_type(change, new.source_type, new, linked)
+    target = _end_type(change, new.target_type, new, linked)
+    new = replace(new, source_type=source.name, target_type=target.name)
+    joined = (
+        f"({linked}) AS link LEFT JOIN {source.table} AS source ON source.__key = link.__source "
+        f"LEFT JOIN {target.table} AS target ON target.__key = link.__target"
+    )
+    once = " QUALIFY link.__row = min(link.__row) OVER (PARTITION BY {})" if distinct else ""
+    numbered = (
+        f"SELECT {first} + link.__row AS __id, link.* EXCLUDE (__row) "
+        "REPLACE (source.__id AS __source, target.__id AS __target) "
+        f"FROM {joined} WHERE source.__id IS NOT NULL AND target.__id IS NOT NULL"
+        + once.format("source.__id, target.__id")
+    )
+    if old:
+        _check_same_ends(old, new)
+        if distinct:
+            numbered = f"FROM ({numbered}) ANTI JOIN {old.table} USING (__source, __target)"
+    owner = _append(store, old, numbered) if old else records.rewrite(store, new, numbered)
+    written = store.value(f"SELECT count(*) FROM {owner.table} WHERE __id >= {first}")
+    if written < store.value(f"SELECT count(*) FROM ({linked})"):
+        reason = f"'unknown ' || if(source.__id IS NULL, {literal(source.name)}, {literal(target.name)})"
+        change.reject(
+            owner,
+            f"SELECT {reason} AS __reason, link.* FROM {joined} WHERE source.__id IS NULL OR target.__id IS NULL"
+            + once.format("link.__source, link.__target"),
+        )
+    return _finish(change, owner, rows.declared, first)
+
+
+def write_attributes(change: Change, owner: ObjectType, rows: Rows, if_exists: IfExists) -> None:
+    """Join attributes onto objects that are stored. Appending fills in values, and changes none."""
+    store, names = change.store, attribute_columns(change.store, rows.sql)
+    terms = {name: f"old.{attribute.column}" for name, attribute in owner.attributes.items()}
+    for name in names:
+        old, value = find(name, owner.attributes), f"new.{quote(name)}"
+        if old and old.expression:
+            raise DataError(f"{owner.name}.{old.name} is derived. Drop it first, or rename the column.")
+        if old and if_exists is IfExists.REFUSE:
+            raise DataError(
+                f"{owner.name} already has the attribute {old.name}. Give --replace to overwrite it "
+                "(in Python, replace=True), or rename the column."
+            )
+        if old and if_exists is IfExists.APPEND:
+            fits = _check_fills(store, owner, rows, name)
+            value = f"coalesce({terms[old.name]}, {value})" if fits else terms[old.name]
+        terms[old.name if old else name] = value
+    reject_unknown(change, owner, rows, owner.table)
+    columns = "".join(f", {terms[name]} AS {quote(name)}" for name in _derived_last(owner, list(terms)))
+    owner = records.rewrite(
+        store,
+        owner,
+        f"SELECT old.__id, old.__key{columns} FROM {owner.table} AS old "
+        f"LEFT JOIN ({rows.sql}) AS new USING (__key) ORDER BY old.__id",
+    )
+    owner, computed = derived.derive(store, owner, rows.declared.derive, list(names))
+    changed = [owner.attribute(name).name for name in [*names, *computed]]
+    change.save(records.declare(owner, rows.declared), changed)
+
+
+def attribute_columns(store: Store, sql: str) -> dict[str, str]:
+    return {name: sql_type for name, sql_type in store.columns(sql).items() if name not in RESERVED}
+
+
+def check_keys(store: Store, rows: Rows) -> None:
+    """Refuse rows with an empty or repeated key."""
+    [(total, empty, hashes)] = store.rows(
+        f"SELECT count(*), min(__row) FILTER (__key IS NULL), count(DISTINCT hash(__key)) FROM ({rows.sql})"
+    )
+    if empty is not None:
+        raise DataError(
+            f"{rows.place(empty)}: the key is empty. Fill it in, or leave such rows out with `where`."
+        )
+    if hashes == total:
+        return
+    for key, (first, second), repeated in store.rows(
+        f"SELECT __key, min(__row, 2) AS used, count(*) OVER () FROM ({rows.sql}) "
+        "GROUP BY __key HAVING count(*) > 1 ORDER BY used[2] LIMIT 1"
+    ):
+        more = f" ({repeated - 1:,} more keys repeat)" if repeated > 1 else ""
+        raise DataError(
+            f"{rows.place(second)}: duplicate key {key!r}, already used in {rows.place(first)}{more}.\n"
+            "Remove the repeats, or list more columns under `key`."
+        )
+
+
+def reject_unknown(change: Change, owner: ObjectType, rows: Rows, objects: str) -> None:
+    """Reject the rows of attributes whose key is not in the relation `objects`."""
+    change.reject(
+        owner,
+        f"SELECT {literal(f'unknown {owner.name}')} AS __reason, __key AS __source, NULL AS __target, * "
+        f"FROM ({rows.sql}) ANTI JOIN {objects} USING (__key)",
+    )
+
+
+def _finish(change: Change, owner: Owner, declared: Declared, first_id: int) -> Owner:
+    kept = {a.name: a.expression for a in owner.attributes.values() if a.expression}
+    owner, _ = derived.derive(change.store, owner, kept | dict(declared.derive))
+    owner = records.declare(owner, declared)
+    change.count(owner, change.list_rows(owner, first_id))
+    return change.save(owner)
+
+
+def _append(store: Store, old: Owner, numbered: str) -> Owner:
+    """Rewrite the table with more rows. A column widens as it must, but never from one kind to another."""
+    columns = store.columns(numbered)
+    unused = [name for name in columns if name not in RESERVED and not _fits(store, old, numbered, name)]
+    blank = [a.name for a in old.attributes.values() if not a.n_known and find(a.name, columns)]
+    blank = [name for name in blank if name.lower() not in map(str.lower, unused)]
+    added = [name for name in columns if name not in RESERVED and not find(name, old.attributes)]
+    if added:
+        logger.warning(f"{old.name} gains the attributes {', '.join(added)}, which its earlier rows lack.")
+    both = f"{_without(old.table, blank)} UNION ALL BY NAME {_without(f'({numbered})', unused)}"
+    names = [name for name in columns if name in RESERVED] + _derived_last(old, [*old.attributes, *added])
+    return records.rewrite(
+        store, old, f"SELECT {', '.join(f'{n} AS {n}' for n in map(quote, names))} FROM ({both})"
+    )
+
+
+def _without(relation: str, names: Sequence[str]) -> str:
+    return f"SELECT *{f' EXCLUDE ({_listed(names)})' if names else ''} FROM {relation}"
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(map(quote, names))
+
+
+def _derived_last(owner: Attributed, names: list[str]) -> list[str]:
+    return sorted(
+        names, key=lambda name: name in owner.attributes and bool(owner.attributes[name].expression)
+    )
+
+
+def _fits(store: Store, owner: Attributed, sql: str, name: str) -> bool:
+    """Whether a new column has values to put beside the stored ones. Refuse values of another kind."""
+    old = find(name, owner.attributes)
+    if old is None:
+        return True
+    if old.expression:
+        raise DataError(f"{owner.name}.{old.name} is derived, so it takes no values. Drop that column.")
+    example = store.rows(
+        f"SELECT {quote(name)}::VARCHAR, typeof({quote(name)}) FROM ({sql}) WHERE {quote(name)} IS NOT NULL LIMIT 1"
+    )
+    for value, sql_type in example:
+        sorts = {(default_kind(t), t.endswith("]"), t == "BOOLEAN") for t in (sql_type, old.sql_type)}
+        if old.n_known and len(sorts) > 1:
+            raise DataError(
+                f"{owner.name}.{old.name} holds {old.sql_type}, but the new rows have {sql_type}, "
+                f"such as {value!r}."
+            )
+    return bool(example)
+
+
+def _check_fills(store: Store, owner: ObjectType, rows: Rows, name: str) -> bool:
+    if not _fits(store, owner, rows.sql, name):
+        return False
+    for row, key in store.rows(
+        f"SELECT __row, __key FROM ({rows.sql}) AS new JOIN {owner.table} AS old USING (__key) "
+        f"WHERE new.{quote(name)} <> old.{quote(name)} ORDER BY __row LIMIT 1"
+    ):
+        raise DataError(f"{rows.place(row)}: {owner.name} {key!r} already has another {name}. Use --replace.")
+    return True
+
+
+def _check_new_keys(store: Store, old: ObjectType, rows: Rows) -> None:
+    for row, key, count in store.rows(
+        f"SELECT __row, __key, count(*) OVER () FROM ({rows.sql}) SEMI JOIN {old.table} USING (__key) "
+        "ORDER BY __row LIMIT 1"
+    ):
+        more = f" (as are {count - 1:,} more)" if count > 1 else ""
+        raise DataError(
+            f"{rows.place(row)}: duplicate key {key!r}: that {old.name} is already in the database{more}.\n"
+            "Append only new rows, or load all of them with --replace."
+        )
+
+
+def _check_same_ends(old: LinkType, new: LinkType) -> None:
+    if old.path:
+        raise UsageError(f"{old.name} is derived from the path {old.path}, so no links can be added to it.")
+    if (old.source_type, old.target_type) != (new.source_type, new.target_type):
+        raise UsageError(
+            f"{old.name} links {old.source_type} to {old.target_type}, "
+            f"not {new.source_type} to {new.target_type}."
+        )
+
+
+def _end_type(change: Change, name: str, link: LinkType, linked: str) -> ObjectType:
+    """The type at one end. One that was never declared is made, or grown, from the links' keys."""
+    owner = find(name, change.object_types)
+    if owner and not owner.implied:
+        return owner
+    ends = {"__source": link.source_type, "__target": link.target_type}
+    keys = " UNION ALL ".join(
+        f"SELECT {end} AS __key FROM ({linked})" for end in ends if ends[end].lower() == name.lower()
+    )
+    unseen = f" ANTI JOIN {owner.table} USING (__key)" if owner else ""
+    rows = Rows(
+        f"SELECT row_number() OVER (ORDER BY __key) - 1 AS __row, __key "
+        f"FROM (SELECT DISTINCT __key FROM ({keys})){unseen}"
+    )
+    records.check_name("a type", name)
+    return write_objects(change, ObjectType(name=name, implied=True), rows, IfExists.APPEND)
+
+
+def _reject_orphans(change: Change, old: ObjectType, rows: Rows) -> None:
+    """Move to the rejects each link whose end is not among a type's new rows."""
+    gone = f"(SELECT __id FROM {old.table} ANTI JOIN ({rows.sql}) USING (__key))"
+    for link in list(change.link_types.values()):
+        ends = {"__source": link.source_type, "__target": link.target_type}
+        orphaned = " OR ".join(f"link.{end} IN {gone}" for end in ends if ends[end] == old.name)
+        if not orphaned or link.path:
+            continue
+        source, target = (change.object_types[name].table for name in ends.values())
+        change.reject(
+            link,
+            f"SELECT {literal(f'replaced {old.name}')} AS __reason, "
+            f"link.* REPLACE (source.__key AS __source, target.__key AS __target) FROM {link.table} AS link "
+            f"JOIN {source} AS source ON source.__id = link.__source "
+            f"JOIN {target} AS target ON target.__id = link.__target WHERE {orphaned}",
+        )
+        if change.store.value(f"SELECT count(*) FROM {link.table} AS link WHERE {orphaned}"):
+            link = records.rewrite(change.store, link, f"FROM {link.table} AS link WHERE NOT ({orphaned})")
+            change.list_rows(link)
+            change.save(link)
