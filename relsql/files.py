@@ -15,10 +15,12 @@ FORMULA_START = r"^[=+\-@\t\r]"
 
 
 @contextmanager
-def written_whole(path: PathLike) -> Iterator[Path]:
+def written_whole(path: PathLike, *, make_folder: bool = False) -> Iterator[Path]:
     """Yield a draft path of the same name, and move the draft to `path` once the block succeeds."""
     target = Path(path).expanduser()
     try:
+        if make_folder:
+            target.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".relsql-", dir=target.parent) as folder:
             draft = Path(folder, target.name)
             yield draft

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import relsql
+from relsql import synthetic
 from relsql.cli import main
 
 settings.register_profile(
@@ -47,6 +48,21 @@ def boxoffice_file(data, tmp_path_factory):
 def boxoffice(boxoffice_file):
     """The real box-office movies, read-only."""
     with relsql.connect(boxoffice_file, read_only=True) as database:
+        yield database
+
+
+@pytest.fixture(scope="session")
+def movies_file(tmp_path_factory):
+    mapping = synthetic.write_movies(tmp_path_factory.mktemp("movies"))
+    with relsql.connect(mapping.with_suffix(".duckdb")) as database:
+        database.load(mapping)
+    return mapping.with_suffix(".duckdb")
+
+
+@pytest.fixture
+def movies(movies_file):
+    """The synthetic movies of the demo, read-only."""
+    with relsql.connect(movies_file, read_only=True) as database:
         yield database
 
 

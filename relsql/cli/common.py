@@ -29,6 +29,7 @@ HubsOption = Annotated[
     list[str] | None,
     typer.Option("--hub", "--hubs", help="An attribute whose values are hubs. Repeat for more."),
 ]
+TrialsOption = Annotated[int, typer.Option(min=1, help="How many random features to draw on each path.")]
 SeedOption = Annotated[int, typer.Option(min=0, help="Seed for the random draws.")]
 
 # Set from the options that stand before a command's name.

@@ -1,3 +1,53 @@
+"""The command that measures a label's dependence."""
+
+from enum import StrEnum
+from typing import Annotated
+
 import typer
 
+from relsql.cli.common import (
+    DatabasePath,
+    Format,
+    FormatOption,
+    HubsOption,
+    LabelOption,
+    PathsOption,
+    SeedOption,
+    TrialsOption,
+    WhereOption,
+    reading,
+)
+from relsql.cli.output import explain, print_frame
+
 commands = typer.Typer()
+
+
+class Rule(StrEnum):
+    PERCENTILES = "percentiles"
+    CRITICAL_VALUE = "critical_value"
+
+
+@commands.command()
+def diagnose(
+    database: DatabasePath,
+    label: LabelOption,
+    where: WhereOption = None,
+    paths: PathsOption = None,
+    hubs: HubsOption = None,
+    trials: TrialsOption = 2000,
+    rule: Annotated[Rule, typer.Option(help="How effective_n is estimated.")] = Rule.PERCENTILES,
+    seed: SeedOption = 0,
+    form: FormatOption = Format.TABLE,
+) -> None:
+    """Show which links make a label's objects depend on each other.
+
+    Example: relsql diagnose movies.duckdb --label movie.receipts
+    """
+    from relsql.report.dependence import diagnosis_sentences
+
+    with reading(database) as db:
+        result = db.diagnose(
+            label, where=where, paths=paths, hubs=hubs, trials=trials, rule=rule.value, rng=seed
+        )
+    print_frame(result, form)
+    explain(diagnosis_sentences(result), form)

@@ -4,7 +4,9 @@ import csv
 import json
 import math
 import re
+import shutil
 import sys
+import textwrap
 from collections.abc import Sequence
 from decimal import Decimal
 from numbers import Real
@@ -25,14 +27,12 @@ def notice(text: str) -> None:
     print("\n".join(map(_printable, text.split("\n"))), file=sys.stderr)
 
 
-def explain(text: str, form: Format) -> None:
+def explain(paragraphs: Sequence[str], form: Format) -> None:
     """Prose about a result: part of it under a table, and a notice beside CSV or JSON."""
-    import shutil
-    import textwrap
-
     width = min(shutil.get_terminal_size().columns, 100)
-    lines = (textwrap.fill(_printable(line), width, break_on_hyphens=False) for line in text.split("\n"))
-    print("\n".join(lines), file=sys.stdout if form is Format.TABLE else sys.stderr)
+    for paragraph in paragraphs:
+        text = textwrap.fill(_printable(paragraph), width, break_on_hyphens=False, break_long_words=False)
+        print(f"\n{text}", file=sys.stdout if form is Format.TABLE else sys.stderr)
 
 
 def print_frame(frame: "pd.DataFrame", form: Format) -> None:

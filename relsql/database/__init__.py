@@ -9,15 +9,18 @@ from types import TracebackType
 from typing import TYPE_CHECKING, Self
 
 from relsql.database.loading import Loading
+from relsql.database.measuring import Measuring
+from relsql.database.ranking import Ranking
 from relsql.files import PathLike
 from relsql.store.connection import Parameters, Store
+from relsql.store.summary import summary
 from relsql.store.views import rebuild_views
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class Database(Loading):
+class Database(Loading, Measuring, Ranking):
     """Objects, links and attributes in one DuckDB file. Open one with `relsql.connect`."""
 
     def __init__(self, store: Store) -> None:
@@ -38,6 +41,17 @@ class Database(Loading):
     def sql(self, query: str, parameters: Parameters = None) -> "pd.DataFrame":
         """Run SQL on the tables and views, with `parameters` bound to its `?` or `$name` marks."""
         return self._store.frame(query, parameters)
+
+    def sql_rows(self, query: str, parameters: Parameters = None) -> tuple[list[str], list[tuple]]:
+        """As `sql`, but as column names and rows of plain Python values."""
+        return self._store.table(query, parameters)
+
+    def info(self, type: str | None = None) -> "pd.DataFrame":
+        """A row for each object type and link type or, given the name of one, for each of its attributes."""
+        import pandas as pd
+
+        names, rows = summary(self.catalog, type)
+        return pd.DataFrame(rows, columns=names)
 
 
 def connect(

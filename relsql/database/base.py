@@ -2,10 +2,13 @@
 
 from typing import TYPE_CHECKING
 
+from relsql.arguments import Names
 from relsql.store.catalog import Catalog
 from relsql.store.connection import Store
+from relsql.store.hubs import HubPath, hub_paths
 
 if TYPE_CHECKING:
+    from relsql.analysis.study import Study
     from relsql.store.labels import Label
 
 
@@ -21,3 +24,11 @@ class Base:
         from relsql.store.labels import parse_label
 
         return parse_label(self._store, self.catalog, text, where)
+
+    def _study(
+        self, text: str, where: str | None, paths: Names, hubs: Names
+    ) -> tuple["Study", list[HubPath]]:
+        from relsql.analysis.study import Study
+
+        label = self._label(text, where)
+        return Study.of(self._store, label), hub_paths(self.catalog, label.type, paths, hubs)

@@ -104,6 +104,10 @@ class ObjectType(Attributed):
     key_column: str | None = None
     implied: bool = False
 
+    def objects(self, where: str = "TRUE") -> str:
+        """SQL for `(id, key)` of the objects that meet a checked condition."""
+        return f"SELECT __id AS id, __key AS key FROM {self.table} WHERE {where}"
+
 
 @dataclass(frozen=True, kw_only=True)
 class LinkType(Attributed):

@@ -7,7 +7,9 @@ from relsql.store import expressions
 from relsql.store.catalog import Attribute, Catalog, Kind, ObjectType, default_kind, find
 from relsql.store.connection import Store
 from relsql.store.expressions import Expression
+from relsql.store.measures import Side
 from relsql.store.sql import quote
+from relsql.store.values import Variable
 
 
 @dataclass(frozen=True)
@@ -25,15 +27,30 @@ class Label:
         return self.attribute.kind if self.attribute else default_kind(self.expression.sql_type)
 
     @property
+    def known(self) -> str:
+        """The condition on the type's table for being in X. NaN and infinity count as unknown."""
+        value, floating = self.expression.sql, self.expression.sql_type in ("DOUBLE", "FLOAT")
+        return f"{f'isfinite({value})' if floating else f'{value} IS NOT NULL'} AND {self.where}"
+
+    @property
+    def covers_type(self) -> bool:
+        """Whether the catalog shows that X is the whole type."""
+        complete = self.attribute is not None and self.attribute.n_known == self.type.n_objects
+        return complete and self.where == "TRUE"
+
+    @property
     def rows(self) -> str:
-        """SQL for `(id, key, value)` of each object in X. NaN and infinity count as unknown."""
-        value = self.expression.sql
-        known = (
-            f"isfinite({value})"
-            if self.expression.sql_type in ("DOUBLE", "FLOAT")
-            else f"{value} IS NOT NULL"
-        )
-        return f"SELECT __id AS id, __key AS key, {value} AS value FROM {self.type.table} WHERE {known} AND {self.where}"
+        """SQL for `(id, key, value)` of each object in X."""
+        columns = f"__id AS id, __key AS key, {self.expression.sql} AS value"
+        return f"SELECT {columns} FROM {self.type.table} WHERE {self.known}"
+
+    def variable(self, categorical: bool) -> Variable:
+        return Variable("label", self.expression.sql, self.expression.sql_type, categorical)
+
+    def side(self, walks: str, categorical: bool) -> Side:
+        """X as one end of a set of pairs."""
+        members = f"(SELECT * FROM {self.type.table} WHERE {self.known}) AS members"
+        return Side(walks, members, [self.variable(categorical)])
 
 
 def parse_label(store: Store, catalog: Catalog, text: str, where: str | None = None) -> Label:
@@ -50,11 +67,6 @@ def parse_label(store: Store, catalog: Catalog, text: str, where: str | None = N
 def where_sql(store: Store, owner: ObjectType, where: str | None) -> str:
     """A user's `where`, or none, as a condition on the type's table."""
     return "TRUE" if where is None else expressions.condition(expressions.on_type(store, where, owner))
-
-
-def objects_sql(owner: ObjectType, where: str = "TRUE") -> str:
-    """SQL for `(id, key)` of the objects that meet a checked condition."""
-    return f"SELECT __id AS id, __key AS key FROM {owner.table} WHERE {where}"
 
 
 def _type_and_source(catalog: Catalog, text: str) -> tuple[ObjectType, str]:

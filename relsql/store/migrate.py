@@ -6,7 +6,7 @@ from duckdb import DuckDBPyConnection
 
 
 def formats() -> list[str]:
-    """Every format that this release knows, oldest first. Read from file names, as Alembic is slow to import."""
+    """Every known format, oldest first. Read from file names, as Alembic is slow to import."""
     names = (entry.name for entry in files("relsql.migrations.versions").iterdir())
     return sorted(name.partition("_")[0] for name in names if name[0].isdigit() and name.endswith(".py"))
 

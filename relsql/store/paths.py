@@ -109,8 +109,9 @@ class Path:
         return f"SELECT DISTINCT x_id, y_id FROM ({self.walks(xs)}) AS walks{others}"
 
     def count_walks(self, store: Store, xs: str | None = None) -> float:
-        """The number of walks along the path, found in time linear in links. It bounds the cost of `ends`."""
-        sql = f"SELECT y_id, count(*)::DOUBLE AS n FROM ({Path(self.start, self.hops[:1]).walks(xs)}) GROUP BY 1"
+        """The number of walks along the path, which bounds the cost of `ends`. Linear in links."""
+        first = Path(self.start, self.hops[:1]).walks(xs)
+        sql = f"SELECT y_id, CAST(count(*) AS DOUBLE) AS n FROM ({first}) AS walks GROUP BY 1"
         for hop in self.hops[1:]:
             sql = (
                 f"SELECT edges.y_id, sum(n) AS n FROM ({sql}) AS reached "

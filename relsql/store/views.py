@@ -1,5 +1,129 @@
+"""The public views, rebuilt from the catalog after every write.
+
+A view is a union with one branch for each link type and orientation, named by constant columns. A filter on
+those columns removes the other branches before anything is read.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass
+
+from relsql.store import measures, values
+from relsql.store.catalog import Catalog
 from relsql.store.connection import Store
+from relsql.store.measures import Side
+from relsql.store.paths import Path, hops_from
+from relsql.store.sql import formula, literal, union_all
+from relsql.store.values import Variable, measurable
+
+_COUNTS = ("degree", "n_x", "n_linked", "n_y", "pairs")
+_FLOATS = ("linkage", "linkage_linked", "chi_square", "information_gain", "autocorrelation", "correlation")
+
+
+@dataclass(frozen=True)
+class _View:
+    """`branch` gives the query for a one-link path, or None. `renames` maps a column to its name there."""
+
+    columns: str
+    branch: Callable[[Path], str | None]
+    renames: str = ""
+
+    def selects(self, path: Path) -> Iterator[str]:
+        constants = {
+            "link": path.hops[0].link.name,
+            "x_type": path.start.name,
+            "y_type": path.end.name,
+            "pair_path": str(path.pair_path()),
+        }
+        sources = dict(rename.split("=") for rename in self.renames.split())
+        sources |= {name: literal(text) for name, text in constants.items()}
+        if query := self.branch(path):
+            columns = ", ".join(f"{sources.get(name, name)} AS {name}" for name in self.columns.split())
+            yield f"SELECT {columns} FROM ({query}) AS branch"
+
+
+def _degree(path: Path) -> str:
+    return formula("degree", ends=path.ends(), xs=path.start.objects())
+
+
+def _object_linkage(path: Path) -> str:
+    return formula("object_linkage", ends=path.ends(), xs=path.start.objects())
+
+
+def _sides(path: Path, left: Sequence[Variable], right: Sequence[Variable]) -> tuple[Side, Side]:
+    near, far = measures.halves(path)
+    return Side(near.walks(), path.start.table, left), Side(far.walks(), path.end.table, right)
+
+
+def _pairs(path: Path) -> str | None:
+    if not (variables := measurable(path.start)):
+        return None
+    return formula("pairs", ends=path.pair_path().ends(), known_values=values.as_text(path.start, variables))
+
+
+def _counts(path: Path) -> str | None:
+    if not (variables := [variable for variable in measurable(path.start) if variable.categorical]):
+        return None
+    return measures.pair_sums(*_sides(path.pair_path(), variables, variables), same_attribute=True)
+
+
+def _association(path: Path, same_attribute: bool) -> str | None:
+    left, right = measurable(path.start), measurable(path.end)
+    if not (left and right):
+        return None
+    return measures.association(*_sides(path, left, right), same_attribute=same_attribute)
+
+
+_VIEWS = {
+    "degree_yx": _View("link x_type y_type y_key degree", lambda path: _degree(path.reversed()), "y_key=key"),
+    "degree_xy": _View("link x_type y_type x_key degree", _degree, "x_key=key"),
+    "object_linkage": _View("link x_type y_type x_key linkage", _object_linkage, "x_key=key"),
+    "linkage": _View(
+        "link x_type y_type n_x n_linked n_y linkage linkage_linked",
+        lambda path: measures.linkage(path.ends(), path.start.objects()),
+    ),
+    "autocorrelation_pairs": _View(
+        "x_type attribute link pair_path x_key other_key value other_value", _pairs
+    ),
+    "autocorrelation_counts": _View(
+        "x_type attribute link pair_path value other_value pairs",
+        _counts,
+        "attribute=x_attribute value=x_level other_value=y_level",
+    ),
+    "autocorrelation": _View(
+        "x_type attribute link pair_path pairs measure chi_square information_gain autocorrelation",
+        lambda path: _association(path.pair_path(), same_attribute=True),
+        "attribute=x_attribute autocorrelation=correlation",
+    ),
+    "correlation": _View(
+        "link x_type x_attribute y_type y_attribute pairs measure chi_square information_gain correlation",
+        lambda path: _association(path, same_attribute=False),
+    ),
+}
 
 
 def rebuild_views(store: Store) -> None:
-    pass
+    """Make every view match the catalog as it now stands."""
+    catalog = Catalog.read(store)
+    paths = [
+        Path(start, (hop,)) for start in catalog.object_types.values() for hop in hops_from(catalog, start)
+    ]
+    with store.transaction():
+        _create(store, "attributes", "type key attribute value family", list(_attributes(catalog)))
+        for name, view in _VIEWS.items():
+            _create(store, name, view.columns, [select for path in paths for select in view.selects(path)])
+
+
+def _attributes(catalog: Catalog) -> Iterator[str]:
+    for owner in (*catalog.object_types.values(), *catalog.link_types.values()):
+        if owner.attributes:
+            rows = values.as_text(owner, map(Variable.of, owner.attributes.values()))
+            yield (
+                f"SELECT {literal(owner.name)} AS type, key, attribute, value, '{owner.family}' AS family "
+                f"FROM ({rows}) AS known"
+            )
+
+
+def _create(store: Store, name: str, columns: str, selects: list[str]) -> None:
+    types = dict.fromkeys(_COUNTS, "BIGINT") | dict.fromkeys(_FLOATS, "DOUBLE")
+    nulls = ", ".join(f"CAST(NULL AS {types.get(each, 'VARCHAR')}) AS {each}" for each in columns.split())
+    store.execute(f"CREATE OR REPLACE VIEW {name} AS {union_all(selects or [f'SELECT {nulls} WHERE FALSE'])}")

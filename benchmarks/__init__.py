@@ -1,0 +1,1 @@
+"""Timings as ratios from one run. Run one, alone on the machine, as `python -m benchmarks.NAME`."""

@@ -1,0 +1,80 @@
+"""Autocorrelation against the plain self-join, and the bias experiment against pandas with SciPy."""
+
+from functools import partial
+
+import numpy as np
+import pandas as pd
+from scipy.stats import chi2_contingency
+
+import relsql
+from benchmarks import movies
+from benchmarks.timing import print_ratio, timed
+
+VIEW = """
+    SELECT pairs, chi_square FROM autocorrelation
+    WHERE x_type = 'movie' AND attribute = 'hit' AND link = '{link}'
+"""
+SELF_JOIN = """
+    WITH pairs AS (
+        SELECT DISTINCT a.__target AS x, b.__target AS other
+        FROM links_{link} AS a JOIN links_{link} AS b ON a.__source = b.__source AND a.__target <> b.__target
+    )
+    SELECT count(*) FROM pairs
+    JOIN objects_movie AS x ON x.__id = pairs.x JOIN objects_movie AS other ON other.__id = pairs.other
+    GROUP BY x.hit, other.hit ORDER BY x.hit, other.hit
+"""
+
+
+def against_self_join(db: relsql.Database, link: str) -> tuple[float, float]:
+    """Seconds for the self-join and for the filtered view, whose answers must agree."""
+    theirs, (_, cells) = timed(partial(db.sql_rows, SELF_JOIN.format(link=link)))
+    ours, (_, [row]) = timed(partial(db.sql_rows, VIEW.format(link=link)))
+    table = np.reshape(cells, (2, 2))
+    np.testing.assert_allclose(row, [table.sum(), chi2_contingency(table, correction=False).statistic], 1e-6)
+    return theirs, ours
+
+
+def one_giant_studio(n: int) -> float:
+    frames = movies.tables(n)
+    frames["made"]["studio_id"] = 0
+    with movies.database(frames) as db:
+        seconds, (_, [(pairs, _)]) = timed(partial(db.sql_rows, VIEW.format(link="made")))
+    assert pairs == n * (n - 1)
+    return seconds
+
+
+def pandas_bias(frames: dict[str, pd.DataFrame], trials: int) -> list[float]:
+    """The same trials with a group-by for each mode, and chi2_contingency for the label and its shuffle."""
+    rng, label, scores = np.random.default_rng(0), frames["movies"]["hit"].to_numpy(), []
+    own = pd.DataFrame({"hub": np.arange(len(label)), "movie_id": np.arange(len(label))})
+    for _ in range(trials):
+        shuffled = rng.permutation(label)
+        for links in [own, *(frames[name] for name in movies.LINKS)]:
+            hubs = links.iloc[:, 0].to_numpy()
+            share = pd.Series(rng.integers(2, size=hubs.max() + 1)[hubs]).groupby(links["movie_id"]).mean()
+            mode = (share + rng.uniform(-1e-6, 1e-6, len(share))).to_numpy() > 0.5
+            for y in (label, shuffled):
+                table = np.bincount(2 * mode + y[share.index], minlength=4).reshape(2, 2)
+                scores.append(chi2_contingency(table, correction=False).statistic)
+    return scores
+
+
+def main() -> None:
+    small, large = one_giant_studio(100_000), one_giant_studio(1_000_000)
+    print_ratio("one studio of 1,000,000 movies / one of 100,000", large, small, at_most=15)
+    frames = movies.tables(200_000)
+    with movies.database(frames) as db:
+        print_ratio("self-join / view, studios", *against_self_join(db, "made"), at_least=5)
+        print_ratio("view / self-join, actors", *against_self_join(db, "acted_in")[::-1], at_most=1.5)
+        theirs, _ = timed(partial(pandas_bias, frames, 20))
+        ours, _ = timed(partial(db.selection_bias, "movie.hit", trials=1000))
+        print_ratio("pandas / selection_bias, a trial", theirs / 20, ours / 1000, at_least=20)
+    for skew, shape in {0.0: "even", 0.6: "very skewed"}.items():
+        with movies.database(movies.tables(200_000, actor_skew=skew)) as db:
+            print_ratio(
+                f"view / self-join, {shape} actors", *against_self_join(db, "acted_in")[::-1], at_most=1.5
+            )
+
+
+if __name__ == "__main__":
+    main()

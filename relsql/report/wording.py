@@ -1,0 +1,29 @@
+"""English for counts and lists of users' names."""
+
+from collections.abc import Sequence
+
+_IRREGULAR = {"person": "people", "child": "children", "woman": "women", "man": "men"}
+
+
+def plural(noun: str) -> str:
+    if noun.lower() in _IRREGULAR:
+        return _IRREGULAR[noun.lower()]
+    if noun.endswith(("ss", "x", "ch", "sh")):
+        return f"{noun}es"
+    if noun.endswith("y") and noun[-2:-1] not in "aeiou":
+        return f"{noun[:-1]}ies"
+    return noun if noun.endswith("s") else f"{noun}s"
+
+
+def counted(count: float, noun: str) -> str:
+    """`1 movie`, `1,648 movies`."""
+    return f"{count:,.0f} {noun if round(count) == 1 else plural(noun)}"
+
+
+def with_article(noun: str) -> str:
+    return f"{'an' if noun[:1].lower() in 'aeio' else 'a'} {noun}"
+
+
+def joined(names: Sequence[str]) -> str:
+    """`a, b and c`."""
+    return " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))

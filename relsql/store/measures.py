@@ -1,0 +1,72 @@
+"""Fill in the formulas for linkage and correlation. The views and the Python API both build on these."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from relsql.store import values
+from relsql.store.connection import Store
+from relsql.store.paths import Path
+from relsql.store.sql import formula
+from relsql.store.values import Variable
+
+# A hub with at most this many members has its pairs listed, which is then faster than counting by groups.
+SMALL_HUB = 32
+
+
+@dataclass(frozen=True)
+class Side:
+    """One end of the pairs: its `(x_id, y_id)` walks to the hubs, and what is measured on its `relation`."""
+
+    walks: str
+    relation: str
+    variables: Sequence[Variable]
+
+    @property
+    def ends(self) -> str:
+        return f"SELECT x_id AS id, y_id AS hub_id FROM ({self.walks}) AS walks"
+
+    def sets(self, name: str) -> str:
+        return formula(
+            "set_sums", side=f"'{name}'", known_values=values.as_terms(self.relation, self.variables)
+        )
+
+
+def linkage(ends: str, xs: str) -> str:
+    return formula("linkage", object_linkage=formula("object_linkage", ends=ends, xs=xs))
+
+
+def pair_sums(left: Side, right: Side, *, same_attribute: bool) -> str:
+    return formula(
+        "pair_sums",
+        left_ends=left.ends,
+        right_ends=right.ends,
+        left_sets=left.sets("left"),
+        right_sets=right.sets("right"),
+        small_hub=SMALL_HUB,
+        same_attribute=same_attribute,
+        symmetric=same_attribute and left == right,
+    )
+
+
+def association(left: Side, right: Side, *, same_attribute: bool) -> str:
+    return formula(
+        "default_measure",
+        association=formula("association", cells=pair_sums(left, right, same_attribute=same_attribute)),
+        x_names=values.names(left.variables),
+        y_names=values.names(right.variables),
+        same_attribute=same_attribute,
+    )
+
+
+def halves(path: Path, at: int = 1) -> tuple[Path, Path]:
+    """The paths from both ends to the hubs that stand `at` hops from the start."""
+    return Path(path.start, path.hops[:at]), Path(path.end, path.reversed().hops[: len(path.hops) - at])
+
+
+def cheapest_halves(store: Store, path: Path) -> tuple[Path, Path]:
+    """Cut a path where the fewest walks must be listed. Pairs through the hubs at the cut never are."""
+    if len(path.hops) <= 2:
+        return halves(path)
+    from_the_middle = sorted(range(1, len(path.hops)), key=lambda at: abs(2 * at - len(path.hops)))
+    cuts = [halves(path, at) for at in from_the_middle]
+    return min(cuts, key=lambda cut: sum(half.count_walks(store) for half in cut))
