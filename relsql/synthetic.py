@@ -15,7 +15,7 @@ LABEL = "movie.receipts"
 
 # For each kind of credit: people a movie, credits a movie, and how often a credit goes to someone who leans
 # towards the movie's own label. They give about the paper's linkage and autocorrelation.
-_CREDITS = {"directed": (1.45, 1.0, 0.7), "produced": (1.6, 2.6, 0.55), "acted_in": (11.0, 14.0, 0.35)}
+_CREDITS = {"directed": (1.45, 1.0, 0.7), "produced": (4.5, 3.8, 0.55), "acted_in": (24.0, 16.0, 0.35)}
 
 
 def linked_data(linkage: float, autocorrelation: float, *, n: int = 1000, rng: Rng = 0) -> pd.DataFrame:

@@ -23,18 +23,17 @@ class Graph:
     links: dict
 
     def load(self, db):
-        with db.transaction():
-            for name, objects in self.objects.items():
-                columns = {
-                    "key": list(objects),
-                    "colour": pa.array([each["colour"] for each in objects.values()], pa.string()),
-                    "size": pa.array([each["size"] for each in objects.values()], pa.float64()),
-                }
-                db.add_objects(name, pa.table(columns), key="key")
-            for name, pairs in self.links.items():
-                ends = {end: pa.array([pair[i] for pair in pairs], pa.string()) for i, end in enumerate("st")}
-                source, target = LINKS[name]
-                db.add_links(name, pa.table(ends), source={source: "s"}, target={target: "t"})
+        for name, objects in self.objects.items():
+            columns = {
+                "key": list(objects),
+                "colour": pa.array([each["colour"] for each in objects.values()], pa.string()),
+                "size": pa.array([each["size"] for each in objects.values()], pa.float64()),
+            }
+            db.add_objects(name, pa.table(columns), key="key")
+        for name, pairs in self.links.items():
+            ends = {end: pa.array([pair[i] for pair in pairs], pa.string()) for i, end in enumerate("st")}
+            source, target = LINKS[name]
+            db.add_links(name, pa.table(ends), source={source: "s"}, target={target: "t"})
 
     def step(self, start, hop):
         """The type that one hop leads to, and its set of (from, to)."""

@@ -6,14 +6,14 @@ from typing import Annotated
 
 import typer
 
-from relsql.cli import common, demo, inspecting, loading, measuring, ranking
+from relsql.cli import common, demo, extracting, features, inspecting, loading, measuring, ranking
 from relsql.cli.output import notice
 from relsql.errors import RelsqlError
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for module in (demo, loading, inspecting, measuring, ranking):
+for module in (demo, loading, inspecting, measuring, ranking, features, extracting):
     app.add_typer(module.commands)
 
 

@@ -8,19 +8,21 @@ from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING, Self
 
+from relsql.database.extracting import Extracting
+from relsql.database.features import Features
 from relsql.database.loading import Loading
 from relsql.database.measuring import Measuring
 from relsql.database.ranking import Ranking
 from relsql.files import PathLike
 from relsql.store.connection import Parameters, Store
 from relsql.store.summary import summary
-from relsql.store.views import rebuild_views
+from relsql.store.views import ensure_views
 
 if TYPE_CHECKING:
     import pandas as pd
 
 
-class Database(Loading, Measuring, Ranking):
+class Database(Loading, Measuring, Features, Ranking, Extracting):
     """Objects, links and attributes in one DuckDB file. Open one with `relsql.connect`."""
 
     def __init__(self, store: Store) -> None:
@@ -40,10 +42,12 @@ class Database(Loading, Measuring, Ranking):
 
     def sql(self, query: str, parameters: Parameters = None) -> "pd.DataFrame":
         """Run SQL on the tables and views, with `parameters` bound to its `?` or `$name` marks."""
+        ensure_views(self._store)
         return self._store.frame(query, parameters)
 
     def sql_rows(self, query: str, parameters: Parameters = None) -> tuple[list[str], list[tuple]]:
         """As `sql`, but as column names and rows of plain Python values."""
+        ensure_views(self._store)
         return self._store.table(query, parameters)
 
     def info(self, type: str | None = None) -> "pd.DataFrame":
@@ -68,6 +72,6 @@ def connect(
     """
     file = None if path is None or path == ":memory:" else Path(path).expanduser()
     store = Store(file, read_only=read_only, memory_limit=memory_limit, threads=threads)
-    if store.needs_views:
-        rebuild_views(store)
+    if file:
+        ensure_views(store)
     return Database(store)

@@ -69,10 +69,10 @@ class Store:
         self._connection.close()
 
     def execute(self, sql: str, parameters: Parameters = None) -> None:
-        self._run(sql, parameters, lambda result: None)
+        self._run(lambda: self._connection.execute(sql, parameters))
 
     def rows(self, sql: str, parameters: Parameters = None) -> list[tuple[Any, ...]]:
-        return self._run(sql, parameters, lambda result: result.fetchall())
+        return self.table(sql, parameters)[1]
 
     def value(self, sql: str, parameters: Parameters = None) -> Any:
         """The first column of a query's only row."""
@@ -81,19 +81,18 @@ class Store:
 
     def table(self, sql: str, parameters: Parameters = None) -> tuple[list[str], list[tuple[Any, ...]]]:
         """Column names and rows, without importing Arrow or pandas."""
-        return self._run(
-            sql, parameters, lambda result: ([column[0] for column in result.description], result.fetchall())
-        )
+        rows = self._run(lambda: self._connection.execute(sql, parameters).fetchall())
+        return [column[0] for column in self._connection.description or ()], rows
 
     def arrays(self, sql: str, parameters: Parameters = None) -> "dict[str, np.ndarray]":
         """One NumPy array a column, masked where it has NULLs."""
-        return self._run(sql, parameters, lambda result: result.fetchnumpy())
+        return self._run(lambda: self._connection.execute(sql, parameters).fetchnumpy())
 
     def arrow(self, sql: str, parameters: Parameters = None) -> "pa.Table":
-        return self._run(sql, parameters, lambda result: result.to_arrow_table())
+        return self._run(lambda: self._connection.sql(sql, params=parameters).to_arrow_table())
 
     def frame(self, sql: str, parameters: Parameters = None) -> "pd.DataFrame":
-        return self._run(sql, parameters, lambda result: result.df())
+        return self._run(lambda: self._connection.execute(sql, parameters).df())
 
     def columns(self, sql: str) -> dict[str, str]:
         """The name and SQL type of each column of a query, which is bound but not run."""
@@ -144,13 +143,11 @@ class Store:
         finally:
             self._in_transaction = False
 
-    def _run(
-        self, sql: str, parameters: Parameters, fetch: Callable[[duckdb.DuckDBPyConnection], Result]
-    ) -> Result:
+    def _run(self, query: Callable[[], Result]) -> Result:
         if self._closed:
             raise UsageError("This database is closed. Connect to it again.")
         # Python handles Ctrl-C on the main thread alone, so that thread waits while a worker runs the query.
-        future = self._worker.submit(lambda: fetch(self._connection.execute(sql, parameters)))
+        future = self._worker.submit(query)
         try:
             return future.result()
         except KeyboardInterrupt:

@@ -38,9 +38,9 @@ def parse(text: str) -> exp.Expr:
         raise UsageError(f"An expression can have at most {MAX_LENGTH:,} characters, not {len(text):,}.")
     try:
         trees = sqlglot.Dialect.get_or_raise("duckdb").parse_into(exp.Condition, text)
-    except RecursionError:
-        raise UsageError(f"{text[:40]!r}... is nested too deeply. Derive it in steps.") from None
     except sqlglot.errors.SqlglotError as error:
+        if isinstance(error.__cause__, RecursionError):
+            raise UsageError(f"{text[:40]!r}... is nested too deeply. Derive it in steps.") from None
         tokens = [detail["highlight"] for detail in getattr(error, "errors", []) if detail["highlight"]]
         near = f" near {tokens[0]!r}" if tokens else ""
         raise UsageError(

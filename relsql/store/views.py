@@ -102,7 +102,16 @@ _VIEWS = {
 
 
 def rebuild_views(store: Store) -> None:
-    """Make every view match the catalog as it now stands."""
+    """Make the views follow a write. In memory, where no other client reads them, that waits for a query."""
+    store.needs_views = True
+    if store.path:
+        ensure_views(store)
+
+
+def ensure_views(store: Store) -> None:
+    """Make every view match the catalog, if a write or an upgrade has left them behind."""
+    if not store.needs_views:
+        return
     catalog = Catalog.read(store)
     paths = [
         Path(start, (hop,)) for start in catalog.object_types.values() for hop in hops_from(catalog, start)
@@ -111,6 +120,7 @@ def rebuild_views(store: Store) -> None:
         _create(store, "attributes", "type key attribute value family", list(_attributes(catalog)))
         for name, view in _VIEWS.items():
             _create(store, name, view.columns, [select for path in paths for select in view.selects(path)])
+    store.needs_views = False
 
 
 def _attributes(catalog: Catalog) -> Iterator[str]:
