@@ -54,7 +54,17 @@ class RandomModes:
 
 def shuffles(labels: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """`count` independent permutations of the labels, as objects by permutations."""
-    return np.ascontiguousarray(rng.permuted(np.tile(labels, (count, 1)), axis=1).T)
+    shuffled, pending = np.tile(labels, (count, 1)), np.ones(count, bool)
+    ones = np.count_nonzero(labels == 1)
+    if ones and ones == np.count_nonzero(labels):
+        # For 0 and 1 it is several times faster to give the ones to the least of some random keys.
+        # A tie at the cut gives too many, and that row is permuted instead.
+        keys = rng.integers(2**32, size=shuffled.shape, dtype=np.uint32)
+        chosen = keys <= np.partition(keys, ones - 1, axis=1)[:, ones - 1, None]
+        pending = np.bitwise_count(np.packbits(chosen, axis=1)).sum(axis=1) != ones
+        shuffled[~pending] = chosen[~pending]
+    shuffled[pending] = rng.permuted(shuffled[pending], axis=1)
+    return np.ascontiguousarray(shuffled.T)
 
 
 def win_shares(scores: np.ndarray) -> np.ndarray:

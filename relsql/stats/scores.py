@@ -18,7 +18,7 @@ def chi_square(features: np.ndarray, labels: np.ndarray, n_classes: int | None) 
         if n_classes is not None and n_classes > 2:
             return n * _explained_by_classes(features, labels, n_classes, ones) / feature_spread
         if n_classes is None:
-            labels = labels - labels[:1]
+            labels = np.subtract(labels, labels[:1], dtype=np.float64)
         total = _column_sums(labels)
         label_spread = (total if n_classes else _column_sums(labels * labels)) - total * total / n
         covariation = _column_sums(features * labels) - ones * total / n
@@ -32,7 +32,13 @@ def chi_square(features: np.ndarray, labels: np.ndarray, n_classes: int | None) 
 
 
 def _column_sums(values: np.ndarray) -> np.ndarray:
-    return values.sum(axis=0, dtype=np.float64 if values.dtype.kind == "f" else np.int32).astype(np.float64)
+    """Of floats, or of zeros and ones. Those are first added as bytes, 127 at a time, for speed."""
+    if values.dtype.kind == "f":
+        return values.sum(axis=0, dtype=np.float64)
+    whole = len(values) - len(values) % 127
+    as_bytes = values[:whole].view(np.int8) if values.itemsize == 1 else values[:whole]
+    partial = as_bytes.reshape(127, whole // 127, values.shape[1]).sum(axis=0, dtype=np.int8)
+    return partial.sum(axis=0, dtype=np.float64) + values[whole:].sum(axis=0)
 
 
 def _explained_by_classes(

@@ -1,9 +1,12 @@
+from collections import Counter
+from itertools import permutations
+
 import numpy as np
 import pytest
 from scipy import sparse, stats
 
 from relsql.stats.effective_size import effective_size
-from relsql.stats.random_features import RandomModes, win_shares
+from relsql.stats.random_features import RandomModes, shuffles, win_shares
 from relsql.stats.scores import chi_square
 
 
@@ -64,3 +67,10 @@ def test_effective_size_minimises_the_distance_between_percentiles():
     assert effective_size(scores, 1000) == pytest.approx(1000 * factors[distances.argmin()], abs=0.06)
     by_critical_value = 1000 * 3.841459 / np.quantile(scores, 0.95)
     assert effective_size(scores, 1000, rule="critical_value") == pytest.approx(by_critical_value)
+
+
+@pytest.mark.parametrize("labels", [[0, 1, 1, 0], [0, 1, 2], [0.5, 1.0, 0.0]])
+def test_every_arrangement_of_a_label_is_equally_likely(labels):
+    drawn = Counter(map(tuple, shuffles(np.array(labels), 6000, np.random.default_rng(0)).T.tolist()))
+    assert set(drawn) == set(permutations(labels))
+    assert stats.chisquare(list(drawn.values())).pvalue > 0.001
