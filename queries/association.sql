@@ -5,7 +5,7 @@
 --   pearson           r, between two numbers
 --   correlation_ratio eta, between a category and a number
 -- A measure is NULL where it does not apply, and where either side takes one value.
--- Inputs: cells, the rows of pair_sums.sql. A number has a NULL level.
+-- Inputs: cells, the rows of mirrored_cells.sql. A number has a NULL level.
 -- Grain: one row per (x_attribute, y_attribute) that has a pair.
 WITH cells_with_margins AS (
     -- Margins come from windows, since a filter on the attribute would not pass through joins.

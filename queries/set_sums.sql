@@ -1,4 +1,4 @@
--- Each set's count, sum and sum of squares, for one side of pair_sums.sql, whose set_members it reads.
+-- Each set's count, sum and sum of squares, for one side of pair_blocks.sql, whose set_members it reads.
 -- Inputs: side; known_values(id, attribute, level, number): a category has the number 0, a number no level.
 -- Grain: one row per (set_id, attribute, level).
 SELECT 3 * id AS set_id, attribute, level, 1 AS n, number AS total, number * number AS squares

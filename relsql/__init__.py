@@ -12,9 +12,12 @@ __all__ = ["DataError", "Database", "RelsqlError", "StorageError", "UsageError",
 
 # Imported on first use, so that `relsql --help` does not pay for DuckDB or pandas.
 _LAZY = {"Database": "relsql.database", "connect": "relsql.database"}
+_MODULES = ("fdl", "learn", "plot", "rgf", "synthetic")
 
 
 def __getattr__(name: str) -> Any:
+    if name in _MODULES:
+        return import_module(f"relsql.{name}")
     if name not in _LAZY:
         raise AttributeError(f"module 'relsql' has no attribute {name!r}")
     return getattr(import_module(_LAZY[name]), name)

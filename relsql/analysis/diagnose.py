@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+import numpy as np
 import pandas as pd
 
 from relsql import progress
@@ -38,3 +39,13 @@ def measure_hub(study: Study, hub: HubPath) -> dict:
         pairs = measures.hub_autocorrelation(study.store, study.label, hub, study.classes is not None)
     names = {"path": hub.name, "y_type": hub.y_type}
     return names | linkage | pairs | {"autocorrelation": pairs["correlation"]}
+
+
+def degrees(study: Study, hubs: Sequence[HubPath]) -> pd.DataFrame:
+    rows = []
+    for hub in hubs:
+        incidence = study.incidence(hub)
+        for side, axis in (("hub", 0), ("object", 1)):
+            counts = zip(*np.unique(incidence.sum(axis), return_counts=True), strict=True)
+            rows += [(hub.name, side, degree, count) for degree, count in counts]
+    return pd.DataFrame(rows, columns=["path", "side", "degree", "count"])

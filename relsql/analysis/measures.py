@@ -42,12 +42,14 @@ def correlation(store: Store, x: Label, path: Path, y: Label, measure: str | Non
 
 def hub_autocorrelation(store: Store, label: Label, hub: HubPath, categorical: bool) -> dict[str, float]:
     """The row of default_measure.sql for a label's pairs through a hub path."""
+    return _association(store, *hub_sides(store, label, hub, categorical))
+
+
+def hub_sides(store: Store, label: Label, hub: HubPath, categorical: bool) -> list[Side]:
+    """Both ends of the pairs of X that a hub path joins."""
     if hub.attribute:
-        side = label.side(hub.ends(label.rows), categorical)
-        return _association(store, side, side)
-    return _association(
-        store, *_sides(store, hub.path.pair_path(), (label, categorical), (label, categorical))
-    )
+        return [label.side(hub.ends(label.rows), categorical)] * 2
+    return _sides(store, hub.path.pair_path(), (label, categorical), (label, categorical))
 
 
 def _sides(store: Store, path: Path, *ends: tuple[Label, bool]) -> list[Side]:

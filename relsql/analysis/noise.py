@@ -25,6 +25,11 @@ class NoiseTrials:
         self.modes = [RandomModes(study.incidence(hub)) for hub in hubs]
         self.rng, *self._streams = np.random.default_rng(rng).spawn(len(hubs) + 1)
 
+    @classmethod
+    def with_self(cls, study: Study, hubs: Sequence[HubPath], trials: int, rng: Rng) -> "NoiseTrials":
+        """Trials in which the objects' own attributes, the path `self`, are the last rival."""
+        return cls(study, [*hubs, study.itself], trials, rng)
+
     def blocks(self) -> Iterator[tuple[slice, list[np.ndarray]]]:
         """Each block of trials with its features, one matrix of linked objects by trials for each path."""
         with progress.task("Scoring random features", self.trials) as advance:

@@ -15,6 +15,7 @@ from relsql.store.catalog import MAX_LEVELS
 from relsql.store.connection import Store
 from relsql.store.hubs import HubPath
 from relsql.store.labels import Label
+from relsql.store.paths import Path
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +53,11 @@ class Study:
     @property
     def n_classes(self) -> int | None:
         return None if self.classes is None else len(self.classes)
+
+    @property
+    def itself(self) -> HubPath:
+        """The path `self`, on which each object is its own hub."""
+        return HubPath(Path(self.label.type))
 
     def degrees_of_freedom(self, rows: np.ndarray) -> int:
         """Of chi-square between a true-or-false feature and the label, on some of the objects."""

@@ -12,6 +12,7 @@ from relsql.database.extracting import Extracting
 from relsql.database.features import Features
 from relsql.database.loading import Loading
 from relsql.database.measuring import Measuring
+from relsql.database.paper import Paper
 from relsql.database.ranking import Ranking
 from relsql.files import PathLike
 from relsql.store.connection import Parameters, Store
@@ -22,7 +23,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class Database(Loading, Measuring, Features, Ranking, Extracting):
+class Database(Loading, Measuring, Features, Ranking, Paper, Extracting):
     """Objects, links and attributes in one DuckDB file. Open one with `relsql.connect`."""
 
     def __init__(self, store: Store) -> None:

@@ -70,6 +70,17 @@ class Measuring(Base):
         route = parse_path(self.catalog, start.type, path)
         return measures.correlation(self._store, start, route, self._label(y), measure)
 
+    def degrees(
+        self, label: str, *, where: str | None = None, paths: Names = None, hubs: Names = None
+    ) -> "pd.DataFrame":
+        """Degree distributions: a row for each hub path, side and degree, with the `count` that have it.
+
+        On the side "hub" a degree is a number of labelled objects, and on the side "object" a number of hubs.
+        """
+        from relsql.analysis.diagnose import degrees
+
+        return degrees(*self._study(label, where, paths, hubs))
+
     def diagnose(
         self,
         label: str,

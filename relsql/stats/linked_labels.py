@@ -7,6 +7,8 @@ C' = phi * sqrt(2 / (1 + phi^2)).
 
 import numpy as np
 
+from relsql.stats.scores import score_of_sums
+
 # One draw's C' strays from its expectation, so `draw_labels` keeps the closest of this many.
 _CANDIDATES = 256
 
@@ -45,3 +47,21 @@ def _phi(sizes: np.ndarray, positives: np.ndarray) -> float:
     mixed = float(positives @ negatives)
     margins = (both + mixed) * (neither + mixed)
     return (both * neither - mixed**2) / margins if margins else 0.0
+
+
+def random_scores(
+    sizes: np.ndarray, autocorrelation: float, sets: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Signed chi-square between a fair label and a fair hub attribute, in each of `sets` fresh data sets.
+
+    A set's table depends only on how many objects sit under each attribute value and hub label, and hubs of
+    one size are interchangeable, so a set costs a few draws whatever its size.
+    """
+    n, copied = int(sizes.sum()), np.sqrt(pair_correlation(autocorrelation))
+    distinct, counts = np.unique(sizes, return_counts=True)
+    hubs = rng.multinomial(counts, [0.25] * 4, size=(sets, len(counts)))
+    # Sets by attribute value by hub label.
+    objects = np.einsum("s,nsc->nc", distinct, hubs).reshape(sets, 2, 2)
+    positives = rng.binomial(objects, [(1 - copied) / 2, (1 + copied) / 2]).sum(axis=2).astype(float)
+    carriers, total = objects[:, 1].sum(axis=1).astype(float), positives.sum(axis=1)
+    return score_of_sums(n, (carriers, carriers), (total, total), positives[:, 1])

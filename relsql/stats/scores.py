@@ -2,6 +2,8 @@
 
 import numpy as np
 
+Sums = tuple[np.ndarray, np.ndarray]
+
 
 def chi_square(features: np.ndarray, labels: np.ndarray, n_classes: int | None) -> np.ndarray:
     """Pearson's chi-square of each column of `features` (objects by features, boolean) against a label.
@@ -13,22 +15,40 @@ def chi_square(features: np.ndarray, labels: np.ndarray, n_classes: int | None) 
     n = len(features)
     labels = labels.reshape(n, -1) if n else np.empty((0, 1), labels.dtype)
     ones = _column_sums(features)
+    if n_classes is not None and n_classes > 2:
+        width = features.shape[1]
+        cells = 2 * (labels + n_classes * np.arange(width)) + features
+        tables = np.bincount(cells.ravel(), minlength=2 * n_classes * width).reshape(width, n_classes, 2).T
+        return score_of_classes(tables.sum(axis=0), tables[1], ones)
+    if n_classes is None:
+        labels = np.subtract(labels, labels[:1], dtype=np.float64)
+    total = _column_sums(labels)
+    squares = total if n_classes else _column_sums(labels * labels)
+    return score_of_sums(n, (ones, ones), (total, squares), _column_sums(features * labels))
+
+
+def score_of_sums(n: np.ndarray | int, feature: Sums, label: Sums, products: np.ndarray) -> np.ndarray:
+    """Signed n r^2, from the sum and the sum of squares of each side and the sum of their products."""
     with np.errstate(divide="ignore", invalid="ignore"):
-        feature_spread = np.where((ones > 0) & (ones < n), ones * (n - ones) / n, np.nan)
-        if n_classes is not None and n_classes > 2:
-            return n * _explained_by_classes(features, labels, n_classes, ones) / feature_spread
-        if n_classes is None:
-            labels = np.subtract(labels, labels[:1], dtype=np.float64)
-        total = _column_sums(labels)
-        label_spread = (total if n_classes else _column_sums(labels * labels)) - total * total / n
-        covariation = _column_sums(features * labels) - ones * total / n
-        return (
-            n
-            * covariation
-            * np.abs(covariation)
-            / feature_spread
-            / np.where(label_spread > 0, label_spread, np.nan)
-        )
+        covariation = products - feature[0] * label[0] / n
+        return n * covariation * np.abs(covariation) / _spread(n, *feature) / _spread(n, *label)
+
+
+def score_of_classes(sizes: np.ndarray, totals: np.ndarray, squares: np.ndarray) -> np.ndarray:
+    """n times the share of a feature's variance that lies between classes, which are the first axis.
+
+    `totals` sums the feature in each class, and `squares` its square over all of them.
+    """
+    n, total = sizes.sum(axis=0), totals.sum(axis=0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        between = np.where(sizes > 0, (totals - sizes * (total / n)) ** 2 / sizes, 0).sum(axis=0)
+        return np.where((sizes > 0).sum(axis=0) > 1, n * between / _spread(n, total, squares), np.nan)
+
+
+def _spread(n: np.ndarray | int, total: np.ndarray, squares: np.ndarray) -> np.ndarray:
+    """The sum of squares about the mean, or NaN where that is rounding error around a constant."""
+    spread = squares - total * (total / n)
+    return np.where(spread > 1e-12 * squares, spread, np.nan)
 
 
 def _column_sums(values: np.ndarray) -> np.ndarray:
@@ -39,15 +59,3 @@ def _column_sums(values: np.ndarray) -> np.ndarray:
     as_bytes = values[:whole].view(np.int8) if values.itemsize == 1 else values[:whole]
     partial = as_bytes.reshape(127, whole // 127, values.shape[1]).sum(axis=0, dtype=np.int8)
     return partial.sum(axis=0, dtype=np.float64) + values[whole:].sum(axis=0)
-
-
-def _explained_by_classes(
-    features: np.ndarray, labels: np.ndarray, n_classes: int, ones: np.ndarray
-) -> np.ndarray:
-    """Each feature's sum of squares between classes."""
-    n, width = features.shape
-    cells = 2 * (labels + n_classes * np.arange(width)) + features
-    tables = np.bincount(cells.ravel(), minlength=2 * n_classes * width).reshape(width, n_classes, 2)
-    sizes = tables.sum(axis=2)
-    explained = np.nansum((tables[:, :, 1] - sizes * ones[:, None] / n) ** 2 / sizes, axis=1)
-    return np.where((sizes > 0).sum(axis=1) > 1, explained, np.nan)

@@ -35,16 +35,27 @@ def linkage(ends: str, xs: str) -> str:
     return formula("linkage", object_linkage=formula("object_linkage", ends=ends, xs=xs))
 
 
-def pair_sums(left: Side, right: Side, *, same_attribute: bool) -> str:
+def pair_blocks(left: Side, right: Side, result: str, *, symmetric: bool) -> str:
     return formula(
-        "pair_sums",
+        "pair_blocks",
         left_ends=left.ends,
         right_ends=right.ends,
+        small_hub=SMALL_HUB,
+        symmetric=symmetric,
+        result=result,
+    )
+
+
+def pair_sums(left: Side, right: Side, *, same_attribute: bool) -> str:
+    symmetric = same_attribute and left == right
+    sums = formula(
+        "pair_sums",
         left_sets=left.sets("left"),
         right_sets=right.sets("right"),
-        small_hub=SMALL_HUB,
         same_attribute=same_attribute,
-        symmetric=same_attribute and left == right,
+    )
+    return formula(
+        "mirrored_cells", cells=pair_blocks(left, right, sums, symmetric=symmetric), symmetric=symmetric
     )
 
 

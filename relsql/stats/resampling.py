@@ -1,0 +1,81 @@
+"""Resampling of linked objects, and scores under the weights that it gives."""
+
+import numpy as np
+from scipy import sparse
+from scipy.special import ndtri, pdtr
+
+from relsql.stats.scores import score_of_classes, score_of_sums
+
+# The values of a standard normal at which a Poisson count with mean 1 steps up.
+_POISSON_STEPS = ndtri(pdtr(np.arange(12), 1))
+
+
+def exceedance(observed: float, null: np.ndarray) -> float:
+    """A permutation p-value: the share of the draws, the observed one included, at least as far from 0."""
+    if np.isnan(observed):
+        return np.nan
+    return (1 + np.count_nonzero(np.abs(null) >= abs(observed) * (1 - 1e-9))) / (1 + len(null))
+
+
+def hub_copies(incidence: sparse.csr_array, count: int, rng: np.random.Generator) -> np.ndarray:
+    """How often each object appears when whole hubs are resampled, as pseudosamples by objects.
+
+    Each hub draws a normal value, and an object takes the Poisson count, of mean 1, at the scaled sum of its
+    hubs' values. Objects with one hub are thus copied together with it, objects with several tend to go with
+    each of them, and an unlinked object draws alone.
+    """
+    degrees = np.diff(incidence.indptr)
+    normal = incidence.astype(np.float32) @ rng.standard_normal((incidence.shape[1], count), np.float32)
+    normal /= np.sqrt(np.maximum(degrees, 1), dtype=np.float32)[:, None]
+    normal[degrees == 0] = rng.standard_normal((np.count_nonzero(degrees == 0), count), np.float32)
+    copies = np.zeros(normal.shape, np.int8)
+    for step in _POISSON_STEPS[normal.max(initial=0) > _POISSON_STEPS].astype(np.float32):
+        copies += normal > step
+    return copies.T
+
+
+def link_pseudosample(
+    ends: tuple[np.ndarray, np.ndarray], rng: np.random.Generator
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The paper's pseudosample: which links are drawn, and which version of its object each end gets.
+
+    An object gains a version each time its degree would pass the greatest at that end in the original.
+    """
+    drawn = rng.integers(len(ends[0]), size=len(ends[0]))
+    x_versions, y_versions = (_occurrence(end[drawn]) // np.bincount(end).max() for end in ends)
+    return drawn, x_versions, y_versions
+
+
+def _occurrence(values: np.ndarray) -> np.ndarray:
+    """How many equal values come before each."""
+    order = np.argsort(values, kind="stable")
+    counts = np.empty_like(order)
+    counts[order] = np.arange(len(values)) - np.searchsorted(values[order], values[order])
+    return counts
+
+
+def weighted_scores(
+    weights: np.ndarray, features: np.ndarray, y: np.ndarray, n_classes: int | None
+) -> np.ndarray:
+    """Signed chi-square (n r^2 for numbers) as samples by features, where an object counts `weights` times.
+
+    `weights` is samples by objects, and `features` objects by features. An object whose feature is NaN is
+    left out of that feature's score.
+    """
+    known = ~np.isnan(features)
+    # Any known value serves to bring the sums near zero.
+    first = features[known.argmax(axis=0), np.arange(features.shape[1])]
+    values, known, weights = np.where(known, features - first, 0), known.astype(float), weights.astype(float)
+    if n_classes is not None and n_classes > 2:
+        members = [y == each for each in range(n_classes)]
+        sizes, totals = (
+            np.array([weights[:, rows] @ terms[rows] for rows in members]) for terms in (known, values)
+        )
+        return score_of_classes(sizes, totals, weights @ values**2)
+    label = np.subtract(y, y[0], dtype=float)
+    by_label = weights * label
+    feature_sums, label_sums = (
+        (weights @ values, weights @ values**2),
+        (by_label @ known, (by_label * label) @ known),
+    )
+    return score_of_sums(weights @ known, feature_sums, label_sums, by_label @ values)
