@@ -1,3 +1,181 @@
+"""Commands that change a database, or move data in and out of one."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
 import typer
 
+from relsql.cli.common import DatabasePath, Format, FormatOption, limits, reading
+from relsql.cli.output import notice, print_rows
+from relsql.errors import StorageError, UsageError
+from relsql.files import written_whole
+from relsql.load.urls import is_url
+
+if TYPE_CHECKING:
+    from relsql.database import Database
+
 commands = typer.Typer()
+
+Source = Annotated[
+    str,
+    typer.Argument(
+        metavar="SOURCE",
+        help="A .toml mapping; a folder of CSV or Parquet tables, or of IMDb, Join Order Benchmark or LINQS "
+        "files; an .xlsx workbook; a SQLite or DuckDB file; or a SQLAlchemy URL.",
+    ),
+]
+Encoding = Annotated[
+    str | None, typer.Option(help="The text files' encoding, if not UTF-8: cp1252, utf-16, ...")
+]
+Delimiter = Annotated[str | None, typer.Option(help="The character between fields, or 'tab'.")]
+Decimal = Annotated[str | None, typer.Option(help="The decimal mark: '.' or ','.")]
+DateFormat = Annotated[str | None, typer.Option(help="How dates are written, such as %d/%m/%Y.")]
+Null = Annotated[list[str] | None, typer.Option(help="Text that means missing. Repeat for more.")]
+Skip = Annotated[int | None, typer.Option(min=0, help="How many lines stand above the header.")]
+HeaderRows = Annotated[
+    int | None, typer.Option(min=1, help="How many lines the header has; names come first.")
+]
+
+
+@commands.command()
+def load(
+    database: Annotated[
+        str, typer.Argument(metavar="DB", help="The relsql database file. It is made if need be.")
+    ],
+    source: Source,
+    replace: Annotated[bool, typer.Option("--replace", help="Load types that exist anew.")] = False,
+    append: Annotated[bool, typer.Option("--append", help="Add new rows to types that exist.")] = False,
+    where: Annotated[
+        str | None, typer.Option(help="Keep the objects that meet this condition, and what they reach.")
+    ] = None,
+    encoding: Encoding = None,
+    delimiter: Delimiter = None,
+    decimal: Decimal = None,
+    date_format: DateFormat = None,
+    null: Null = None,
+    skip: Skip = None,
+    header_rows: HeaderRows = None,
+    form: FormatOption = Format.TABLE,
+) -> None:
+    """Load objects, links and attributes: all of them or, if anything fails, none.
+
+    \b
+    relsql load movies.duckdb movies.toml
+    relsql load imdb.duckdb imdb/ --where "title_type = 'movie' AND num_votes >= 1000"
+    relsql load shop.duckdb postgresql://reader@localhost/shop
+    """
+    if is_url(database):
+        raise UsageError("The relsql database comes first, and the URL second: relsql load DB URL.")
+    options = _given(encoding, delimiter, decimal, date_format, null, skip, header_rows)
+    with _writing(Path(database), create=True) as db:
+        loaded = db.load(source, replace=replace, append=append, where=where, **options)
+    rows = [(count.family, count.type, count.loaded, count.rejected) for count in loaded.counts]
+    print_rows(["family", "type", "loaded", "rejected"], rows, form)
+    notice(
+        f"Loaded {loaded.n_objects:,} objects and {loaded.n_links:,} links; rejected {loaded.n_rejected:,} rows."
+    )
+
+
+@commands.command("map")
+def map_source(
+    source: Source,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write the mapping to this file.")
+    ] = None,
+    encoding: Encoding = None,
+    delimiter: Delimiter = None,
+    decimal: Decimal = None,
+    date_format: DateFormat = None,
+    null: Null = None,
+    skip: Skip = None,
+    header_rows: HeaderRows = None,
+) -> None:
+    """Print the mapping that `load` would use, for you to edit and load.
+
+    \b
+    relsql map chinook.sqlite -o chinook.toml
+    """
+    from relsql.database import connect
+
+    options = _given(encoding, delimiter, decimal, date_format, null, skip, header_rows)
+    if output and output.exists():
+        raise UsageError(f"{output} exists, and may hold your edits. Remove it, or name another file.")
+    with connect(**limits) as db:
+        text = db.map(
+            source, relative_to=output.expanduser().absolute().parent if output else None, **options
+        )
+    if output is None:
+        print(text, end="")
+    else:
+        with written_whole(output) as draft:
+            draft.write_text(text, encoding="utf-8")
+
+
+@commands.command()
+def drop(
+    database: DatabasePath,
+    names: Annotated[list[str], typer.Argument(metavar="NAME...", help="A type, a link, or type.attribute.")],
+    cascade: Annotated[bool, typer.Option("--cascade", help="Also drop whatever depends on them.")] = False,
+) -> None:
+    """Remove types, links or attributes.
+
+    \b
+    relsql drop movies.duckdb produced movie.mpaa
+    relsql drop movies.duckdb person --cascade
+    """
+    with _writing(database) as db:
+        dropped = db.drop(*names, cascade=cascade)
+    notice(f"Dropped {', '.join(dropped)}.")
+
+
+@commands.command()
+def export(
+    database: DatabasePath,
+    folder: Annotated[Path, typer.Argument(metavar="FOLDER", help="A new or empty folder.")],
+) -> None:
+    """Write the database as Parquet files, with a mapping that loads them back.
+
+    \b
+    relsql export movies.duckdb backup
+    """
+    with reading(database) as db:
+        mapping = db.export(folder)
+    notice(f"Wrote {mapping} and its Parquet files.")
+
+
+@commands.command()
+def upgrade(database: DatabasePath) -> None:
+    """Bring a database from an earlier release to this one's format, and rebuild its views.
+
+    \b
+    relsql upgrade movies.duckdb
+    """
+    with _writing(database) as db:
+        stored = db.upgrade()
+    notice(f"{database} has format {stored}, the current one.")
+
+
+def _given(*values: object) -> dict:
+    names = ("encoding", "delimiter", "decimal", "date_format", "null", "skip", "header_rows")
+    return dict(zip(names, values, strict=True))
+
+
+@contextmanager
+def _writing(path: Path, *, create: bool = False) -> Iterator["Database"]:
+    """Open a database to change it. A new one appears under its name only once the change has succeeded."""
+    from relsql.database import connect
+
+    path = path.expanduser()
+    is_new = not path.exists()
+    if is_new and not create:
+        raise StorageError(f"{path} does not exist.")
+    with ExitStack() as stack:
+        db = stack.enter_context(
+            connect(stack.enter_context(written_whole(path)) if is_new else path, **limits)
+        )
+        yield db
+        if is_new:
+            # Closing would do this too, but would not say if the disk is full, and the log is not moved.
+            db._store.execute("CHECKPOINT")

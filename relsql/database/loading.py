@@ -14,12 +14,36 @@ Columns = str | Sequence[str]
 
 
 class Loading(Base):
-    def load(self, source: PathLike, *, replace: bool = False, append: bool = False) -> "Loaded":
-        from relsql.load import loader, mapping
+    def load(
+        self,
+        source: PathLike,
+        *,
+        replace: bool = False,
+        append: bool = False,
+        where: str | None = None,
+        **options: Any,
+    ) -> "Loaded":
+        """Load a source, in one transaction, and return the counts of what was loaded and rejected.
+
+        `source` is a .toml mapping; a folder of CSV or Parquet tables, or of IMDb, Join Order Benchmark or
+        LINQS files; an .xlsx workbook; a SQLite or DuckDB file; or a SQLAlchemy URL. A type that exists is
+        refused, unless `replace` loads it anew or `append` adds new rows. `where` keeps the objects of one type
+        that meet a condition, and whatever they reach. `options`, such as `encoding` and `date_format`, say how
+        text files are written.
+        """
+        from relsql.load import sources
         from relsql.store.writes import IfExists
 
-        plan = mapping.parse(mapping.read_document(Path(source)), Path(source).parent)
-        return loader.load(self._store, plan, str(source), IfExists.chosen(replace, append))
+        return sources.load(self._store, source, IfExists.chosen(replace, append), where, options)
+
+    def map(self, source: PathLike, *, relative_to: PathLike | None = None, **options: Any) -> str:
+        """The mapping that `load` would use for a source, as TOML to edit. The database is not changed.
+
+        Its paths are absolute, or `relative_to` a folder. A URL's password is left out.
+        """
+        from relsql.load import sources
+
+        return sources.mapping_text(self._store, source, options, Path(relative_to) if relative_to else None)
 
     def add_objects(
         self,
@@ -92,19 +116,46 @@ class Loading(Base):
         If a link on the path or a type between two links has a time, each new link gets the attribute `time`:
         the earliest at which a whole walk joined its ends.
         """
-        from relsql.store.changes import add_derived_links
+        from relsql.store.changes import changing, define_links
 
-        add_derived_links(self._store, name, type, path, replace=replace)
+        with changing(self._store) as change:
+            define_links(change, name, type, path, replace=replace)
+
+    def drop(self, *names: str, cascade: bool = False) -> list[str]:
+        """Remove types, link types and attributes (`type.attribute`), and return the names of all that went.
+
+        Where a type's links or something derived would have to go too, the call is refused unless those are
+        named as well, or `cascade` is set.
+        """
+        from relsql.store.drops import drop
+
+        return drop(self._store, names, cascade=cascade)
+
+    def export(self, folder: PathLike) -> Path:
+        """Write a Parquet file for each type, and a mapping, into a new folder. Return the mapping's path.
+
+        Loading that folder gives an equal database.
+        """
+        from relsql.load.export import export
+
+        return export(self._store, folder)
+
+    def upgrade(self) -> str:
+        """Rebuild the views for this release, and return the file's format, which opening it has upgraded."""
+        from relsql.store.changes import changing
+
+        with changing(self._store):
+            return self._store.value("SELECT version_num FROM alembic_version")
 
     def _add(
         self, section: str, name: str, frame: Any, replace: bool, append: bool, /, **options: Any
     ) -> "Loaded":
-        from relsql.load import loader, mapping
+        from relsql.load import sources
         from relsql.load.frames import to_arrow
         from relsql.store.writes import IfExists
 
         entry = {"data": to_arrow(frame), **options}
-        plan = mapping.parse(
-            {section: [{"type": name, **entry}] if section == "attributes" else {name: entry}}
+        document = {section: [{"type": name, **entry}] if section == "attributes" else {name: entry}}
+        return sources.load_document(
+            self._store, document, f"add_{section}", IfExists.chosen(replace, append)
         )
-        return loader.load(self._store, plan, f"add_{section}", IfExists.chosen(replace, append))

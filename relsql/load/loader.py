@@ -1,51 +1,180 @@
 """The one loader: it writes whatever a mapping describes, in one transaction."""
 
-from contextlib import ExitStack
+from collections.abc import Sequence
+from functools import reduce
+from operator import or_
 
-from relsql.load.mapping import Entry, Plan
-from relsql.load.staging import stage
-from relsql.store import writes
-from relsql.store.catalog import LinkType, ObjectType, find, require
-from relsql.store.changes import Loaded, changing
-from relsql.store.connection import Store
-from relsql.store.records import check_name
-from relsql.store.sql import quote
-from relsql.store.stored import composite_key, key_text, stored
-from relsql.store.writes import IfExists, Rows
+from relsql.errors import DataError
+from relsql.load import narrowing
+from relsql.load.mapping import ROW_NUMBER, Entry, Plan
+from relsql.load.rows import EntryRows, stage
+from relsql.load.staging import Tables
+from relsql.progress import task
+from relsql.store import appending, derived, writes
+from relsql.store.catalog import Catalog, LinkType, ObjectType, find
+from relsql.store.changes import Change, Loaded, changing, define_links
+from relsql.store.records import Rows, attribute_columns
+from relsql.store.sql import quote, union_all
+from relsql.store.writes import IfExists
 
 
-def load(store: Store, plan: Plan, source: str, if_exists: IfExists, where: str | None = None) -> Loaded:
-    with changing(store, source) as change, ExitStack() as stack:
-
-        def rows(entry: Entry) -> Rows:
-            table = stage(store, stack, entry.origin, entry.dialect)
-            columns = {name: (f"c{i}", table.sql_types[i]) for i, name in enumerate(table.names)}
-            terms = [
-                f"{composite_key([key_text(*require('column', c, columns)) for c in end.columns])} AS {name}"
-                for name, end in entry.ends.items()
-            ]
-            same = [other for other in plan.entries if other.origin == entry.origin]
-            used = {c for other in same for end in other.ends.values() for c in end.columns}
-            if entry.section != "links" or all(other.section == "links" for other in same):
-                for name in columns:
-                    if name not in used or name in entry.declared.names:
-                        check_name("an attribute", name)
-                        terms.append(f"{stored(*columns[name])} AS {quote(name)}")
-            result = Rows(f"SELECT __row, {', '.join(terms)} FROM {table.rows}", table.place, entry.declared)
-            if entry.key:
-                writes.check_keys(store, result)
-            return result
-
-        for name, [entry] in plan.section("objects").items():
-            writes.refuse_existing(find(name, change.object_types), if_exists)
-            key = entry.key[0] if len(entry.key) == 1 else None
-            writes.write_objects(change, ObjectType(name=name, key_column=key), rows(entry), if_exists)
-        for name, [entry] in plan.section("links").items():
-            writes.refuse_existing(old := find(name, change.link_types), if_exists)
-            if old and if_exists is IfExists.REPLACE:
-                change.remove(old)
-            start, end = (end.type for end in entry.ends.values())
-            writes.write_links(change, LinkType(name=name, source_type=start, target_type=end), rows(entry))
-        for name, [entry] in plan.section("attributes").items():
-            writes.write_attributes(change, change.catalog.object_type(name), rows(entry), if_exists)
+def load(tables: Tables, plan: Plan, source: str, if_exists: IfExists, where: str | None = None) -> Loaded:
+    """Write a mapping's objects, links and attributes. `source` is what the table `loads` calls it."""
+    catalog = Catalog.read(tables.store)
+    for section, types in (("objects", catalog.object_types), ("links", catalog.link_types)):
+        for name in plan.section(section):
+            writes.refuse_existing(find(name, types), if_exists)
+    for entry in plan.entries:
+        stage(tables, plan, entry)
+    with changing(tables.store, source) as change:
+        _Loader(change, tables, plan, if_exists, where).run()
     return change.loaded
+
+
+class _Loader:
+    def __init__(
+        self, change: Change, tables: Tables, plan: Plan, if_exists: IfExists, where: str | None
+    ) -> None:
+        self.change, self.tables, self.plan, self.if_exists, self.where = (
+            change,
+            tables,
+            plan,
+            if_exists,
+            where,
+        )
+        self.store = change.store
+        self.attributes = {name.lower(): entries for name, entries in plan.section("attributes").items()}
+        self.distance = narrowing.distances(plan, narrowing.subject(plan, where)) if where else {}
+        # For each type that `where` narrows, a query for the keys that are kept.
+        self.kept: dict[str, str] = {}
+        self.first_numbers = {
+            entry.origin: self._first_number(entry) for entry in plan.entries if entry.key == (ROW_NUMBER,)
+        }
+
+    def run(self) -> None:
+        change, objects, links = self.change, self.plan.section("objects"), self.plan.section("links")
+        for name in links:
+            if self.if_exists is IfExists.REPLACE and (old := find(name, change.link_types)):
+                change.remove(old)
+        with task("Loading", total=len(objects) + len(links)) as advance:
+            for name in sorted(objects, key=lambda name: self.distance.get(name.lower(), 0)):
+                with task(f"Writing {name}"):
+                    self._write_objects(name, objects[name])
+                advance(1)
+            for name, entries in links.items():
+                with task(f"Writing {name}"):
+                    self._write_links(name, entries)
+                advance(1)
+        for entry in (entry for entries in self.attributes.values() for entry in entries):
+            owner = change.catalog.object_type(entry.name)
+            writes.write_attributes(change, owner, self._keyed_rows([entry]), self.if_exists)
+        for link in self.plan.derived_links:
+            define_links(change, link.name, link.type, link.path, replace=self.if_exists is IfExists.REPLACE)
+            if link.derive:
+                change.derive_attributes(change.link_types[link.name], link.derive)
+
+    def _write_objects(self, name: str, entries: list[Entry]) -> None:
+        old = find(name, self.change.object_types)
+        key_column = EntryRows(self.tables, self.plan, entries[0]).key_column
+        owner = ObjectType(name=old.name if old else name, key_column=key_column, implied=entries[0].implied)
+        if old and self.if_exists is IfExists.REPLACE:
+            self.change.forget_rejects(old)
+        rows = self._keyed_rows(entries)
+        if not (old and self.if_exists is IfExists.APPEND):
+            # Joined now, the type's table is written once, and `derive` and `where` see every attribute.
+            for entry in self.attributes.pop(name.lower(), []):
+                rows = self._joined(owner, rows, entry)
+        if self.where and self.distance.get(name.lower()) == 0:
+            kept = derived.keys_meeting(self.store, owner, rows.sql, rows.declared.derive, self.where)
+            self.kept[name.lower()] = f"FROM {self.tables.kept(kept)}"
+        if name.lower() in self.distance:
+            rows = narrowing.only(rows, "__key", self._kept_keys(name.lower()))
+        writes.write_objects(self.change, owner, rows, self.if_exists)
+
+    def _write_links(self, name: str, entries: list[Entry]) -> None:
+        types = [
+            LinkType(name=name, source_type=e.ends["__source"].type, target_type=e.ends["__target"].type)
+            for e in entries
+        ]
+        for other in types[1:]:
+            appending.check_same_ends(types[0], other)
+        rows = self._united([self._link_rows(entry) for entry in entries])
+        writes.write_links(self.change, types[0], rows, distinct=any(entry.distinct for entry in entries))
+
+    def _rows(self, entry: Entry) -> Rows:
+        reading = EntryRows(self.tables, self.plan, entry, self.first_numbers.get(entry.origin, 1))
+        return reading.rows(self.change.catalog)
+
+    def _keyed_rows(self, entries: list[Entry]) -> Rows:
+        rows = self._united([self._rows(entry) for entry in entries])
+        writes.check_keys(self.store, rows)
+        return rows
+
+    def _link_rows(self, entry: Entry) -> Rows:
+        rows = self._rows(entry)
+        for alias, name in narrowing.nearer_ends(entry, self.distance).items():
+            rows = narrowing.only(rows, alias, self._kept_keys(name))
+        # A row that `where` keeps from being an object makes no link either.
+        for other in self.plan.sharing(entry):
+            for alias, end in entry.ends.items():
+                if other.section == "objects" and other.where and other.ends["__key"] == end:
+                    rows = narrowing.only(
+                        rows, alias, f"SELECT __key FROM {self.change.catalog.object_type(end.type).table}"
+                    )
+        return rows
+
+    def _kept_keys(self, name: str) -> str:
+        """The keys of a type that links from the types nearer the subject name."""
+        if name not in self.kept:
+            reached = [
+                f"SELECT {alias} AS __key FROM ({self._link_rows(entry).sql})"
+                for entry in self.plan.entries
+                for alias, end in entry.ends.items()
+                if entry.section == "links" and end.type.lower() == name
+                if alias not in narrowing.nearer_ends(entry, self.distance)
+            ]
+            self.kept[name] = f"FROM {self.tables.kept(f'SELECT DISTINCT __key FROM ({union_all(reached)})')}"
+        return self.kept[name]
+
+    def _joined(self, owner: ObjectType, rows: Rows, entry: Entry) -> Rows:
+        more = self._rows(entry)
+        writes.check_keys(self.store, more)
+        ours = attribute_columns(self.store, rows.sql)
+        names = list(attribute_columns(self.store, more.sql))
+        if twice := [name for name in names if find(name, ours)]:
+            raise DataError(
+                f"Two tables give {owner.name} the attribute {twice[0]}. Use `rename` or `drop` on one."
+            )
+        writes.reject_unknown(self.change, owner, more, f"({rows.sql})")
+        columns = "".join(f", more.{quote(name)}" for name in names)
+        sql = f"SELECT own.*{columns} FROM ({rows.sql}) AS own LEFT JOIN ({more.sql}) AS more USING (__key)"
+        return Rows(sql, rows.place, rows.declared | more.declared)
+
+    def _united(self, parts: Sequence[Rows]) -> Rows:
+        """The rows of several entries of one type, numbered one after another."""
+        if len(parts) == 1:
+            return parts[0]
+        starts = [0]
+        for part in parts[:-1]:
+            starts.append(
+                starts[-1] + self.store.value(f"SELECT coalesce(max(__row), -1) + 1 FROM ({part.sql})")
+            )
+        numbered = list(zip(starts, parts, strict=True))
+
+        def place(row: int) -> str:
+            start, part = [pair for pair in numbered if pair[0] <= row][-1]
+            return part.place(row - start)
+
+        selects = (
+            f"SELECT * REPLACE (__row + {start} AS __row) FROM ({part.sql})" for start, part in numbered
+        )
+        return Rows(
+            " UNION ALL BY NAME ".join(selects), place, reduce(or_, (part.declared for part in parts))
+        )
+
+    def _first_number(self, entry: Entry) -> int:
+        """Where a table's rows are keyed by their numbers, appended ones count on from the last."""
+        old = find(entry.name, self.change.object_types)
+        if not old or self.if_exists is not IfExists.APPEND or entry.section != "objects":
+            return 1
+        return self.store.value(f"SELECT coalesce(max(TRY_CAST(__key AS BIGINT)), 0) + 1 FROM {old.table}")

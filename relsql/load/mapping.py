@@ -4,8 +4,11 @@ A mapping is a document shaped like the TOML file. Every reader yields one, and 
 of `file`, a reader may give `data`, an Arrow table.
 """
 
+import codecs
+import json
+import re
 import tomllib
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
@@ -28,7 +31,8 @@ class Dialect:
     escape: str | None = None
     columns: tuple[str, ...] | None = None
     skip: int | None = None
-    header_rows: int = 1
+    header_rows: int | None = None
+    trim: bool = True
     null: tuple[str, ...] | None = None
     encoding: str | None = None
     decimal: str | None = None
@@ -49,8 +53,11 @@ class Origin:
 
 @dataclass(frozen=True)
 class End:
+    """Columns that name objects of a type: by key, or else `by` the values of these attributes."""
+
     type: str
     columns: tuple[str, ...]
+    by: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,6 +106,10 @@ class Plan:
     entries: tuple[Entry, ...]
     derived_links: tuple[DerivedLinks, ...] = ()
 
+    def sharing(self, entry: Entry) -> list[Entry]:
+        """The entries that read the same table as `entry`, itself included."""
+        return [other for other in self.entries if other.origin == entry.origin]
+
     def section(self, section: str) -> dict[str, list[Entry]]:
         """A section's entries, by the type that they are for."""
         found: dict[str, list[Entry]] = {}
@@ -114,6 +125,40 @@ def read_document(path: Path) -> Document:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))
     except (tomllib.TOMLDecodeError, UnicodeDecodeError, RecursionError) as error:
         raise DataError(f"{path} is not valid TOML in UTF-8: {error}") from None
+
+
+def entries_of(document: Document) -> list[Document]:
+    """The options of each entry, to be changed in place."""
+    return [options for _, _, options in _listed(document)]
+
+
+def to_toml(document: Document, notes: Sequence[str] = ()) -> str:
+    """A mapping as people write it: a table an entry, and a line an option."""
+
+    def spelt(value: Any) -> str:
+        if isinstance(value, dict):
+            return f"{{ {', '.join(f'{key(name)} = {spelt(item)}' for name, item in value.items())} }}"
+        if isinstance(value, list):
+            return f"[{', '.join(map(spelt, value))}]"
+        # JSON's strings, numbers and truth values are TOML's too, but for this one character.
+        return json.dumps(value, ensure_ascii=False).replace("\x7f", "\\u007f")
+
+    def key(name: str) -> str:
+        return name if re.fullmatch(r"[A-Za-z0-9_-]+", name) else spelt(name)
+
+    blocks = ["\n".join(f"# {' '.join(note.split())}" for note in notes)] if notes else []
+    for section, name, options in _listed(document):
+        header = section if section == "attributes" else f"{section}.{key(name)}"
+        alone = section != "attributes" and isinstance(document[section][name], dict)
+        lines = (f"{key(option)} = {spelt(value)}" for option, value in options.items())
+        blocks.append("\n".join([f"[{header}]" if alone else f"[[{header}]]", *lines]))
+    return "\n\n".join(blocks) + "\n"
+
+
+def locate(options: Document) -> tuple[Origin, Dialect]:
+    """Where an entry's rows are and how they are written, from those of its options alone."""
+    entry = _entry("objects", "", _checked(options, _ANY_ENTRY, (), "of the source"), Path(), "")
+    return entry.origin, entry.dialect
 
 
 def parse(document: Document, folder: Path = Path()) -> Plan:
@@ -147,7 +192,7 @@ def _listed(document: Document) -> Iterator[tuple[str, str, Document]]:
             for options in _tables(content, "[[attributes]]"):
                 if "type" not in options:
                     raise UsageError("Each [[attributes]] needs `type`, the type that it adds to.")
-                yield section, options["type"], {k: v for k, v in options.items() if k != "type"}
+                yield section, options["type"], options
         elif isinstance(content, dict):
             for name, value in content.items():
                 yield from ((section, name, options) for options in _tables(value, f"[{section}.NAME]"))
@@ -166,11 +211,16 @@ def _entry(section: str, name: str, options: Document, folder: Path, place: str)
     if sum(option in options for option in ("file", "url", "data")) != 1:
         raise UsageError(f"Give either `file` or `url` {place}.")
 
+    options.pop("type", None)
+
     def taken(part: type) -> Document:
         return {item.name: options.pop(item.name) for item in fields(part) if item.name in options}
 
     origin = Origin(folder, data_id=id(options.get("data")), **taken(Origin))
     origin = replace(origin, file=tuple(str(Path(file)) for file in origin.file))
+    for end in ("source", "target"):
+        if f"{end}_by" in options:
+            options[end] = replace(options[end], by=options.pop(f"{end}_by"))
     return Entry(section, name, origin, Dialect(**taken(Dialect)), Declared(**taken(Declared)), **options)
 
 
@@ -204,6 +254,14 @@ def _end(value: Any) -> End | None:
     return None
 
 
+def _encoding(value: Any) -> str | None:
+    try:
+        "".encode(value)
+    except (LookupError, TypeError):
+        return None
+    return "utf-8-sig" if codecs.lookup(value).name == "utf-8" else value
+
+
 def _when(test: Callable[[Any], bool]) -> Callable[[Any], Any]:
     return lambda value: value if test(value) else None
 
@@ -220,7 +278,9 @@ _PAIRS: Check = (
     _when(lambda value: isinstance(value, dict) and _texts([*value, *value.values()]) is not None),
 )
 _ANY_ENTRY: dict[str, Check] = {
-    **dict.fromkeys(("url", "table", "encoding", "date_format", "where", "time"), _TEXT),
+    "trim": _FLAG,
+    "encoding": ('the name of an encoding, such as "cp1252"', _encoding),
+    **dict.fromkeys(("url", "table", "date_format", "where", "time"), _TEXT),
     **dict.fromkeys(("file", "columns", "null", "drop", "keep", "outcomes"), _NAMES),
     **dict.fromkeys(("rename", "split", "types", "compute", "known_at", "kinds", "derive"), _PAIRS),
     **dict.fromkeys(("quote", "escape"), _MARK),
@@ -236,7 +296,17 @@ _ANY_ENTRY: dict[str, Check] = {
 _KEYED = {**_ANY_ENTRY, "key": _NAMES, "prefer": _NAMES}
 _SECTIONS = {
     "objects": ({**_KEYED, "implied": _FLAG}, ("key",)),
-    "attributes": (_KEYED, ("key",)),
-    "links": ({**_ANY_ENTRY, "source": _END, "target": _END, "distinct": _FLAG}, ("source", "target")),
+    "attributes": ({**_KEYED, "type": _TEXT}, ("key",)),
+    "links": (
+        {
+            **_ANY_ENTRY,
+            "source": _END,
+            "target": _END,
+            "source_by": _NAMES,
+            "target_by": _NAMES,
+            "distinct": _FLAG,
+        },
+        ("source", "target"),
+    ),
 }
 _DERIVED = {"type": _TEXT, "path": _TEXT, "derive": _PAIRS}

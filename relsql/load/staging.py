@@ -1,45 +1,220 @@
-"""Read each table of a mapping once, into a temporary table whose columns are c0, c1, ..."""
+"""Read each table of a load once, into a temporary table whose columns are __c0, __c1, ..."""
 
-from collections.abc import Callable, Sequence
+import glob
+from bisect import bisect_right
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from itertools import count
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING, Any
 
-from relsql.errors import DataError
+from relsql.errors import DataError, RelsqlError, UsageError, unknown_name
+from relsql.load import workbook
 from relsql.load.mapping import Dialect, Origin
+from relsql.load.text import TextFile, path_literal
+from relsql.progress import task
+from relsql.store.catalog import require
 from relsql.store.connection import Store
-from relsql.store.sql import literal
+from relsql.store.opening import is_duckdb_file
+
+if TYPE_CHECKING:
+    from relsql.load.databases import SourceDatabase
 
 
-@dataclass
+@dataclass(eq=False)
+class Column:
+    """In a `spelt` column, text may stand for a number, a date or a missing value."""
+
+    name: str
+    sql: str
+    sql_type: str
+    spelt: bool = False
+
+
+@dataclass(eq=False)
 class Staged:
-    """`rows` is a relation with `__row` and the columns. In a `textual` table, text may spell other types."""
+    """A table that has been read. `keys` is what a three-line header says of each column."""
 
+    store: Store
     label: str
-    rows: str
-    names: Sequence[str]
-    sql_types: Sequence[str]
-    textual: bool
     dialect: Dialect
-    place: Callable[[int], str]
-    readings: dict = field(default_factory=dict)
+    table: str = ""
+    columns: list[Column] = field(default_factory=list)
+    n_rows: int = 0
+    delimiter: str = ","
+    keys: tuple[str, ...] = ()
+    # What has been found out about its values, so that no entry pays for it twice.
+    known: dict[Any, Any] = field(default_factory=dict)
+    places: list[tuple[int, Callable[[int], str]]] = field(default_factory=list)
+
+    @property
+    def rows(self) -> str:
+        """A relation with the columns and `__row`, from 0."""
+        return f"(SELECT rowid AS __row, * FROM {self.table})"
+
+    def column(self, name: str) -> Column:
+        return require("column", name, {column.name: column for column in self.columns}, f"of {self.label}")
+
+    def place(self, row: int) -> str:
+        if not self.places:
+            return f"{self.label}, row {row + 1}"
+        start, place = self.places[bisect_right(self.places, row, key=lambda part: part[0]) - 1]
+        return place(row - start)
 
 
-def stage(store: Store, stack: ExitStack, origin: Origin, dialect: Dialect) -> Staged:
-    if origin.data is not None:
-        names = origin.data.column_names
-        sql = "FROM " + stack.enter_context(
-            store.registered(origin.data.rename_columns([f"c{i}" for i in range(len(names))]))
+def database_kind(path: Path) -> str | None:
+    """Whether a file is a "sqlite" or a "duckdb" database, by its first bytes."""
+    try:
+        with path.open("rb") as file:
+            start = file.read(16)
+    except OSError as error:
+        raise DataError(f"Cannot read {path}: {error.strerror}.") from error
+    return "sqlite" if start == b"SQLite format 3\0" else "duckdb" if is_duckdb_file(path) else None
+
+
+def missing_file(path: Path) -> DataError:
+    beside = [entry.name for entry in path.parent.iterdir()] if path.parent.is_dir() else []
+    hint = str(unknown_name("file", path.name, beside)).partition(" Did you mean")[2]
+    return DataError(f"{path} does not exist.{' Did you mean' + hint if hint else ''}")
+
+
+class Tables:
+    """The staged tables of one load. Their temporary tables, copies and connections last as long as `stack`.
+
+    Tables are read before the load's transaction begins: within it, a reading that failed could not be
+    tried again, and `rowid` would not count from 0.
+    """
+
+    def __init__(self, store: Store, stack: ExitStack) -> None:
+        self.store = store
+        self._stack = stack
+        self._staged: dict[tuple[Origin, Dialect], Staged] = {}
+        self._databases: dict[str | Path, SourceDatabase] = {}
+        self._serial = count()
+        self._scratch: Path | None = None
+
+    def get(self, origin: Origin, dialect: Dialect, expected: frozenset[str] = frozenset()) -> Staged:
+        """`expected` holds names, in lower case, that help to find the header of a text file."""
+        if (origin, dialect) not in self._staged:
+            label = origin.table or ", ".join(Path(file).name for file in origin.file) or "the frame"
+            staged = Staged(self.store, label, dialect)
+            with task(f"Reading {label}"):
+                self._read(staged, origin, expected)
+            self._staged[origin, dialect] = staged
+        return self._staged[origin, dialect]
+
+    def kept(self, sql: str) -> str:
+        """The name of a temporary table with a query's rows."""
+        return self._stack.enter_context(self.store.temporary(sql))
+
+    def database(self, address: str | Path) -> "SourceDatabase":
+        from relsql.load.databases import open_source
+
+        if address not in self._databases:
+            self._databases[address] = self._stack.enter_context(open_source(self.store, address))
+        return self._databases[address]
+
+    def _read(self, staged: Staged, origin: Origin, expected: frozenset[str]) -> None:
+        if origin.data is not None:
+            names = origin.data.column_names
+            if not names:
+                raise DataError("The frame has no columns.")
+            with self.store.registered(origin.data.rename_columns(_aliases(names))) as arrow:
+                self._add(staged, names, f"FROM {arrow}")
+        elif origin.url:
+            self._read_database(staged, origin.url, origin.table)
+        for path in _paths(origin):
+            if database_kind(path):
+                self._read_database(staged, path, origin.table)
+            elif path.suffix.lower() in (".parquet", ".pq"):
+                self._read_parquet(staged, path)
+            elif path.suffix.lower() in (".xlsx", ".xlsm"):
+                workbook.copy_sheet(path, origin.table, copy := self._scratch_file())
+                dialect = replace(staged.dialect, delimiter=",", quote='"', escape=None, encoding=None)
+                label = f"{path.name}, sheet {origin.table}" if origin.table else path.name
+                self._read_text(staged, TextFile.open(copy, label, dialect, expected))
+            else:
+                self._read_text(staged, TextFile.open(path, path.name, staged.dialect, expected))
+
+    def _read_database(self, staged: Staged, address: str | Path, table: str | None) -> None:
+        if table is None:
+            raise UsageError("An entry that reads from a database needs `table`, the table's name.")
+        for names, sql, spelt in self.database(address).parts(table):
+            self._add(staged, names, sql, spelt)
+
+    def _read_parquet(self, staged: Staged, path: Path) -> None:
+        sql = f"FROM read_parquet({path_literal(path)}, hive_partitioning = false)"
+        try:
+            names = list(self.store.columns(sql))
+        except RelsqlError as error:
+            raise DataError(f"{path.name} cannot be read as Parquet: {str(error).splitlines()[0]}") from error
+        staged.places.append((staged.n_rows, lambda row: f"{path.name}, row {row + 1}"))
+        self._add(staged, names, sql)
+
+    def _read_text(self, staged: Staged, file: TextFile) -> None:
+        names = file.layout.names
+        staged.delimiter, staged.keys = file.layout.delimiter, file.layout.keys
+        staged.places.append((staged.n_rows, file.place))
+        if not file.layout.folded:
+            try:
+                return self._add(staged, names, file.in_utf8(self._scratch_file()).sql(), names)
+            except RelsqlError as error:
+                if not any(sign in str(error) for sign in ("CSV", "GZIP")):
+                    raise
+        return self._add(staged, names, file.tidied(self._scratch_file()).sql(), names)
+
+    def _add(self, staged: Staged, names: Sequence[str], sql: str, spelt: Sequence[str] = ()) -> None:
+        """Add a query's rows. Its columns are matched by name with the table's, and widen them if need be."""
+        aliases = _aliases(names)
+        sql = f"FROM ({sql}) AS part({', '.join(aliases)})"
+        if not staged.table:
+            staged.table = self.kept(sql)
+            staged.columns = [Column(name, alias, "") for name, alias in zip(names, aliases, strict=True)]
+        else:
+            sql = f"SELECT {', '.join(aliases[i] for i in _matched(staged, names))} {sql}"
+            both = f"FROM {staged.table} UNION ALL {sql}"
+            if self.store.columns(both) == self.store.columns(f"FROM {staged.table}"):
+                self.store.execute(f"INSERT INTO {staged.table} {sql}")
+            else:
+                staged.table = self.kept(both)
+        types, as_text = self.store.columns(f"FROM {staged.table}"), set(spelt)
+        for column in staged.columns:
+            column.sql_type = types[column.sql]
+            column.spelt = column.sql_type == "VARCHAR" and (column.spelt or column.name in as_text)
+        staged.n_rows = self.store.value(f"SELECT count(*) FROM {staged.table}")
+
+    def _scratch_file(self) -> Path:
+        self._scratch = self._scratch or Path(self._stack.enter_context(TemporaryDirectory(prefix="relsql-")))
+        return self._scratch / f"{next(self._serial)}.csv"
+
+
+def _aliases(names: Sequence[str]) -> list[str]:
+    return [f"__c{position}" for position in range(len(names))]
+
+
+def _matched(staged: Staged, names: Sequence[str]) -> list[int]:
+    ours, theirs = [column.name.lower() for column in staged.columns], [name.lower() for name in names]
+    if ours == theirs:
+        return list(range(len(ours)))
+    if sorted(ours) != sorted(set(theirs)) or len(ours) != len(theirs):
+        odd = ", ".join(map(repr, sorted(set(ours) ^ set(theirs))))
+        raise DataError(f"The files of {staged.label} do not all have the same columns: see {odd}.")
+    return [theirs.index(name) for name in ours]
+
+
+def _paths(origin: Origin) -> Iterator[Path]:
+    for file in origin.file:
+        path = origin.folder / Path(file).expanduser()
+        found = (
+            [path]
+            if path.exists()
+            else sorted(
+                origin.folder / name
+                for name in glob.glob(file, root_dir=origin.folder, recursive=True)  # noqa: PTH207
+            )
         )
-        label = "the frame"
-    else:
-        path = origin.folder / origin.file[0]
-        if not path.exists():
-            raise DataError(f"{path} does not exist.")
-        sql = f"FROM read_csv({literal(str(path))}, sample_size = -1)"
-        names, label = list(store.columns(sql)), path.name
-        sql = f"FROM ({sql}) AS t({', '.join(f'c{i}' for i in range(len(names)))})"
-    table = stack.enter_context(store.temporary(sql))
-    first = store.value(f"SELECT coalesce(min(rowid), 0) FROM {table}")
-    rows = f"(SELECT rowid - {first} AS __row, * FROM {table})"
-    types = list(store.columns(f"FROM {table}").values())
-    return Staged(label, rows, names, types, False, dialect, lambda row: f"{label}, row {row + 1}")
+        if not found:
+            raise missing_file(path)
+        yield from found

@@ -63,10 +63,12 @@ class Change:
     def __init__(self, store: Store) -> None:
         self.store = store
         self.load_id = self.next_id("loads")
+        self._first_object = self.next_id("objects")
         catalog = Catalog.read(store)
         self.object_types, self.link_types = dict(catalog.object_types), dict(catalog.link_types)
         self._counts: dict[tuple[str, str], Count] = {}
         self._touched: set[tuple[str, str]] = set()
+        self._unlinked: set[str] = set()
 
     @property
     def catalog(self) -> Catalog:
@@ -116,16 +118,23 @@ class Change:
         """Delete a type, with its rows and its rejects."""
         self.store.execute(f"DROP TABLE {owner.table}")
         self.store.execute(f"DELETE FROM {owner.family} WHERE type = ?", [owner.name])
-        self.store.execute("DELETE FROM rejects WHERE family = ? AND type = ?", [owner.family, owner.name])
+        self.forget_rejects(owner)
         records.forget(self.store, owner)
         del self._types(owner)[owner.name]
         self._touched.add((owner.family, owner.name))
         if isinstance(owner, LinkType):
-            self._touched |= {("unlinked", owner.source_type), ("unlinked", owner.target_type)}
+            self.lost_links(owner)
+
+    def lost_links(self, link: LinkType) -> None:
+        """Note that keys of an implied type at either end may now have no link."""
+        self._unlinked |= {link.source_type, link.target_type}
+
+    def forget_rejects(self, owner: Attributed) -> None:
+        self.store.execute("DELETE FROM rejects WHERE family = ? AND type = ?", [owner.family, owner.name])
 
     def reject(self, owner: Attributed, sql: str) -> None:
-        """Keep and report a query's rows: `reason`, `__source`, `__target`, and attributes."""
-        columns = [name for name in self.store.columns(sql) if name not in (*records.RESERVED, "__reason")]
+        """Keep and report a query's rows: `__reason`, `__source`, `__target`, and attributes."""
+        columns = [name for name in self.store.columns(sql) if name not in records.RESERVED]
         members = ", ".join(f"{literal(name)}, {quote(name)}" for name in columns)
         attributes = f"json_object({members})" if columns else "NULL"
         where = [self.load_id, owner.family, owner.name]
@@ -195,7 +204,7 @@ class Change:
     def _drop_unlinked(self) -> None:
         """An implied type is the keys that links name, so it shrinks with them, unless it has attributes."""
         for owner in list(self.object_types.values()):
-            if not owner.implied or owner.attributes or ("unlinked", owner.name) not in self._touched:
+            if not owner.implied or owner.attributes or owner.name not in self._unlinked:
                 continue
             ends = [
                 f"SELECT {end} FROM {link.table}"
@@ -205,7 +214,11 @@ class Change:
             ]
             if not ends:
                 self.remove(owner)
-            elif self.store.value(f"DELETE FROM {owner.table} WHERE __id NOT IN ({union_all(ends)})"):
+                continue
+            unlinked = f"FROM {owner.table} WHERE __id NOT IN ({union_all(ends)})"
+            if just_added := self.store.value(f"SELECT count(*) {unlinked} AND __id >= {self._first_object}"):
+                self.count(owner, -just_added)
+            if self.store.value(f"DELETE {unlinked}"):
                 self.list_rows(owner)
                 self.save(owner)
 
@@ -240,11 +253,6 @@ def changing(store: Store, source: str | None = None) -> Iterator[Change]:
             change._log(source)
         rebuild_views(store)
     change._report_rejects()
-
-
-def add_derived_links(store: Store, name: str, start: str, path: str, *, replace: bool = False) -> None:
-    with changing(store) as change:
-        define_links(change, name, start, path, replace=replace)
 
 
 def define_links(change: Change, name: str, start: str, text: str, *, replace: bool) -> None:

@@ -1,21 +1,41 @@
 """Attributes and links that are computed from others, and computed again when those change."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
 from relsql.errors import UsageError
 from relsql.store import expressions
-from relsql.store.catalog import Attributed, default_kind, find
+from relsql.store.catalog import Attributed, ObjectType, default_kind, find
 from relsql.store.connection import Store
 from relsql.store.paths import Hop, Path
-from relsql.store.records import Owner, check_name, rewrite
+from relsql.store.records import Owner, check_name, described, rewrite
 from relsql.store.sql import quote
 from relsql.store.stored import stored
 
 # The one attribute of a derived link type whose path is timed.
 LINK_TIME = "time"
+
+
+@dataclass(frozen=True, kw_only=True)
+class _Draft(ObjectType):
+    """Objects that are not written yet."""
+
+    sql: str
+
+    @property
+    def table(self) -> str:
+        return f"({self.sql})"
+
+
+def keys_meeting(
+    store: Store, owner: ObjectType, rows: str, definitions: Mapping[str, str], where: str
+) -> str:
+    """SQL for the keys of those unwritten `rows` that meet a condition, which may read derived attributes."""
+    draft = described(store, _Draft(name=owner.name, key_column=owner.key_column, sql=rows))
+    draft, _ = derive(store, draft, definitions)
+    return f"SELECT __key FROM {draft.table} WHERE {expressions.condition(expressions.on_type(store, where, draft))}"
 
 
 def dependents(owner: Attributed, names: Iterable[str]) -> list[str]:
@@ -42,7 +62,7 @@ def derive(
     computed = list(pending)
     while pending:
         waiting = {name.lower() for name in pending}
-        ready = {name: text for name, text in pending.items() if not waiting & _names_in(owner, text)}
+        ready = {name: text for name, text in pending.items() if not waiting & _reads(owner, text)}
         if not ready:
             raise UsageError(
                 f"The definition of {owner.name}.{next(iter(pending))} leads back to itself. "
@@ -66,10 +86,13 @@ def _checked(owner: Attributed, name: str, text: str) -> str:
     return old.name if old else name
 
 
-def _names_in(owner: Attributed, text: str) -> set[str]:
-    if text in owner.attributes:
-        return {text.lower()}
+def names_in(text: str) -> set[str]:
+    """The names that an expression reads, in lower case."""
     return {column.name.lower() for column in expressions.parse(text).find_all(exp.Column)}
+
+
+def _reads(owner: Attributed, text: str) -> set[str]:
+    return {text.lower()} if text in owner.attributes else names_in(text)
 
 
 def _compute(store: Store, owner: Owner, definitions: Mapping[str, str]) -> Owner:
@@ -78,7 +101,10 @@ def _compute(store: Store, owner: Owner, definitions: Mapping[str, str]) -> Owne
     again = ", ".join(term for name, term in terms.items() if name in owner.attributes)
     new = [term for name, term in terms.items() if name not in owner.attributes]
     columns = ", ".join([f"* REPLACE ({again})" if again else "*", *new])
-    owner = rewrite(store, owner, f"SELECT {columns} FROM {owner.table}")
+    sql = f"SELECT {columns} FROM {owner.table}"
+    owner = (
+        described(store, replace(owner, sql=sql)) if isinstance(owner, _Draft) else rewrite(store, owner, sql)
+    )
     attributes = dict(owner.attributes)
     for name, expression in checked.items():
         reads = tuple(read for read in expression.reads if read in attributes)

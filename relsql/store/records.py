@@ -1,7 +1,7 @@
 """Keep the catalog true to the wide tables: what is declared of each attribute, and what is counted."""
 
 import json
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from itertools import islice
 from typing import Any, TypeVar, cast, get_args
@@ -12,7 +12,7 @@ from relsql.store.connection import Store
 
 Owner = TypeVar("Owner", bound=Attributed)
 
-RESERVED = ("__id", "__key", "__source", "__target", "__row")
+RESERVED = ("__id", "__key", "__source", "__target", "__row", "__reason")
 # Past this many distinct values, an attribute's `n_levels` is NULL.
 MAX_COUNTED_LEVELS = 10_000
 # Each count(DISTINCT) in a query holds a hash table of its own.
@@ -45,6 +45,18 @@ class Declared:
         )
 
 
+@dataclass(frozen=True)
+class Rows:
+    """A query with attributes, a distinct `__row` from 0, and as text `__key` or `__source` and `__target`.
+
+    `place` names a `__row` for an error, as in "movies.csv, line 41".
+    """
+
+    sql: str
+    place: Callable[[int], str] = "row {}".format
+    declared: Declared = field(default_factory=Declared)
+
+
 def check_name(what: str, name: str) -> None:
     if not isinstance(name, str) or not name.strip() or "\0" in name:
         raise UsageError(f"{name!r} cannot be the name of {what}.")
@@ -52,16 +64,25 @@ def check_name(what: str, name: str) -> None:
         raise UsageError(f"{name!r} cannot be the name of {what}: relsql keeps it for itself. Rename it.")
 
 
+def attribute_columns(store: Store, sql: str) -> dict[str, str]:
+    """The name and SQL type of each attribute in a query."""
+    return {name: sql_type for name, sql_type in store.columns(sql).items() if name not in RESERVED}
+
+
 def rewrite(store: Store, owner: Owner, sql: str) -> Owner:
-    """Make a query's rows the type's table. An attribute that stays keeps what was declared of it."""
+    """Make a query's rows the type's table."""
     store.execute(f"CREATE OR REPLACE TABLE {owner.table} AS {sql}")
+    return described(store, owner)
+
+
+def described(store: Store, owner: Owner) -> Owner:
+    """The type with the attributes that its table has. One that stays keeps what was declared of it."""
     attributes = {}
-    for name, sql_type in store.columns(f"FROM {owner.table}").items():
-        if name not in RESERVED:
-            kind = default_kind(sql_type)
-            old = find(name, owner.attributes) or Attribute(name, kind, sql_type, 0, None)
-            kept_kind = old.kind if default_kind(old.sql_type) == kind else kind
-            attributes[name] = replace(old, name=name, kind=kept_kind, sql_type=sql_type)
+    for name, sql_type in attribute_columns(store, f"FROM {owner.table}").items():
+        kind = default_kind(sql_type)
+        old = find(name, owner.attributes) or Attribute(name, kind, sql_type, 0, None)
+        kept_kind = old.kind if default_kind(old.sql_type) == kind else kind
+        attributes[name] = replace(old, name=name, kind=kept_kind, sql_type=sql_type)
     return replace(owner, attributes=attributes)
 
 

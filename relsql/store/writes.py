@@ -1,16 +1,16 @@
 """Write rows of objects, links and attributes into their wide tables, checking keys on the way."""
 
 import logging
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from difflib import get_close_matches
 from enum import Enum
 
-from relsql.errors import DataError, UsageError
-from relsql.store import derived, records
-from relsql.store.catalog import Attributed, LinkType, ObjectType, default_kind, find
+from relsql.errors import DataError, UsageError, unknown_name
+from relsql.store import appending, derived, records
+from relsql.store.catalog import Attributed, LinkType, ObjectType, find
 from relsql.store.changes import Change
 from relsql.store.connection import Store
-from relsql.store.records import RESERVED, Declared, Owner
+from relsql.store.records import Declared, Owner, Rows, attribute_columns
 from relsql.store.sql import literal, quote
 
 logger = logging.getLogger("relsql")
@@ -26,18 +26,6 @@ class IfExists(Enum):
         if replace and append:
             raise UsageError("Choose one of replace and append.")
         return cls.REPLACE if replace else cls.APPEND if append else cls.REFUSE
-
-
-@dataclass(frozen=True)
-class Rows:
-    """A query with attributes, a distinct `__row` from 0, and as text `__key` or `__source` and `__target`.
-
-    `place` names a `__row` for an error, as in "movies.csv, line 41".
-    """
-
-    sql: str
-    place: Callable[[int], str] = "row {}".format
-    declared: Declared = field(default_factory=Declared)
 
 
 def refuse_existing(old: Attributed | None, if_exists: IfExists) -> None:
@@ -56,17 +44,19 @@ def write_objects(change: Change, new: ObjectType, rows: Rows, if_exists: IfExis
     if old is None:
         owner = records.rewrite(store, new, numbered)
     elif if_exists is IfExists.APPEND:
-        _check_new_keys(store, old, rows)
-        owner = _append(store, old, numbered)
+        appending.check_new_keys(store, old, rows)
+        owner = appending.extended(store, old, numbered)
     else:
         _reject_orphans(change, old, rows)
-        store.execute("DELETE FROM rejects WHERE family = 'objects' AND type = ?", [old.name])
         kept_ids = (
             f"SELECT new.* REPLACE (coalesce(old.__id, new.__id) AS __id) FROM ({numbered}) AS new "
             f"LEFT JOIN {old.table} AS old USING (__key) ORDER BY new.__id"
         )
         owner, first = records.rewrite(store, replace(new, name=old.name), kept_ids), 0
-    return _finish(change, owner, rows.declared, first)
+    owner = _finish(change, owner, rows.declared, first)
+    if old and if_exists is IfExists.REPLACE:
+        _report_losses(old, owner)
+    return owner
 
 
 def write_links(change: Change, new: LinkType, rows: Rows, *, distinct: bool = False) -> LinkType:
@@ -88,12 +78,13 @@ def write_links(change: Change, new: LinkType, rows: Rows, *, distinct: bool = F
         + once.format("source.__id, target.__id")
     )
     if old:
-        _check_same_ends(old, new)
+        appending.check_same_ends(old, new)
         if distinct:
             numbered = f"FROM ({numbered}) ANTI JOIN {old.table} USING (__source, __target)"
-    owner = _append(store, old, numbered) if old else records.rewrite(store, new, numbered)
+    owner = appending.extended(store, old, numbered) if old else records.rewrite(store, new, numbered)
     written = store.value(f"SELECT count(*) FROM {owner.table} WHERE __id >= {first}")
     if written < store.value(f"SELECT count(*) FROM ({linked})"):
+        change.lost_links(owner)
         reason = f"'unknown ' || if(source.__id IS NULL, {literal(source.name)}, {literal(target.name)})"
         change.reject(
             owner,
@@ -117,11 +108,13 @@ def write_attributes(change: Change, owner: ObjectType, rows: Rows, if_exists: I
                 "(in Python, replace=True), or rename the column."
             )
         if old and if_exists is IfExists.APPEND:
-            fits = _check_fills(store, owner, rows, name)
+            fits = appending.check_fills(store, owner, rows, name)
             value = f"coalesce({terms[old.name]}, {value})" if fits else terms[old.name]
         terms[old.name if old else name] = value
     reject_unknown(change, owner, rows, owner.table)
-    columns = "".join(f", {terms[name]} AS {quote(name)}" for name in _derived_last(owner, list(terms)))
+    columns = "".join(
+        f", {terms[name]} AS {quote(name)}" for name in appending.derived_last(owner, list(terms))
+    )
     owner = records.rewrite(
         store,
         owner,
@@ -131,10 +124,6 @@ def write_attributes(change: Change, owner: ObjectType, rows: Rows, if_exists: I
     owner, computed = derived.derive(store, owner, rows.declared.derive, list(names))
     changed = [owner.attribute(name).name for name in [*names, *computed]]
     change.save(records.declare(owner, rows.declared), changed)
-
-
-def attribute_columns(store: Store, sql: str) -> dict[str, str]:
-    return {name: sql_type for name, sql_type in store.columns(sql).items() if name not in RESERVED}
 
 
 def check_keys(store: Store, rows: Rows) -> None:
@@ -176,87 +165,13 @@ def _finish(change: Change, owner: Owner, declared: Declared, first_id: int) -> 
     return change.save(owner)
 
 
-def _append(store: Store, old: Owner, numbered: str) -> Owner:
-    """Rewrite the table with more rows. A column widens as it must, but never from one kind to another."""
-    columns = store.columns(numbered)
-    unused = [name for name in columns if name not in RESERVED and not _fits(store, old, numbered, name)]
-    blank = [a.name for a in old.attributes.values() if not a.n_known and find(a.name, columns)]
-    blank = [name for name in blank if name.lower() not in map(str.lower, unused)]
-    added = [name for name in columns if name not in RESERVED and not find(name, old.attributes)]
-    if added:
-        logger.warning(f"{old.name} gains the attributes {', '.join(added)}, which its earlier rows lack.")
-    both = f"{_without(old.table, blank)} UNION ALL BY NAME {_without(f'({numbered})', unused)}"
-    names = [name for name in columns if name in RESERVED] + _derived_last(old, [*old.attributes, *added])
-    return records.rewrite(
-        store, old, f"SELECT {', '.join(f'{n} AS {n}' for n in map(quote, names))} FROM ({both})"
-    )
-
-
-def _without(relation: str, names: Sequence[str]) -> str:
-    return f"SELECT *{f' EXCLUDE ({_listed(names)})' if names else ''} FROM {relation}"
-
-
-def _listed(names: Sequence[str]) -> str:
-    return ", ".join(map(quote, names))
-
-
-def _derived_last(owner: Attributed, names: list[str]) -> list[str]:
-    return sorted(
-        names, key=lambda name: name in owner.attributes and bool(owner.attributes[name].expression)
-    )
-
-
-def _fits(store: Store, owner: Attributed, sql: str, name: str) -> bool:
-    """Whether a new column has values to put beside the stored ones. Refuse values of another kind."""
-    old = find(name, owner.attributes)
-    if old is None:
-        return True
-    if old.expression:
-        raise DataError(f"{owner.name}.{old.name} is derived, so it takes no values. Drop that column.")
-    example = store.rows(
-        f"SELECT {quote(name)}::VARCHAR, typeof({quote(name)}) FROM ({sql}) WHERE {quote(name)} IS NOT NULL LIMIT 1"
-    )
-    for value, sql_type in example:
-        sorts = {(default_kind(t), t.endswith("]"), t == "BOOLEAN") for t in (sql_type, old.sql_type)}
-        if old.n_known and len(sorts) > 1:
-            raise DataError(
-                f"{owner.name}.{old.name} holds {old.sql_type}, but the new rows have {sql_type}, "
-                f"such as {value!r}."
-            )
-    return bool(example)
-
-
-def _check_fills(store: Store, owner: ObjectType, rows: Rows, name: str) -> bool:
-    if not _fits(store, owner, rows.sql, name):
-        return False
-    for row, key in store.rows(
-        f"SELECT __row, __key FROM ({rows.sql}) AS new JOIN {owner.table} AS old USING (__key) "
-        f"WHERE new.{quote(name)} <> old.{quote(name)} ORDER BY __row LIMIT 1"
-    ):
-        raise DataError(f"{rows.place(row)}: {owner.name} {key!r} already has another {name}. Use --replace.")
-    return True
-
-
-def _check_new_keys(store: Store, old: ObjectType, rows: Rows) -> None:
-    for row, key, count in store.rows(
-        f"SELECT __row, __key, count(*) OVER () FROM ({rows.sql}) SEMI JOIN {old.table} USING (__key) "
-        "ORDER BY __row LIMIT 1"
-    ):
-        more = f" (as are {count - 1:,} more)" if count > 1 else ""
-        raise DataError(
-            f"{rows.place(row)}: duplicate key {key!r}: that {old.name} is already in the database{more}.\n"
-            "Append only new rows, or load all of them with --replace."
-        )
-
-
-def _check_same_ends(old: LinkType, new: LinkType) -> None:
-    if old.path:
-        raise UsageError(f"{old.name} is derived from the path {old.path}, so no links can be added to it.")
-    if (old.source_type, old.target_type) != (new.source_type, new.target_type):
-        raise UsageError(
-            f"{old.name} links {old.source_type} to {old.target_type}, "
-            f"not {new.source_type} to {new.target_type}."
-        )
+def _report_losses(old: ObjectType, new: ObjectType) -> None:
+    """A replaced type is what its new definition says, which may be less than was added to it since."""
+    for attribute in old.attributes.values():
+        if (now := find(attribute.name, new.attributes)) is None:
+            logger.warning(f"{old.name} no longer has the attribute {attribute.name}.")
+        elif attribute.outcome and not now.outcome:
+            logger.warning(f"{old.name}.{attribute.name} is no longer an outcome, so features may read it.")
 
 
 def _end_type(change: Change, name: str, link: LinkType, linked: str) -> ObjectType:
@@ -273,8 +188,21 @@ def _end_type(change: Change, name: str, link: LinkType, linked: str) -> ObjectT
         f"SELECT row_number() OVER (ORDER BY __key) - 1 AS __row, __key "
         f"FROM (SELECT DISTINCT __key FROM ({keys})){unseen}"
     )
-    records.check_name("a type", name)
+    if owner is None:
+        records.check_name("a type", name)
+        _refuse_misspelling(change, name, keys)
     return write_objects(change, ObjectType(name=name, implied=True), rows, IfExists.APPEND)
+
+
+def _refuse_misspelling(change: Change, name: str, keys: str) -> None:
+    """An undeclared type whose name and keys are nearly those of a declared one is a slip of the pen."""
+    declared = {owner.name.lower(): owner for owner in change.object_types.values() if not owner.implied}
+    for near in get_close_matches(name.lower(), declared, cutoff=0.75):
+        shared = f"SELECT avg((__key IN (SELECT __key FROM {declared[near].table}))::INT) FROM ({keys})"
+        if (change.store.value(shared) or 0) > 0.5:
+            raise UsageError(
+                f"{unknown_name('type', name, [declared[near].name])} If it is another type, declare its objects."
+            )
 
 
 def _reject_orphans(change: Change, old: ObjectType, rows: Rows) -> None:
@@ -295,5 +223,6 @@ def _reject_orphans(change: Change, old: ObjectType, rows: Rows) -> None:
         )
         if change.store.value(f"SELECT count(*) FROM {link.table} AS link WHERE {orphaned}"):
             link = records.rewrite(change.store, link, f"FROM {link.table} AS link WHERE NOT ({orphaned})")
+            change.lost_links(link)
             change.list_rows(link)
             change.save(link)

@@ -1,0 +1,114 @@
+"""Write a database as Parquet files and a mapping that loads them back."""
+
+import re
+from pathlib import Path
+
+from relsql.errors import UsageError
+from relsql.files import PathLike, written_whole
+from relsql.load.mapping import Document, to_toml
+from relsql.progress import task
+from relsql.store.catalog import Attributed, Catalog, LinkType, ObjectType, default_kind, find
+from relsql.store.connection import Store
+from relsql.store.paths import parse_path
+from relsql.store.sql import literal, quote
+from relsql.store.stored import key_text
+
+MAPPING_FILE = "mapping.toml"
+
+
+def export(store: Store, folder: PathLike) -> Path:
+    """Write the folder, whole or not at all, and return the path of its mapping."""
+    target = Path(folder).expanduser().absolute()
+    if target.exists() and (not target.is_dir() or any(target.iterdir())):
+        raise UsageError(f"{folder} exists and is not an empty folder. Remove it, or name another.")
+    catalog = Catalog.read(store)
+    if not catalog.object_types:
+        raise UsageError("The database is empty, so there is nothing to export.")
+    owners = _in_order_of_loading(store, catalog)
+    document: Document = {"objects": {}, "links": {}}
+    with written_whole(target, make_folder=True) as draft, task("Exporting", total=len(owners)) as advance:
+        draft.mkdir()
+        for owner in owners:
+            document[owner.family][owner.name] = _entry(store, catalog, owner, draft)
+            advance(1)
+        if store.value("SELECT count(*) FROM rejects"):
+            _copy(store, "FROM rejects", draft / "rejects.parquet")
+        (draft / MAPPING_FILE).write_text(to_toml(document), encoding="utf-8")
+    return target / MAPPING_FILE
+
+
+def _in_order_of_loading(store: Store, catalog: Catalog) -> list[Attributed]:
+    """Object types, then link types, each by its first id, and a derived link after those that it follows."""
+    owners: list[Attributed] = [*catalog.object_types.values(), *catalog.link_types.values()]
+    first = {owner: store.value(f"SELECT coalesce(min(__id), 0) FROM {owner.table}") for owner in owners}
+
+    def depth(link: Attributed) -> int:
+        if not isinstance(link, LinkType) or not link.path:
+            return int(isinstance(link, LinkType))
+        return 1 + max(
+            depth(hop.link)
+            for hop in parse_path(catalog, catalog.object_type(link.source_type), link.path).hops
+        )
+
+    return sorted(owners, key=lambda owner: (depth(owner), first[owner]))
+
+
+def _entry(store: Store, catalog: Catalog, owner: Attributed, folder: Path) -> Document:
+    attributes = owner.attributes.values()
+    derive = {a.name: a.expression for a in attributes if a.expression}
+    if isinstance(owner, LinkType) and owner.path:
+        return {"type": owner.source_type, "path": owner.path} | ({"derive": derive} if derive else {})
+    entry, sql = _objects(store, owner) if isinstance(owner, ObjectType) else _links(catalog, owner)
+    _copy(store, sql, path := _free_path(folder, owner))
+    declared = {
+        "time": owner.time,
+        "outcomes": [a.name for a in attributes if a.outcome],
+        "known_at": {a.name: a.known_at for a in attributes if a.known_at},
+        "kinds": {a.name: a.kind for a in attributes if a.kind != default_kind(a.sql_type)},
+        # Derived values are in the file for other programs; relsql computes them again, to know their origin.
+        "drop": list(derive),
+        "derive": derive,
+    }
+    return {"file": path.name, **entry, **{option: value for option, value in declared.items() if value}}
+
+
+def _objects(store: Store, owner: ObjectType) -> tuple[Document, str]:
+    entry: Document = {"key": owner.key_column or "#key"} | ({"implied": True} if owner.implied else {})
+    if kept := find(entry["key"], owner.attributes):
+        differs = f"{key_text(kept.column, kept.sql_type)} IS DISTINCT FROM __key"
+        if not kept.expression and not store.rows(f"SELECT 1 FROM {owner.table} WHERE {differs} LIMIT 1"):
+            entry["keep"] = [a.name for a in owner.attributes.values() if not a.expression]
+            return entry, f"SELECT * EXCLUDE (__id, __key) FROM {owner.table} ORDER BY __id"
+        entry["key"] = _free_name("#key", owner)
+    return (
+        entry,
+        f"SELECT __key AS {quote(entry['key'])}, * EXCLUDE (__id, __key) FROM {owner.table} ORDER BY __id",
+    )
+
+
+def _links(catalog: Catalog, link: Attributed) -> tuple[Document, str]:
+    assert isinstance(link, LinkType)
+    source, target = _free_name("source", link), _free_name("target", link)
+    return {"source": {link.source_type: source}, "target": {link.target_type: target}}, (
+        f"SELECT source.__key AS {quote(source)}, target.__key AS {quote(target)}, "
+        f"link.* EXCLUDE (__id, __source, __target) FROM {link.table} AS link "
+        f"JOIN {catalog.object_types[link.source_type].table} AS source ON source.__id = link.__source "
+        f"JOIN {catalog.object_types[link.target_type].table} AS target ON target.__id = link.__target "
+        "ORDER BY link.__id"
+    )
+
+
+def _free_name(name: str, owner: Attributed) -> str:
+    return _free_name(f"#{name}", owner) if find(name, owner.attributes) else name
+
+
+def _free_path(folder: Path, owner: Attributed) -> Path:
+    """A file name that any system takes, whatever the type is called."""
+    stem = f"{owner.family}_{re.sub(r'[^a-z0-9_]', '_', owner.name.lower())[:80]}"
+    while (folder / f"{stem}.parquet").exists():
+        stem += "_"
+    return folder / f"{stem}.parquet"
+
+
+def _copy(store: Store, sql: str, path: Path) -> None:
+    store.execute(f"COPY ({sql}) TO {literal(str(path))} (FORMAT parquet, COMPRESSION zstd)")

@@ -1,0 +1,224 @@
+"""Turn a mapping entry into the query that the store writes: keys or ends, and typed attributes."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from functools import cached_property
+
+from relsql.errors import DataError, UsageError, one_of
+from relsql.load import keys
+from relsql.load.columns import TYPES, text_value, typed_values
+from relsql.load.mapping import ROW_NUMBER, End, Entry, Plan
+from relsql.load.staging import Column, Staged, Tables
+from relsql.store import expressions
+from relsql.store.catalog import Catalog, ObjectType, find, require
+from relsql.store.derived import names_in
+from relsql.store.records import Declared, Rows, check_name
+from relsql.store.sql import literal, quote
+from relsql.store.stored import composite_key, key_text, stored
+
+_CASTS = {"text": "VARCHAR", "integer": "BIGINT", "number": "DOUBLE", "boolean": "BOOLEAN", "date": "DATE"}
+
+
+def stage(tables: Tables, plan: Plan, entry: Entry) -> Staged:
+    names = [name for other in plan.sharing(entry) for end in other.ends.values() for name in end.columns]
+    return tables.get(entry.origin, entry.dialect, frozenset(map(str.lower, [*names, *entry.rename])))
+
+
+class EntryRows:
+    """One entry's reading of its table. Rows are numbered on from `first_number`, where that is their key."""
+
+    def __init__(self, tables: Tables, plan: Plan, entry: Entry, first_number: int = 1) -> None:
+        self.tables, self.plan, self.entry, self.first_number = tables, plan, entry, first_number
+        self.staged = stage(tables, plan, entry)
+        self.store = tables.store
+
+    def rows(self, catalog: Catalog) -> Rows:
+        entry, attributes = self.entry, self._attribute_names()
+        relation, declared = self._relation(attributes)
+        ends = {alias: self._end(end, catalog) for alias, end in entry.ends.items()}
+        terms = [f"{sql} AS {alias}" for alias, (sql, _) in ends.items()]
+        sql = f"SELECT {', '.join(['__row', *terms, *map(quote, attributes)])} FROM {relation}"
+        if entry.prefer:
+            order = ", ".join(self._checked(text, relation).sql for text in entry.prefer)
+            sql += f" QUALIFY row_number() OVER (PARTITION BY __key ORDER BY {order}, __row) = 1"
+        for alias, (_, is_list) in ends.items():
+            if is_list:
+                items = self.tables.kept(f"SELECT * REPLACE (unnest({alias}) AS {alias}) FROM ({sql})")
+                sql = f"SELECT * REPLACE (row_number() OVER () - 1 AS __row) FROM {items}"
+        for alias, end in entry.ends.items():
+            sql = _looked_up(sql, alias, end, catalog.object_type(end.type)) if end.by else sql
+        return Rows(sql, self.staged.place, declared)
+
+    @cached_property
+    def columns(self) -> dict[str, Column]:
+        """The table's columns by name, after `rename`. One with neither a name nor values is left out."""
+        staged = self.staged
+        named = [
+            (column.name or f"column_{position + 1}", column)
+            for position, column in enumerate(staged.columns)
+            if column.name or self.store.value(f"SELECT count({column.sql}) FROM {staged.table}")
+        ]
+        renamed = {
+            require("column", old, dict(named), f"of {staged.label}"): new
+            for old, new in self.entry.rename.items()
+        }
+        columns: dict[str, Column] = {}
+        seen = set()
+        for name, column in named:
+            name = renamed.get(column, name)
+            if name.lower() in seen:
+                raise DataError(
+                    f"{staged.label} has two columns called {name!r} (letter case does not count). Rename one."
+                )
+            seen.add(name.lower())
+            columns[name] = column
+        return columns
+
+    def column(self, name: str) -> Column:
+        """A column by its name, or by the name that it had before `rename`."""
+        before = {column.name: column for column in self.columns.values()} if self.entry.rename else {}
+        return (
+            find(name, self.columns)
+            or find(name, before)
+            or require("column", name, self.columns, f"of {self.staged.label}")
+        )
+
+    @property
+    def key_column(self) -> str | None:
+        """The name by which expressions may read the key. A name that starts with # is none."""
+        [name, *more] = self.entry.key
+        return None if more or name.startswith("#") else name
+
+    def _attribute_names(self) -> list[str]:
+        entry, computed = self.entry, list(self.entry.compute)
+        sharing = [EntryRows(self.tables, self.plan, other) for other in self.plan.sharing(entry)]
+        if entry.keep is not None:
+            kept = {self.column(name) for name in entry.keep if not find(name, entry.compute)}
+            computed = [name for name in computed if name.lower() in map(str.lower, entry.keep)]
+        elif entry.section == "links" and any(other.entry.section != "links" for other in sharing):
+            kept = set()
+        else:
+            ends = {column.sql for other in sharing for column in other._end_columns()}
+            kept = {column for column in self.columns.values() if column.sql not in ends}
+        # Naming a column as a time or an outcome keeps it, even if it is part of a key.
+        kept |= {column for name in entry.declared.names if (column := find(name, self.columns))}
+        kept -= {self.column(name) for name in entry.drop}
+        names = [name for name, column in self.columns.items() if column in kept] + computed
+        for name in names:
+            check_name("an attribute", name)
+        return names
+
+    def _end_columns(self) -> list[Column]:
+        names = (name for end in self.entry.ends.values() for name in end.columns)
+        return [self.column(name) for name in names if name != ROW_NUMBER]
+
+    def _relation(self, attributes: list[str]) -> tuple[str, Declared]:
+        """The rows that `where` keeps, with each column that is needed under its name."""
+        entry, declared = self.entry, self._declared(attributes)
+        texts = [*entry.compute.values(), *entry.prefer, *filter(None, [entry.where])]
+        needed = {name.lower() for name in attributes} | {name for text in texts for name in names_in(text)}
+        values = self._values(name for name in self.columns if name.lower() in needed)
+        terms = "".join(f", {sql} AS {quote(name)}" for name, sql in values.items())
+        relation = f"(SELECT *{terms} FROM {self.staged.rows})"
+        for name, text in entry.compute.items():
+            if find(name, self.columns):
+                raise UsageError(f"{self.staged.label} has a column {name}, so `compute` needs another name.")
+            expression = self._checked(text, relation)
+            relation = (
+                f"(SELECT *, {stored(expression.sql, expression.sql_type)} AS {quote(name)} FROM {relation})"
+            )
+            declared = _inherited(declared, name, expression.reads) if name in attributes else declared
+        if entry.where:
+            relation = (
+                f"(FROM {relation} WHERE {expressions.condition(self._checked(entry.where, relation))})"
+            )
+        return relation, declared
+
+    def _checked(self, text: str, relation: str) -> expressions.Expression:
+        names = {name: name for name in [*self.columns, *self.entry.compute]}
+        return expressions.on_rows(self.store, text, relation, names, self.entry.name)
+
+    def _values(self, names: Iterable[str]) -> dict[str, str]:
+        entry, declared = self.entry, self.entry.declared
+        hinted = {name: "time" for name in [declared.time, *declared.known_at.values()] if name}
+        hinted |= {
+            name: {"numeric": "number"}.get(kind, kind)
+            for name, kind in declared.kinds.items()
+            if kind in ("numeric", "time")
+        }
+        stated = {self.column(name): one_of("type", kind, TYPES) for name, kind in entry.types.items()}
+        separators = {self.column(name): separator for name, separator in entry.split.items()}
+        columns = {name: self.columns[name] for name in names}
+        wanted = {
+            column: kind
+            for name, column in columns.items()
+            if column.sql_type == "VARCHAR" and column not in separators
+            if (kind := stated.get(column) or find(name, hinted)) or column.spelt
+        }
+        values = typed_values(self.staged, wanted)
+        for column in columns.values():
+            cast = _CASTS.get(stated.get(column, ""))
+            if column in separators:
+                items = keys.split_sql(f"{text_value(self.staged, column)}::VARCHAR", separators[column])
+                values[column] = f"CAST({items} AS {cast}[])" if cast else items
+            elif column not in wanted:
+                value = stored(column.sql, column.sql_type)
+                values[column] = f"CAST({value} AS {cast})" if cast else value
+        return {name: values[column] for name, column in columns.items()}
+
+    def _end(self, end: End, catalog: Catalog) -> tuple[str, bool]:
+        """SQL for the key that each row has or names, and whether that is a list of keys."""
+        if end.columns == (ROW_NUMBER,):
+            return f"(__row + {self.first_number})::VARCHAR", False
+        columns = [self.column(name) for name in end.columns]
+        owner = find(end.type, catalog.object_types)
+        separator = {self.column(name): mark for name, mark in self.entry.split.items()}.get(columns[0])
+        if separator or any(column.sql_type.endswith("]") for column in columns):
+            if len(columns) > 1 or self.entry.section != "links":
+                raise UsageError(f"The key of {end.type} in {self.staged.label} cannot be a list.")
+            if separator:
+                return keys.split_sql(keys.named_key(self.staged, columns[0], owner), separator), True
+            item = key_text("__item", columns[0].sql_type.rpartition("[")[0])
+            return f"list_transform({columns[0].sql}, lambda __item: {item})", True
+        if any(
+            other.section == "objects" and other.ends["__key"] == end
+            for other in self.plan.sharing(self.entry)
+        ):
+            return composite_key([keys.own_key(self.staged, column) for column in columns]), False
+        owner = None if len(columns) > 1 or end.by else owner
+        return composite_key([keys.named_key(self.staged, column, owner) for column in columns]), False
+
+    def _declared(self, attributes: list[str]) -> Declared:
+        """What the entry declares. A column that another entry of the table calls an outcome is one here too."""
+        entry = self.entry
+        others = [other for other in self.plan.sharing(entry) if other is not entry]
+        outcomes = {name.lower() for other in others for name in other.declared.outcomes}
+        for name in (name for end in entry.ends.values() for name in end.columns):
+            if entry.section == "links" and name.lower() in outcomes and not entry.declared.time:
+                raise UsageError(
+                    f"{name} is an outcome, but features would see it through the link {entry.name}. "
+                    "Give that link a `time`, or leave it out."
+                )
+        return entry.declared | Declared(outcomes=[name for name in attributes if name.lower() in outcomes])
+
+
+def _inherited(declared: Declared, name: str, reads: Iterable[str]) -> Declared:
+    """A computed column is known no sooner than what it reads."""
+    for read in reads:
+        if read.lower() in map(str.lower, declared.outcomes):
+            declared = replace(declared, outcomes=(*declared.outcomes, name))
+        if moment := find(read, declared.known_at):
+            declared = replace(declared, known_at={name: moment, **declared.known_at})
+    return declared
+
+
+def _looked_up(sql: str, alias: str, end: End, owner: ObjectType) -> str:
+    """Rows whose end holds attributes' values, with the key of the object that has them."""
+    attributes = [owner.attribute(name) for name in end.by]
+    value = composite_key([key_text(f"known.{a.column}", a.sql_type) for a in attributes])
+    # A value that no object has must not pass for some object's key.
+    unknown = f"{literal('|'.join(end.by) + '=')} || link.{alias}"
+    return (
+        f"SELECT link.* REPLACE (coalesce(known.__key, {unknown}) AS {alias}) FROM ({sql}) AS link "
+        f"LEFT JOIN {owner.table} AS known ON {value} = link.{alias}"
+    )

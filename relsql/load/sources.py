@@ -1,0 +1,185 @@
+"""Tell what a source is, and get its mapping from the reader for that format."""
+
+import logging
+import os
+from contextlib import ExitStack
+from dataclasses import dataclass, fields
+from pathlib import Path
+from typing import Any
+
+from relsql.errors import DataError, UsageError, one_of
+from relsql.files import PathLike
+from relsql.load import imdb, job, linqs, loader, mapping, shapes, workbook
+from relsql.load.inference import infer
+from relsql.load.mapping import Dialect, Document
+from relsql.load.shapes import Shape
+from relsql.load.staging import Tables, database_kind, missing_file
+from relsql.load.urls import is_url, without_password
+from relsql.store.catalog import Catalog, find
+from relsql.store.changes import Loaded
+from relsql.store.connection import Store
+from relsql.store.writes import IfExists
+
+logger = logging.getLogger("relsql")
+
+_TABLE_ENDINGS = (".csv", ".tsv", ".tab", ".csv.gz", ".tsv.gz", ".parquet", ".pq", ".xlsx", ".xlsm")
+_NOTHING = Catalog({}, {})
+
+
+@dataclass(frozen=True)
+class Found:
+    """A source's mapping, the folder that its files are relative to, and any doubts about it."""
+
+    document: Document
+    folder: Path = Path()
+    doubts: tuple[str, ...] = ()
+
+
+def load(store: Store, source: PathLike, if_exists: IfExists, where: str | None, options: Document) -> Loaded:
+    """Load any source. `options` say how its text files are written, where their entries do not."""
+    shown = without_password(str(source)) if is_url(source) else str(source)
+    with ExitStack() as stack:
+        tables = Tables(store, stack)
+        found = read(
+            tables, source, options, Catalog.read(store) if if_exists is IfExists.APPEND else _NOTHING
+        )
+        if found.doubts:
+            raise DataError(
+                "\n".join(found.doubts) + f"\nNothing was loaded. Run `relsql map {shown} > mapping.toml`, "
+                "add the links that you mean, and load that file."
+            )
+        return loader.load(tables, mapping.parse(found.document, found.folder), shown, if_exists, where)
+
+
+def load_document(store: Store, document: Document, label: str, if_exists: IfExists) -> Loaded:
+    """Load a mapping that was built in memory."""
+    with ExitStack() as stack:
+        return loader.load(Tables(store, stack), mapping.parse(document), label, if_exists)
+
+
+def mapping_text(store: Store, source: PathLike, options: Document, folder: Path | None = None) -> str:
+    """A source's mapping as TOML. Its paths are relative to `folder`, or else absolute."""
+    with ExitStack() as stack:
+        found = read(Tables(store, stack), source, options, _NOTHING)
+    mapping.parse(found.document)
+
+    def spelt(file: str) -> str:
+        path = (found.folder / Path(file).expanduser()).absolute()
+        return Path(os.path.relpath(path, folder) if folder else path).as_posix()
+
+    for entry in mapping.entries_of(found.document):
+        if "data" in entry:
+            raise UsageError(f"{source} is read by a parser of its own, so it has no mapping to edit.")
+        if "url" in entry:
+            entry["url"] = without_password(entry["url"])
+        elif "file" in entry:
+            entry["file"] = (
+                spelt(entry["file"]) if isinstance(entry["file"], str) else list(map(spelt, entry["file"]))
+            )
+    notes = [f"Not linked: {doubt}" for doubt in found.doubts]
+    for note in notes:
+        logger.warning(note)
+    return mapping.to_toml(found.document, notes)
+
+
+def read(tables: Tables, source: PathLike, options: Document, stored: Catalog) -> Found:
+    options = {name: value for name, value in options.items() if value is not None}
+    for name in options:
+        one_of("option", name, (item.name for item in fields(Dialect)))
+    if is_url(source):
+        return _database(tables, str(source), stored)
+    path = Path(source).expanduser()
+    if not path.exists():
+        raise missing_file(path)
+    if file := _mapping_file(path):
+        return Found(_tidied(mapping.read_document(file), options), file.parent)
+    if path.is_file() and database_kind(path):
+        return _database(tables, path, stored)
+    if imdb.dump(path, "title.basics"):
+        return Found(_tidied(imdb.mapping(tables, path), options))
+    if job.is_dump(path):
+        return Found(_tidied(job.mapping(tables, path), options))
+    if files := linqs.files(path):
+        return Found(_tidied(linqs.mapping(files), options))
+    return _inferred(tables, _table_shapes(tables, path, options), stored)
+
+
+def _mapping_file(path: Path) -> Path | None:
+    """The source, if it is a mapping; or the one mapping in a folder."""
+    if not path.is_dir():
+        return path if path.suffix.lower() == ".toml" else None
+    files = [
+        file
+        for file in sorted(path.glob("*.toml"))
+        if {"objects", "links"} & mapping.read_document(file).keys()
+    ]
+    if len(files) > 1:
+        raise UsageError(f"{path} has several mappings ({', '.join(file.name for file in files)}). Name one.")
+    if files:
+        logger.info(f"Using the mapping {files[0]}.")
+    return next(iter(files), None)
+
+
+def _tidied(document: Document, options: Document) -> Document:
+    """Give every entry the `options` that it lacks, and write a type's only entry as a table."""
+    for entry in mapping.entries_of(document):
+        entry.update(
+            {name: value for name, value in options.items() if name not in entry and "file" in entry}
+        )
+    for section in document.keys() & {"objects", "links"}:
+        document[section] = {
+            name: value[0] if isinstance(value, list) and len(value) == 1 else value
+            for name, value in document[section].items()
+            if value != []
+        }
+    return document
+
+
+def _database(tables: Tables, address: str | Path, stored: Catalog) -> Found:
+    where = {"file": str(address)} if isinstance(address, Path) else {"url": address}
+    found = tables.database(address).shapes()
+    for shape in found:
+        shape.options, shape.tables = where | shape.options, tables
+    if not found:
+        raise DataError(f"{without_password(str(address))} has no tables.")
+    if not any(shape.references for shape in found):
+        return _inferred(tables, found, stored)
+    return _described(shapes.mapping_of(found, stored))
+
+
+def _inferred(tables: Tables, found: list[Shape], stored: Catalog) -> Found:
+    doubts = infer(tables, found, stored)
+    return _described(shapes.mapping_of(found, stored), tuple(doubts))
+
+
+def _described(document: Document, doubts: tuple[str, ...] = ()) -> Found:
+    shapes.describe(document)
+    return Found(document, doubts=doubts)
+
+
+def _table_shapes(tables: Tables, source: Path, options: Document) -> list[Shape]:
+    """A shape for each table in a folder, for each sheet of a workbook, or for one file."""
+    found: dict[str, Shape] = {}
+    for path in sorted(source.iterdir()) if source.is_dir() else [source]:
+        ending = next((end for end in _TABLE_ENDINGS if path.name.lower().endswith(end)), None)
+        # Names that start so are a spreadsheet's lock files and an operating system's own.
+        if ending is None or path.name.startswith((".", "~$")):
+            continue
+        entry: dict[str, Any] = {"file": str(path / "*.parquet" if path.is_dir() else path), **options}
+        entries = {path.name[: -len(ending)]: entry}
+        if ending.startswith(".xls"):
+            sheets = workbook.sheet_names(path)
+            alone = len(sheets) == 1 and (source.is_dir() or sheets[0] in ("Sheet", "Sheet1"))
+            entries = {path.stem if alone else sheet: entry | {"table": sheet} for sheet in sheets}
+        for name, entry in entries.items():
+            if twin := find(name, found):
+                raise DataError(
+                    f"{Path(twin.options['file']).name} and {path.name} both hold a table {name}. Remove one."
+                )
+            found[name] = Shape(name, entry, tables=tables)
+    if not found:
+        raise DataError(
+            f"{source} {'holds' if source.is_dir() else 'is'} nothing that relsql reads: a .toml mapping, a SQLite or "
+            f"DuckDB database, IMDb dumps with title.basics, LINQS files, or tables ({', '.join(_TABLE_ENDINGS)})."
+        )
+    return list(found.values())

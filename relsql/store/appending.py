@@ -1,0 +1,90 @@
+"""Put new rows or values beside stored ones, and refuse those that do not belong with them."""
+
+from collections.abc import Sequence
+
+from relsql.errors import DataError, UsageError, unknown_name
+from relsql.store.catalog import Attributed, LinkType, ObjectType, default_kind, find
+from relsql.store.connection import Store
+from relsql.store.records import RESERVED, Owner, Rows, rewrite
+from relsql.store.sql import quote
+
+
+def extended(store: Store, old: Owner, numbered: str) -> Owner:
+    """Rewrite the table with more rows. A column widens as it must, but never from one kind to another."""
+    columns = list(store.columns(numbered))
+    new = [name for name in columns if name not in RESERVED]
+    for name in new:
+        if not find(name, old.attributes):
+            error = unknown_name("attribute", name, old.attributes, f"of {old.name} in the new rows")
+            raise DataError(f"{error} Rename or drop the column, or add the attribute first.")
+    # A column with no values has no type worth keeping.
+    filled = {old.attribute(name).name: name for name in new if _has_values(store, old, numbered, name)}
+    blank = [name for name in filled if not old.attributes[name].n_known]
+    unused = [name for name in new if name not in filled.values()]
+    both = f"{_without(old.table, blank)} UNION ALL BY NAME {_without(f'({numbered})', unused)}"
+    names = map(quote, [*(name for name in columns if name in RESERVED), *old.attributes])
+    return rewrite(store, old, f"SELECT {', '.join(f'{name} AS {name}' for name in names)} FROM ({both})")
+
+
+def derived_last(owner: Attributed, names: list[str]) -> list[str]:
+    return sorted(
+        names, key=lambda name: name in owner.attributes and bool(owner.attributes[name].expression)
+    )
+
+
+def check_fills(store: Store, owner: ObjectType, rows: Rows, name: str) -> bool:
+    """Whether a column has values to fill in. Refuse one that would change a stored value."""
+    if not _has_values(store, owner, rows.sql, name):
+        return False
+    for row, key in (
+        store.rows(
+            f"SELECT __row, __key FROM ({rows.sql}) AS new JOIN {owner.table} AS old USING (__key) "
+            f"WHERE new.{quote(name)} <> old.{quote(name)} ORDER BY __row LIMIT 1"
+        )
+        if owner.attribute(name).n_known
+        else ()
+    ):
+        raise DataError(f"{rows.place(row)}: {owner.name} {key!r} already has another {name}. Use --replace.")
+    return True
+
+
+def check_new_keys(store: Store, old: ObjectType, rows: Rows) -> None:
+    for row, key, count in store.rows(
+        f"SELECT __row, __key, count(*) OVER () FROM ({rows.sql}) SEMI JOIN {old.table} USING (__key) "
+        "ORDER BY __row LIMIT 1"
+    ):
+        more = f" (as are {count - 1:,} more)" if count > 1 else ""
+        raise DataError(
+            f"{rows.place(row)}: duplicate key {key!r}: that {old.name} is already in the database{more}.\n"
+            "Append only new rows, or load all of them with --replace."
+        )
+
+
+def check_same_ends(old: LinkType, new: LinkType) -> None:
+    if old.path:
+        raise UsageError(f"{old.name} is derived from the path {old.path}, so no links can be added to it.")
+    ends = [f"{link.source_type} to {link.target_type}" for link in (old, new)]
+    if ends[0].lower() != ends[1].lower():
+        raise UsageError(f"{old.name} links {ends[0]}, not {ends[1]}.")
+
+
+def _without(relation: str, names: Sequence[str]) -> str:
+    excluded = f" EXCLUDE ({', '.join(map(quote, names))})" if names else ""
+    return f"SELECT *{excluded} FROM {relation}"
+
+
+def _has_values(store: Store, owner: Attributed, sql: str, name: str) -> bool:
+    """Whether a new column has values to put beside the stored ones. Refuse values of another kind."""
+    old, column = owner.attribute(name), quote(name)
+    if old.expression:
+        raise DataError(f"{owner.name}.{old.name} is derived, so it takes no values. Drop that column.")
+    example = store.rows(
+        f"SELECT {column}::VARCHAR, typeof({column}) FROM ({sql}) WHERE {column} IS NOT NULL LIMIT 1"
+    )
+    for value, sql_type in example:
+        sorts = {(default_kind(t), t.endswith("]"), t == "BOOLEAN") for t in (sql_type, old.sql_type)}
+        if old.n_known and len(sorts) > 1:
+            raise DataError(
+                f"{owner.name}.{old.name} holds {old.sql_type}, but the new rows have {sql_type}, such as {value!r}."
+            )
+    return bool(example)
