@@ -36,7 +36,7 @@ def at_token(text: str, token: Token, problem: str | Exception) -> UsageError:
 
 
 def parse(parser: Lark, text: str, what: str = "feature") -> Tree:
-    """The tree of `text`, from an LALR parser. A syntax error points at its token and says what may follow."""
+    """The tree of `text`, from an LALR parser. An error points at its token and says what may follow."""
     if len(text) > MAX_LENGTH:
         raise UsageError(f"A {what} can have at most {MAX_LENGTH:,} characters, not {len(text):,}.")
     try:
@@ -46,7 +46,7 @@ def parse(parser: Lark, text: str, what: str = "feature") -> Tree:
 
 
 def spell(name: str, reserved: Collection[str] = ()) -> str:
-    """A name as it is written: bare if it is a word and not `reserved` (lower case), else in double quotes."""
+    """A name as it is written: bare if it is a word and not `reserved` (lower case), else quoted."""
     return name if _BARE.fullmatch(name) and name.lower() not in reserved else quote(name)
 
 

@@ -1,0 +1,158 @@
+"""The way in: list, parse and compute the features of some rows."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from typing import TYPE_CHECKING
+
+from relsql.arguments import Names
+from relsql.features.aggregates.check import checked
+from relsql.features.aggregates.compiler import Compiler
+from relsql.features.aggregates.families import Enumeration, Family
+from relsql.features.aggregates.neighbors import NO_FOLD, SharedLabels
+from relsql.features.aggregates.query import Query, select
+from relsql.features.aggregates.rows import Rows
+from relsql.features.aggregates.rules import Rules
+from relsql.features.aggregates.selection import Selection
+from relsql.features.aggregates.tree import Constant, Feature, Read, Window
+from relsql.features.aggregates.values import stored_value
+from relsql.features.aggregates.walks import Walker
+from relsql.features.leaks import Leaks
+from relsql.progress import task
+from relsql.store.catalog import Catalog, LinkType, ObjectType
+from relsql.store.connection import Store
+from relsql.store.labels import Label
+from relsql.store.paths import Path
+from relsql.store.sql import quote
+
+if TYPE_CHECKING:
+    import pyarrow as pa
+
+# How many of an attribute's commonest values get a share of their own.
+COMMON_LEVELS = 10
+
+
+@dataclass(frozen=True)
+class Builder:
+    """Features of `rows`, under one set of leak and time rules."""
+
+    store: Store
+    rules: Rules
+    rows: Rows
+    shared: SharedLabels | None = None
+
+    @classmethod
+    def of(
+        cls,
+        store: Store,
+        catalog: Catalog,
+        root: ObjectType,
+        rows: Rows,
+        leaks: Leaks,
+        shared: SharedLabels | None = None,
+    ) -> "Builder":
+        if shared:
+            catalog, label = shared.declared(catalog)
+            root, leaks = label.type, replace(leaks, label=label)
+        repeats = cache(lambda link: _repeats(store, link))
+        rules = Rules(
+            catalog,
+            root,
+            leaks,
+            lambda hop: hop.direction == "both" or repeats(hop.link),
+            rows.clock,
+            rows.own_time,
+            rows.several_times,
+            shared.name if shared else None,
+        )
+        return cls(store, rules, rows, shared)
+
+    @classmethod
+    def for_label(cls, store: Store, catalog: Catalog, label: Label, allow: Names = None) -> "Builder":
+        """For the objects X of a label, in order of key."""
+        rows = Rows.of(label.type, label.known)
+        return cls.of(store, catalog, label.type, rows, Leaks.of(catalog, label, allow))
+
+    def parse(self, text: str) -> Feature:
+        return checked(self.rules, text)
+
+    def families(
+        self,
+        depth: int,
+        include: Names = None,
+        exclude: Names = None,
+        functions: Sequence[str] | None = None,
+        windows: Sequence[Window] = (),
+    ) -> Iterator[Family]:
+        selection = Selection.of(self.rules, include, exclude)
+        return Enumeration(self.rules, selection, cache(self._levels), functions, windows).families(depth)
+
+    def table(self, features: Sequence[Feature]) -> "pa.Table":
+        """A column for each feature, under its name, and a row for each of `rows`."""
+        table = self.store.arrow(self.sql(features))
+        return table.drop_columns(list(self.rows.labels)).rename_columns([str(each) for each in features])
+
+    def blocks(
+        self, features: Sequence[Feature], size: int
+    ) -> "Iterator[tuple[Sequence[Feature], pa.Table]]":
+        """`table`, for `size` features at a time. Those on one path should stand together."""
+        with task("Computing features", len(features)) as advance:
+            for start in range(0, len(features), size):
+                block = features[start : start + size]
+                yield block, self.table(block)
+                advance(len(block))
+
+    def sql(self, features: Sequence[Feature], names: Sequence[str] | None = None) -> str:
+        """One query for the rows' labels and then the features. Both are called `names`, if given."""
+        query, listed = Query(), dict[Path, bool]()
+        rows = query.add("rows", self.rows.sql)
+        tells = {each: any(map(self.rules.tells_label, each.reads())) for each in features}
+        plain, secret = ([each for each in tells if tells[each] == side] for side in (False, True))
+        source, values = Compiler(Walker(self.rules, query), self._few_rows, listed).features(rows, plain)
+        sql = dict(zip(plain, values, strict=True))
+        if secret and self.shared:
+            folded = self._cross_fitted(query, rows, secret, self.shared, listed)
+            source += f"\nJOIN {folded} ON {folded}.position = here.position"
+            sql |= {each: f"{folded}.f{number}" for number, each in enumerate(secret)}
+        for path, from_rows in listed.items():
+            path.check_size(self.store, f"SELECT y_id AS id FROM ({self.rows.sql})" if from_rows else None)
+        names = names or [*self.rows.labels, *(f"f{number}" for number in range(len(features)))]
+        values = [*(f"here.{label}" for label in self.rows.labels), *(sql[each] for each in features)]
+        columns = [f"{value} AS {quote(name)}" for value, name in zip(values, names, strict=True)]
+        return query.ending_in(select(columns, source, "ORDER BY here.position"))
+
+    def _cross_fitted(
+        self, query: Query, rows: str, features: list[Feature], shared: SharedLabels, listed: dict[Path, bool]
+    ) -> str:
+        """The relation of these features, computed for each fold's rows from the labels that they may read."""
+        reads = {read: None for each in features for read in each.reads() if self.rules.tells_label(read)}
+        names = [read.attribute.name for read in reads]
+        folded, parts = query.add("folds", shared.with_folds(self.rules, rows, reads)), []
+        for fold in [*range(shared.folds), NO_FOLD]:
+            members = query.add("fold", f"SELECT * FROM {folded} WHERE fold = {fold}")
+            walker = Walker(self.rules, query, shared.table(names, fold))
+            source, values = Compiler(walker, True, listed).features(members, features)
+            parts.append(select(["here.position", *(f"{v} AS f{i}" for i, v in enumerate(values))], source))
+        return query.add("cross_fitted", "\nUNION ALL\n".join(parts))
+
+    @cached_property
+    def _few_rows(self) -> bool:
+        return self.store.value(f"SELECT count(*) FROM ({self.rows.sql})") < self.rules.root.n_objects / 2
+
+    def _levels(self, read: Read) -> list[Constant]:
+        """An attribute's commonest values, in order of value."""
+        is_label = self.shared and self.rules.tells_label(read)
+        table = self.shared.table([read.attribute.name]) if self.shared and is_label else read.owner.table
+        value = stored_value(read, read.attribute.column)
+        values = f"SELECT {f'unnest({value})' if read.is_list else value} AS value FROM {table}"
+        common = self.store.rows(
+            f"SELECT value FROM ({values}) WHERE value IS NOT NULL GROUP BY value "
+            f"ORDER BY count(*) DESC, value LIMIT {COMMON_LEVELS}"
+        )
+        return sorted(value for (value,) in common)
+
+
+def _repeats(store: Store, link: LinkType) -> bool:
+    return bool(
+        store.rows(f"SELECT 1 FROM {link.table} GROUP BY __source, __target HAVING count(*) > 1 LIMIT 1")
+    )

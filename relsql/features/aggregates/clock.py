@@ -1,0 +1,116 @@
+"""Time in SQL. Dates are counted in microseconds, so that they and plain numbers are handled alike."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+from math import isfinite
+from numbers import Real
+
+from relsql.errors import UsageError, one_of
+from relsql.features.aggregates.tree import Window
+from relsql.store.catalog import Attributed, default_kind
+from relsql.store.paths import Hop
+
+# The time of a row that has none. Nothing timed is that early, and unlike NULL it can be joined on.
+NEVER = -(2**62)
+
+_SECOND = 1_000_000
+_UNITS = {"second": 1, "minute": 60, "hour": 3600, "day": 86_400, "week": 7 * 86_400}
+_LONGEST = 2**61
+_WINDOW = re.compile(r"\s*(?:last\s+)?(\d+(?:\.\d+)?(?:e[+-]?\d+)?)\s*([a-z]+)?\s*", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Clock:
+    """A source of times, such as an attribute or a cutoff. `name` is for errors."""
+
+    name: str
+    sql_type: str
+
+    @classmethod
+    def of(cls, owner: Attributed, attribute: str) -> "Clock":
+        return cls(f"{owner.name}.{attribute}", owner.attributes[attribute].sql_type)
+
+    @property
+    def dated(self) -> bool:
+        return default_kind(self.sql_type) == "time"
+
+    @property
+    def whole(self) -> bool:
+        """Whether its ticks are whole numbers."""
+        return self.dated or "INT" in self.sql_type
+
+    @property
+    def day(self) -> int:
+        """The ticks in the unit of a result: a day, or 1 where times are plain numbers."""
+        return _UNITS["day"] * _SECOND if self.dated else 1
+
+    def ticks(self, sql: str) -> str:
+        if self.dated:
+            return f"epoch_us(CAST({sql} AS TIMESTAMP))"
+        return f"CAST({sql} AS {'BIGINT' if self.whole else 'DOUBLE'})"
+
+    def check_comparable(self, other: "Clock") -> None:
+        if self.dated != other.dated:
+            dated, plain = (self, other) if self.dated else (other, self)
+            raise UsageError(
+                f"{dated.name} is a date but {plain.name} is a plain number, so neither can be called "
+                "earlier. Use one sort of time: derive year(...) of the date, or make_date(year, 1, 1) of "
+                "the number, and declare that as the time."
+            )
+
+    def check_window(self, window: Window) -> None:
+        if self.dated and not window.unit:
+            raise UsageError(f"{self.name} is a date, so the window needs a unit, as in {window} days.")
+        if window.unit and not self.dated:
+            raise UsageError(f"{self.name} is a plain number, so write the window as last {window.length}.")
+
+
+def clocks(hop: Hop) -> list[Clock]:
+    """The times of a hop's links and of their ends. An item dates from the later of the two."""
+    return [Clock.of(owner, owner.time) for owner in (hop.link, hop.end) if owner.time]
+
+
+def latest(times: Sequence[str]) -> str:
+    """SQL for the latest of some times, which is unknown if any is."""
+    if len(times) == 1:
+        return times[0]
+    known = " AND ".join(f"{time} IS NOT NULL" for time in times)
+    return f"CASE WHEN {known} THEN greatest({', '.join(times)}) END"
+
+
+def seen(time: str, now: str, depth: int) -> str:
+    """The time rule: a row sees itself and one link out up to its time, and further only what is earlier."""
+    return f"{time} {'<=' if depth <= 1 else '<'} {now}"
+
+
+def span(window: Window) -> int | float:
+    """A window's length in ticks."""
+    return round(window.length * _UNITS[window.unit] * _SECOND) if window.unit else window.length
+
+
+def read_window(given: str | float | timedelta) -> Window:
+    """A window from `30 days`, `last 30 days`, a timedelta or a plain number."""
+    if isinstance(given, timedelta):
+        seconds = given.total_seconds()
+        unit = next((each for each in ("day", "hour", "minute") if seconds % _UNITS[each] == 0), "second")
+        return _window(seconds / _UNITS[unit], unit)
+    if isinstance(given, Real):
+        return _window(float(given), None)
+    if not (match := _WINDOW.fullmatch(str(given))):
+        raise UsageError(f"Cannot read the window {given!r}. Write it as '30 days', or as a plain number.")
+    word = match[2] and match[2].lower().removesuffix("s")
+    if word in ("month", "year"):
+        raise UsageError(
+            f"A {word} has no fixed length. Give the window in days or, where times are plain numbers such "
+            f"as years, with no unit: last {match[1]}."
+        )
+    return _window(float(match[1]), match[2] and one_of("unit", word, _UNITS))
+
+
+def _window(length: float, unit: str | None) -> Window:
+    window = Window(int(length) if length.is_integer() else length, unit)
+    if not (isfinite(length) and length < _LONGEST and 0 < span(window) < _LONGEST):
+        raise UsageError(f"A window must be longer than 0 and of a real length, not {length:g}.")
+    return window

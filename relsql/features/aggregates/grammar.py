@@ -1,0 +1,45 @@
+"""The first step: a feature's text to a parse tree, which knows nothing of any database."""
+
+from functools import cache
+
+from lark import Lark, Tree
+
+from relsql.features import syntax
+from relsql.features.aggregates.functions import ROW_FUNCTIONS
+
+# No word is reserved: a function is told from a name by its bracket, and a window by its number.
+_GRAMMAR = rf"""
+?value: term | term COMPARISON literal -> compare
+?term: name -> read
+     | FUNCTION "(" value ")" -> apply
+     | AGGREGATE "(" route [operand] ")" -> aggregate
+     | "(" value ")"
+route: step ("|" name "|" step)*
+step: name [":" name] ("[" _condition (("," | "and"i) _condition)* "]")*
+_condition: value | on_link | WINDOW
+?operand: "." value | on_link
+on_link: "@" value
+?name: NAME | QUOTED_NAME
+?literal: NUMBER | QUOTED_TEXT | TRUE | FALSE
+
+WINDOW.3: /last\s+\d+(\.\d+)?(e[+-]?\d+)?(\s*(?!and\b)[a-z]+)?/i
+FUNCTION.2: /({"|".join(ROW_FUNCTIONS)})(?=\s*\()/i
+AGGREGATE.1: /[^\W\d]\w*(?=\s*\()/
+NAME: /[^\W\d]\w*/
+QUOTED_NAME: /"([^"]|"")+"/
+QUOTED_TEXT: /'([^']|'')*'/
+NUMBER: /[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?/i
+TRUE: "true"i
+FALSE: "false"i
+COMPARISON: /<=|>=|!=|<>|==?|<|>/
+%ignore /\s+/
+"""
+
+
+def parse(text: str) -> Tree:
+    return syntax.parse(_parser(), text)
+
+
+@cache
+def _parser() -> Lark:
+    return Lark(_GRAMMAR, start="value", parser="lalr", propagate_positions=True)

@@ -1,0 +1,86 @@
+"""Features as a DataFrame, or streamed to a file without passing through pandas."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from relsql.errors import UsageError
+from relsql.features.aggregates.request import Plan
+from relsql.files import FORMULA_START, PathLike, written_whole
+from relsql.progress import task
+from relsql.store.sql import literal, quote
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# How many values are held in memory at once, and make up one Parquet row group.
+_CELLS = 16_000_000
+
+
+def to_frame(plan: Plan) -> "pd.DataFrame":
+    """Text is `category`. Truth values are `bool`, or `boolean` where some are missing."""
+    import pandas as pd
+
+    with task("Computing features"):
+        table = plan.builder.store.arrow(plan.builder.sql(plan.features))
+    columns = [_series(column) for column in table.columns[plan.n_labels :]]
+    for position, feature in enumerate(plan.features):
+        if feature.categorical and feature.sort != "boolean" and not feature.is_list:
+            columns[position] = columns[position].astype("category")
+    labels = [column.to_pandas(date_as_object=False) for column in table.columns[: plan.n_labels]]
+    index = (
+        pd.Index(labels[0], name="key")
+        if plan.n_labels == 1
+        else pd.MultiIndex.from_arrays(labels, names=plan.builder.rows.labels)
+    )
+    values = {name: each.array for name, each in zip(plan.names[plan.n_labels :], columns, strict=True)}
+    return pd.DataFrame(values, index=index, copy=False)
+
+
+def write(plan: Plan, path: PathLike) -> int:
+    """Write a `.parquet`, `.csv` or `.csv.gz` file, and return how many rows it has."""
+    store, name = plan.builder.store, Path(path).name.lower()
+    if not name.endswith((".parquet", ".csv", ".csv.gz")):
+        raise UsageError(f"Cannot tell the format of {path}. End its name in .parquet, .csv or .csv.gz.")
+    # The result waits in a temporary table, which spills to disk. DuckDB's own writers would rename
+    # columns that differ only in letter case.
+    with (
+        written_whole(path) as draft,
+        task("Computing features"),
+        store.temporary(plan.builder.sql(plan.features)) as result,
+    ):
+        as_csv = not name.endswith(".parquet")
+        types = store.columns(f"FROM {result}")
+        columns = ", ".join(_for_csv(*column) for column in types.items()) if as_csv else "*"
+
+        def part(start: int, size: int) -> pa.Table:
+            rows = f"SELECT {columns} FROM {result} WHERE rowid >= {start} AND rowid < {start + size}"
+            return store.arrow(rows).rename_columns(plan.names)
+
+        count, size = store.value(f"SELECT count(*) FROM {result}"), max(1, _CELLS // len(types))
+        with pa.output_stream(draft) as sink, _writer(as_csv)(sink, part(0, 0).schema) as writer:
+            for start in range(0, count, size):
+                writer.write_table(part(start, size))
+    return count
+
+
+def _writer(as_csv: bool) -> Callable[[Any, pa.Schema], Any]:
+    from pyarrow import csv, parquet
+
+    return csv.CSVWriter if as_csv else parquet.ParquetWriter
+
+
+def _for_csv(name: str, sql_type: str) -> str:
+    if sql_type == "VARCHAR":
+        guarded = f"regexp_replace({quote(name)}, {literal(FORMULA_START)}, '''\\0')"
+        return f"{guarded} AS {quote(name)}"
+    return f"CAST({quote(name)} AS VARCHAR) AS {quote(name)}" if sql_type.endswith("]") else quote(name)
+
+
+def _series(column: pa.ChunkedArray) -> "pd.Series":
+    import pandas as pd
+
+    nullable = {pa.bool_(): pd.BooleanDtype()} if column.null_count else {}
+    return column.to_pandas(types_mapper=nullable.get, date_as_object=False)
