@@ -1,0 +1,239 @@
+"""Turn a bound tree into SQL.
+
+Each node becomes a step with a row for each object and each way to bind the node's free sensors, whose values
+are small integer codes. Steps run from the leaves up, so a hub is summarised once, however many reach it.
+Only where a node varies with the example (time, a hidden target, `other`) are its rows kept for each example.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import singledispatchmethod
+
+from relsql.features.aggregates.clock import seen
+from relsql.features.languages import tree
+from relsql.features.languages.columns import Column
+from relsql.features.languages.examples import Examples
+from relsql.features.languages.moves import Mover, Place, by_link, is_single, reads_link, varies
+from relsql.features.languages.steps import Steps
+from relsql.features.languages.tree import Node, Role, Sensor
+from relsql.store.paths import Hop
+from relsql.store.sql import literal, quote, union_all
+
+# How the values of several ways to one feature combine. Ways are taken to be independent.
+_COMBINED = {"count": "sum({})", "probability": "1 - product(1 - {})"}
+_ONE = "CAST(1 AS DOUBLE)"
+
+
+@dataclass(frozen=True)
+class Rows:
+    """A step with distinct `([e,] id, c0, c1, ...)` and, unless features are binary, their value `w`."""
+
+    step: str
+    width: int = 0
+    varies: bool = False
+
+    def codes(self, alias: str) -> list[str]:
+        return [f"{alias}.c{i}" for i in range(self.width)]
+
+
+class Compiler:
+    """`roles` is "some", "all" (at least one filler, to generate) or "all or none" (Definition 5.2)."""
+
+    def __init__(self, examples: Examples, roles: str, measure: str, members: Hop | None = None) -> None:
+        self.steps = Steps()
+        self.examples, self.roles, self.measure, self.members = examples, roles, measure, members
+        self.mover = Mover(self.steps, examples)
+
+    def query(self, node: Node) -> str:
+        """A query on steps for `(e, c0, c1, ...[, w])`: each example's active features."""
+        rows, first = self.rows(node, self.mover.root), self.examples.first_id
+        columns = "".join(f", {c}" for c in [*rows.codes("r"), *["r.w"] * (self.measure != "binary")])
+        if rows.varies:
+            number, source = "r.e", ""
+        elif first is not None:
+            number, source = (
+                f"r.id - {first}",
+                f" WHERE r.id BETWEEN {first} AND {first + self.examples.count - 1}",
+            )
+        else:
+            number, source = "ex.e", f" JOIN {self.mover.table} AS ex ON ex.id = r.id"
+        return f"SELECT CAST({number} AS INTEGER) AS e{columns} FROM {rows.step} AS r{source}"
+
+    def statement(self, node: Node) -> str:
+        """As `query`, but standing alone, with keys and values in place of numbers and codes."""
+        levels = [self.levels(sensor.column) for sensor in tree.free_sensors(node) if sensor.column]
+        columns = ["ex.key", *(f"v{i}.value AS v{i}" for i in range(len(levels)))]
+        columns += ["r.w AS value"] * (self.measure != "binary")
+        joins = "".join(f" JOIN {step} AS v{i} ON v{i}.code = r.c{i}" for i, step in enumerate(levels))
+        return self.steps.text(
+            f"SELECT {', '.join(columns)} FROM ({self.query(node)}) AS r "
+            f"JOIN {self.mover.table} AS ex ON ex.e = r.e{joins}"
+        )
+
+    def levels(self, column: Column) -> str:
+        """The step with a column's distinct `value`s, and their `code`s in order from 0."""
+        return self.steps.add(
+            "SELECT CAST(row_number() OVER (ORDER BY value) - 1 AS INTEGER) AS code, value "
+            f"FROM (SELECT DISTINCT value FROM ({column.values}) AS known) AS levels"
+        )
+
+    @singledispatchmethod
+    def rows(self, node: Node, place: Place) -> Rows:
+        """The rows of `*`. The other nodes follow."""
+        return self._step(f"FROM {place.owner.table} AS f", "f.__id")
+
+    @rows.register
+    def _other(self, node: tree.Other, place: Place) -> Rows:
+        source = f"FROM {place.frame} AS f JOIN {self.mover.table} AS ex ON ex.e = f.e AND ex.other = f.id"
+        return self._step(source, "f.id", e="f.e")
+
+    @rows.register
+    def _sensor(self, node: Sensor, place: Place) -> Rows:
+        assert node.column
+        column, wanted = node.column, node.among if node.value is None else (node.value,)
+        source = f"FROM ({column.values}) AS v"
+        source += f" JOIN {self.levels(column)} AS levels ON levels.value = v.value" * node.is_free
+        source += f" WHERE v.value IN ({', '.join(map(literal, wanted))})" if wanted else ""
+        rows = self._step(
+            source, "v.id", ["levels.code"] * node.is_free, distinct=node.exists and column.is_list
+        )
+        if not varies(node):
+            return rows
+        conditions = [seen(f"own.{quote(t)}", "ex.time", place.depth) for t in column.times]
+        conditions += ["f.id <> ex.id"] * column.masked
+        return self._step(
+            f"FROM {place.frame} AS f JOIN {rows.step} AS r ON r.id = f.id "
+            f"JOIN {self.mover.table} AS ex ON ex.e = f.e"
+            + f" JOIN {column.owner.table} AS own ON own.__id = f.id" * bool(column.times)
+            + f" WHERE {' AND '.join(conditions)}",
+            "f.id",
+            rows.codes("r"),
+            e="f.e",
+        )
+
+    @rows.register
+    def _and(self, node: tree.And, place: Place) -> Rows:
+        parts = [self.rows(part, place) for part in node.parts]
+        base, e = (place.frame, "f.e") if varies(node) else (place.ids, None)
+        if base:
+            joins, codes, weights = _joined([(part, "f.id") for part in parts], e)
+            return self._step(f"FROM {base} AS f{joins}", "f.id", codes, weights, e)
+        first, (joins, codes, weights) = parts[0], _joined([(part, "f.id") for part in parts[1:]], None)
+        return self._step(
+            f"FROM {first.step} AS f{joins}", "f.id", first.codes("f") + codes, ["f.w", *weights]
+        )
+
+    @rows.register
+    def _role(self, node: Role, place: Place) -> Rows:
+        moves, ends, links = self.mover.follow(node, place)
+        e = "m.e" if varies(node) else None
+        parts = tree.conjuncts(node.body)
+        parts = parts if any(map(reads_link, parts)) or not parts else (node.body,)
+        joins, codes, weights = _joined(
+            [
+                (self.rows(p, links), "m.link") if reads_link(p) else (self.rows(p, ends), "m.y")
+                for p in parts
+            ],
+            e,
+        )
+        weights += ["m.w"] * by_link(node)
+        keys = ["e"] * bool(e) + ["x"]
+        every, having = self.roles != "some" and not isinstance(node, tree.Member), None
+        if every and not is_single(node):
+            degrees = self.steps.add(
+                f"SELECT {', '.join(keys)}, count(*) AS n FROM {moves} GROUP BY {', '.join(keys)}"
+            )
+            joins += f" JOIN {degrees} AS degree ON " + " AND ".join(
+                f"degree.{key} = m.{key}" for key in keys
+            )
+            having = "count(*) = max(degree.n)"
+        rows = self._step(
+            f"FROM {moves} AS m{joins}", "m.x", codes, weights, e, combine=not is_single(node), having=having
+        )
+        if not every or self.roles == "all":
+            return rows
+        unfilled = self._complement(self._step(f"FROM {moves} AS m", "m.x", e=e, distinct=True), place)
+        return self._union([rows, unfilled], place)
+
+    @rows.register
+    def _each(self, node: tree.Each, place: Place) -> Rows:
+        assert node.move
+        moves, _, _ = self.mover.follow(node, place)
+        if self.members is None or self.members.end != node.move.end:
+            having = f"count(*) = {node.move.end.n_objects}"
+            return self._step(f"FROM {moves} AS m", "m.x", e="m.e", distinct=True, having=having)
+        instance = self.steps.add(self.mover.instance(self.members))
+        source = f"FROM {moves} AS m JOIN {instance} AS inside ON inside.e = m.e AND inside.id = m.y"
+        return self._step(source, "m.x", e="m.e", distinct=True, having="count(*) = max(inside.n)")
+
+    @rows.register
+    def _not(self, node: tree.Not, place: Place) -> Rows:
+        return self._complement(self.rows(node.body, place), place)
+
+    @rows.register
+    def _or(self, node: tree.Or, place: Place) -> Rows:
+        return self.rows(tree.Not(tree.And(tuple(map(tree.Not, node.parts)))), place)
+
+    @rows.register
+    def _pool(self, node: tree.Pool, place: Place) -> Rows:
+        return self._union([self.rows(way, place) for way in node.ways], place)
+
+    def _complement(self, rows: Rows, place: Place) -> Rows:
+        base, key, e = (place.frame, "f.id", "f.e") if rows.varies else (place.owner.table, "f.__id", None)
+        source = (
+            f"FROM {base} AS f LEFT JOIN {rows.step} AS r ON r.id = {key}" + " AND r.e = f.e" * rows.varies
+        )
+        if self.measure == "probability":
+            return self._step(
+                f"{source} WHERE coalesce(r.w, 0) < 1", key, weights=["(1 - coalesce(r.w, 0))"], e=e
+            )
+        return self._step(f"{source} WHERE r.id IS NULL", key, e=e)
+
+    def _union(self, ways: Sequence[Rows], place: Place) -> Rows:
+        varying = any(way.varies for way in ways)
+        selects = [
+            f"SELECT * FROM {way.step}"
+            if way.varies == varying
+            else f"SELECT f.e, r.* FROM {place.frame} AS f JOIN {way.step} AS r ON r.id = f.id"
+            for way in ways
+        ]
+        source = f"FROM ({union_all(selects)}) AS r"
+        return self._step(
+            source, "r.id", ways[0].codes("r"), ["r.w"], "r.e" if varying else None, combine=True
+        )
+
+    def _step(
+        self,
+        source: str,
+        id: str,
+        codes: Sequence[str] = (),
+        weights: Sequence[str] = (),
+        e: str | None = None,
+        *,
+        combine: bool = False,
+        distinct: bool = False,
+        having: str | None = None,
+    ) -> Rows:
+        """Select a step's columns. Rows that repeat either `combine` their values, or are made `distinct`."""
+        keys = [e] if e else []
+        columns = [
+            *(f"{key} AS e" for key in keys),
+            f"{id} AS id",
+            *(f"{c} AS c{i}" for i, c in enumerate(codes)),
+        ]
+        if self.measure != "binary":
+            weight = " * ".join(weights) or _ONE
+            columns.append(f"{_COMBINED[self.measure].format(weight) if combine else weight} AS w")
+        group = f" GROUP BY {', '.join([*keys, id, *codes])}" if combine or distinct else ""
+        sql = f"SELECT {', '.join(columns)} {source}{group}" + (f" HAVING {having}" if having else "")
+        return Rows(self.steps.add(sql), len(codes), e is not None)
+
+
+def _joined(parts: Sequence[tuple[Rows, str]], e: str | None) -> tuple[str, list[str], list[str]]:
+    """Joins of each part on its key, with the codes and the values that they bring."""
+    joins, codes, weights = "", [], []
+    for i, (rows, key) in enumerate(parts):
+        joins += f" JOIN {rows.step} AS p{i} ON p{i}.id = {key}" + f" AND p{i}.e = {e}" * rows.varies
+        codes += rows.codes(f"p{i}")
+        weights.append(f"p{i}.w")
+    return joins, codes, weights

@@ -1,0 +1,164 @@
+"""Run a plan, and number the features that come back as the columns of a sparse matrix."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from scipy.sparse import csr_matrix
+
+from relsql.features.languages import naming, tree
+from relsql.features.languages.compiler import Compiler
+from relsql.features.languages.plan import Plan
+from relsql.features.languages.sizes import check_size
+from relsql.features.languages.tree import Node
+from relsql.progress import task
+
+
+@dataclass(frozen=True)
+class _Block:
+    """Some columns of the matrix, entry by entry. Binary features have no `values`."""
+
+    rows: np.ndarray
+    columns: np.ndarray
+    values: np.ndarray | None
+    names: pa.Array
+
+    def moved(self, columns: np.ndarray, names: pa.Array) -> "_Block":
+        """With each column at its new place, or left out where that is -1."""
+        moved = columns[self.columns]
+        kept = moved >= 0
+        return _Block(self.rows[kept], moved[kept], None if self.values is None else self.values[kept], names)
+
+
+def feature_matrix(plan: Plan, min_count: int = 1) -> tuple[csr_matrix, pa.ChunkedArray]:
+    """The matrix and its columns' names, in an order that depends on nothing but the features."""
+    check_size(plan.store, plan.examples, plan.nodes, plan.request.max_size)
+    blocks = []
+    with ExitStack() as stack, task("Extracting features", len(plan.nodes)) as advance:
+        runner = _Runner(plan, stack)
+        for nodes in by_shape(plan.nodes):
+            parts = [runner.block(node) for node in nodes]
+            block = parts[0] if len(parts) == 1 and naming.has_one_order(nodes[0]) else _merged(parts)
+            blocks.append(_frequent(block, min_count) if min_count > 1 else block)
+            advance(len(nodes))
+    rows, columns, values = _side_by_side(blocks)
+    names = pa.chunked_array([block.names for block in blocks], naming.TEXT)
+    values = np.ones(len(rows)) if values is None else values
+    return csr_matrix((values, (rows, columns)), shape=(plan.examples.count, len(names))), names
+
+
+def by_shape(nodes: Sequence[Node]) -> list[list[Node]]:
+    """The trees in groups, such that no two groups can generate the same feature."""
+    groups = defaultdict(list)
+    for node in nodes:
+        groups[tree.shape(tree.shown(node))].append(node)
+    return [groups[shape] for shape in sorted(groups)]
+
+
+class _Runner:
+    def __init__(self, plan: Plan, stack: ExitStack) -> None:
+        self.plan, self.stack = plan, stack
+        compiler = Compiler(plan.examples, plan.request.roles, plan.request.measure, plan.members)
+        self.steps = compiler.steps
+        self.queries = {node: compiler.query(node) for node in plan.nodes}
+        self.levels = {
+            node: [
+                f"SELECT value FROM {compiler.levels(s.column)} ORDER BY code"
+                for s in tree.free_sensors(node)
+                if s.column
+            ]
+            for node in plan.nodes
+        }
+        self.steps.expect([*self.queries.values(), *{sql for each in self.levels.values() for sql in each}])
+        self.spelt: dict[str, pa.Array] = {}
+
+    def block(self, node: Node) -> _Block:
+        found = self.plan.store.arrays(self._prepared(self.queries[node]))
+        rows, values = found.pop("e"), found.pop("w", None)
+        codes = list(found.values())
+        if values is not None and not values.all():
+            rows, codes, values = (
+                rows[values != 0],
+                [each[values != 0] for each in codes],
+                values[values != 0],
+            )
+        levels = [self._spelt(sql) for sql in self.levels[node]]
+        columns, firsts = _numbered(codes, [len(each) for each in levels], len(rows))
+        texts = [level.take(code[firsts]) for level, code in zip(levels, codes, strict=True)]
+        merge = self.plan.request.measure == "binary"
+        return _Block(rows, columns, values, naming.names(node, texts, len(firsts), merge=merge))
+
+    def _spelt(self, sql: str) -> pa.Array:
+        if sql not in self.spelt:
+            self.spelt[sql] = naming.spell_values(
+                self.plan.store.arrow(self._prepared(sql))[0].combine_chunks()
+            )
+        return self.spelt[sql]
+
+    def _prepared(self, sql: str) -> str:
+        return self.steps.prepared(self.plan.store, self.stack, sql)
+
+
+def _numbered(codes: Sequence[np.ndarray], sizes: Sequence[int], count: int) -> tuple[np.ndarray, np.ndarray]:
+    """Number the distinct rows of some columns of codes, in order, and give one row that has each number."""
+    keys, span = np.zeros(count, np.int64), 1
+    for code, size in zip(codes, sizes, strict=True):
+        if span * size * count >= 2**62:
+            numbers, firsts = _ranked(keys, span)
+            keys, span = numbers.astype(np.int64), len(firsts)
+        keys *= size
+        keys += code
+        span *= size
+    return _ranked(keys, span)
+
+
+def _ranked(keys: np.ndarray, span: int) -> tuple[np.ndarray, np.ndarray]:
+    """Each key's rank among the distinct keys, which are below `span`, and a position of each of those."""
+    count = len(keys)
+    if span <= 2 * count:
+        positions = np.full(span, -1, np.int32)
+        positions[keys] = np.arange(count, dtype=np.int32)
+        return (np.cumsum(positions >= 0, dtype=np.int32) - 1)[keys], positions[positions >= 0]
+    bits = count.bit_length()
+    if span << bits < 2**63:
+        # Sorting keys with their positions packed in is several times faster than an argsort.
+        packed = np.sort((keys << bits) | np.arange(count))
+        order, ordered = packed & ((1 << bits) - 1), packed >> bits
+    else:
+        order = np.argsort(keys)
+        ordered = keys[order]
+    starts = np.diff(ordered, prepend=-1) != 0
+    ranks = np.empty(count, np.int32)
+    ranks[order] = np.cumsum(starts, dtype=np.int32) - 1
+    return ranks, order[starts]
+
+
+def _merged(parts: Sequence[_Block]) -> _Block:
+    """One column for each distinct name. A name has one value for an example, however it was reached."""
+    rows, columns, values = _side_by_side(parts)
+    every = pa.concat_arrays([part.names for part in parts])
+    names = pc.unique(every).sort()
+    columns = pc.index_in(every, names).to_numpy()[columns]
+    span = (int(rows.max(initial=0)) + 1) * len(names)
+    _, kept = _ranked(rows.astype(np.int64) * len(names) + columns, span)
+    return _Block(rows[kept], columns[kept], None if values is None else values[kept], names)
+
+
+def _frequent(block: _Block, min_count: int) -> _Block:
+    kept = np.bincount(block.columns, minlength=len(block.names)) >= min_count
+    return block.moved(np.where(kept, np.cumsum(kept, dtype=np.int32) - 1, -1), block.names.filter(kept))
+
+
+def _side_by_side(blocks: Sequence[_Block]) -> tuple[np.ndarray, np.ndarray, np.ndarray | None]:
+    starts = np.cumsum([0, *(len(block.names) for block in blocks)]).tolist()
+    empty = [np.empty(0, np.int32)]
+    values = [block.values for block in blocks if block.values is not None]
+    return (
+        np.concatenate(empty + [block.rows for block in blocks]),
+        np.concatenate(empty + [block.columns + start for block, start in zip(blocks, starts, strict=False)]),
+        np.concatenate(values) if values else None,
+    )

@@ -1,0 +1,138 @@
+"""Examples about two objects, labelled by the links between them."""
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+
+from relsql.arguments import listed
+from relsql.errors import DataError, UsageError
+from relsql.features.languages.examples import Examples, keyed
+from relsql.features.languages.request import Request
+from relsql.store.catalog import Catalog, LinkType, ObjectType, default_kind
+from relsql.store.connection import Store
+from relsql.store.labels import where_sql
+from relsql.store.sql import literal, quote, union_all
+
+ALL_PAIRS = "*"
+
+
+def pair_examples(store: Store, catalog: Catalog, stack: ExitStack, request: Request) -> Examples:
+    """Pairs that are listed, that some links join, or all. The target is `label`, or else those links."""
+    first, pairs = catalog.object_type(request.type), request.pairs
+    pairs = pairs if isinstance(pairs, str) or hasattr(pairs, "shape") else list(pairs)
+    by_name = isinstance(pairs, str | list) and len(pairs) and all(isinstance(each, str) for each in pairs)
+    named = [catalog.link_type(name) for name in listed(pairs) if name != ALL_PAIRS] if by_name else []
+    targets = [catalog.link_type(name) for name in listed(request.label)] or named
+    second = _second_type(catalog, first, [*named, *targets])
+    ends = [_ends(store, owner, request.where if owner == first else None) for owner in (first, second)]
+    if not by_name:
+        chosen, order = _listed(store, stack, pairs, first, second), "chosen.e"
+    else:
+        chosen, order = _linked(first, named) if named else _all(store, ends, request), "x.id, y.id"
+    own_time = "time" in store.columns(chosen)
+    if not own_time and (timed := [link.name for link in targets if link.time]):
+        raise UsageError(
+            f"{timed[0]} has a time, so each pair needs one, or it would see the future. "
+            "Give `pairs` as rows of (key, key, time), or name only timed links."
+        )
+    times = ["chosen.time"] if own_time else [f"{s}.time" for s, t in [("x", first), ("y", second)] if t.time]
+    unknown = " OR ".join(f"{time} IS NULL" for time in times)
+    columns = f", CASE WHEN NOT ({unknown}) THEN greatest({', '.join(times)}) END AS time" if times else ""
+    label, joins = _label(first, targets)
+    table = stack.enter_context(
+        store.temporary(
+            f"SELECT row_number() OVER (ORDER BY {order}) - 1 AS e, x.id, x.key, y.id AS other, "
+            f"y.key AS other_key{columns}{label} FROM ({chosen}) AS chosen "
+            f"JOIN ({ends[0]}) AS x ON x.id = chosen.x_id JOIN ({ends[1]}) AS y ON y.id = chosen.y_id{joins}"
+        )
+    )
+    if len(targets) > 1:
+        _check_one_label(store, table)
+    return Examples(
+        first,
+        f"SELECT * FROM {table}",
+        store.value(f"SELECT count(*) FROM {table}"),
+        time_type=store.columns(f"FROM {table}").get("time"),
+        labelled=bool(targets),
+        targets=frozenset(link.name for link in [*targets, *map(catalog.link_type, listed(request.hide))]),
+        label_links=frozenset(link.name for link in targets),
+        other_type=second,
+        depth=int(own_time),
+    )
+
+
+def _second_type(catalog: Catalog, first: ObjectType, links: Sequence[LinkType]) -> ObjectType:
+    ends = {link.target_type if link.source_type == first.name else link.source_type for link in links}
+    for link in links:
+        if first.name not in (link.source_type, link.target_type) or len(ends) > 1:
+            joined = ", ".join(f"{each.name} ({each.source_type} to {each.target_type})" for each in links)
+            raise UsageError(f"The links of pairs must all join {first.name} to one type, unlike {joined}.")
+    return catalog.object_types[ends.pop()] if ends else first
+
+
+def _ends(store: Store, owner: ObjectType, where: str | None) -> str:
+    time = f", {quote(owner.time)} AS time" if owner.time else ""
+    return f"SELECT __id AS id, __key AS key{time} FROM {owner.table} WHERE {where_sql(store, owner, where)}"
+
+
+def _links(first: ObjectType, link: LinkType, *columns: str) -> str:
+    x, y = ("__source", "__target") if link.source_type == first.name else ("__target", "__source")
+    return f"SELECT {', '.join([f'{x} AS x_id', f'{y} AS y_id', *columns])} FROM {link.table}"
+
+
+def _linked(first: ObjectType, links: Sequence[LinkType]) -> str:
+    """A pair of timed links dates from the first of them."""
+    timed = all(link.time for link in links)
+    rows = union_all(_links(first, k, *[f"{quote(k.time or '')} AS time"] * timed) for k in links)
+    return f"SELECT x_id, y_id{', min(time) AS time' * timed} FROM ({rows}) AS links GROUP BY 1, 2"
+
+
+def _all(store: Store, ends: Sequence[str], request: Request) -> str:
+    firsts, seconds = (store.value(f"SELECT count(*) FROM ({end})") for end in ends)
+    if firsts * seconds > request.max_size / 10:
+        raise UsageError(
+            f"There are {firsts * seconds:.1e} pairs, and relsql takes at most {request.max_size / 10:.0e} "
+            "(a tenth of max_size). List the pairs, or narrow them with `where`."
+        )
+    return f"SELECT x.id AS x_id, y.id AS y_id FROM ({ends[0]}) AS x JOIN ({ends[1]}) AS y ON x.id <> y.id"
+
+
+def _listed(store: Store, stack: ExitStack, pairs: Any, first: ObjectType, second: ObjectType) -> str:
+    if isinstance(pairs, list) and not all(isinstance(each, tuple | list) for each in pairs):
+        pairs = [()]
+    rows = pairs.to_pandas() if isinstance(pairs, pa.Table) else pairs
+    frame = pd.DataFrame(rows if len(rows) else {"x": [], "y": []})
+    time = {"time": pa.array(frame.iloc[:, 2])} if frame.shape[1] == 3 else {}
+    if frame.shape[1] not in (2, 3):
+        raise UsageError("`pairs` is '*', names of links, or rows of (key, key) or (key, key, time).")
+    table = keyed(store, stack, {"x": (frame.iloc[:, 0], first), "y": (frame.iloc[:, 1], second)}, **time)
+    if time and default_kind(store.columns(f"FROM {table}")["time"]) not in ("time", "numeric"):
+        raise UsageError("A third column of `pairs` is each pair's time: dates or numbers.")
+    return f"SELECT * FROM {table}"
+
+
+def _label(first: ObjectType, targets: Sequence[LinkType]) -> tuple[str, str]:
+    """The label's column and its join: whether the one target joins the pair, or which of several does."""
+    if not targets:
+        return "", ""
+    rows = union_all(_links(first, link, f"{literal(link.name)} AS name") for link in targets)
+    join = (
+        f" LEFT JOIN (SELECT x_id, y_id, min(name) AS name, max(name) AS last FROM ({rows}) GROUP BY 1, 2) "
+        "AS target ON target.x_id = chosen.x_id AND target.y_id = chosen.y_id"
+    )
+    if len(targets) == 1:
+        return ", target.name IS NOT NULL AS label", join
+    return ", coalesce(target.name, '') AS label, target.last AS last_label", join
+
+
+def _check_one_label(store: Store, table: str) -> None:
+    for x, y, one, another in store.rows(
+        f"SELECT key, other_key, label, last_label FROM {table} WHERE label <> last_label ORDER BY e LIMIT 1"
+    ):
+        raise DataError(
+            f"The pair ({x}, {y}) is joined by both {one} and {another}, so it has no one label. "
+            "Learn each link by itself: name it as `label`."
+        )
