@@ -19,9 +19,9 @@ if TYPE_CHECKING:
 commands = typer.Typer()
 
 Source = Annotated[
-    str,
+    list[str],
     typer.Argument(
-        metavar="SOURCE",
+        metavar="SOURCE...",
         help="A .toml mapping; a folder of CSV or Parquet tables, or of IMDb, Join Order Benchmark or LINQS "
         "files; an .xlsx workbook; a SQLite or DuckDB file; or a SQLAlchemy URL.",
     ),
@@ -57,6 +57,12 @@ def load(
     null: Null = None,
     skip: Skip = None,
     header_rows: HeaderRows = None,
+    columns: Annotated[
+        str | None, typer.Option(help="The columns' names, with commas, for files with no header.")
+    ] = None,
+    source_format: Annotated[
+        str | None, typer.Option("--as", help="The sources' format, where their names do not show it.")
+    ] = None,
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Load objects, links and attributes: all of them or, if anything fails, none.
@@ -69,6 +75,7 @@ def load(
     if is_url(database):
         raise UsageError("The relsql database comes first, and the URL second: relsql load DB URL.")
     options = _given(encoding, delimiter, decimal, date_format, null, skip, header_rows)
+    options |= {"columns": columns.split(",") if columns else None, "format": source_format}
     with _writing(Path(database), create=True) as db:
         loaded = db.load(source, replace=replace, append=append, where=where, **options)
     rows = [(count.family, count.type, count.loaded, count.rejected) for count in loaded.counts]

@@ -16,7 +16,7 @@ Columns = str | Sequence[str]
 class Loading(Base):
     def load(
         self,
-        source: PathLike,
+        source: PathLike | Sequence[PathLike],
         *,
         replace: bool = False,
         append: bool = False,
@@ -29,14 +29,17 @@ class Loading(Base):
         LINQS files; an .xlsx workbook; a SQLite or DuckDB file; or a SQLAlchemy URL. A type that exists is
         refused, unless `replace` loads it anew or `append` adds new rows. `where` keeps the objects of one type
         that meet a condition, and whatever they reach. `options`, such as `encoding` and `date_format`, say how
-        text files are written.
+        text files are written. Several tables, or several files of one format, may be given as a list; `format`
+        names that format where the files' names do not show it.
         """
         from relsql.load import sources
         from relsql.store.writes import IfExists
 
         return sources.load(self._store, source, IfExists.chosen(replace, append), where, options)
 
-    def map(self, source: PathLike, *, relative_to: PathLike | None = None, **options: Any) -> str:
+    def map(
+        self, source: PathLike | Sequence[PathLike], *, relative_to: PathLike | None = None, **options: Any
+    ) -> str:
         """The mapping that `load` would use for a source, as TOML to edit. The database is not changed.
 
         Its paths are absolute, or `relative_to` a folder. A URL's password is left out.

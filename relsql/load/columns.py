@@ -119,42 +119,29 @@ def _candidates(staged: Staged, wanted: str | None) -> list[Spelling]:
 
 def _trial(staged: Staged, column: Column, wanted: str | None, sample: list[str]) -> _Trial:
     possible = [spelling for spelling in _candidates(staged, wanted) if all(map(spelling.matches, sample))]
-    return _Trial(column, wanted, possible, sample)
+    has_values = sample or wanted or _first(staged, column, "true")
+    return _Trial(column, wanted, possible if has_values else [], sample)
 
 
 def _try_next(staged: Staged, trials: list[_Trial]) -> None:
     """Test each column's next spelling on all of its rows, in one pass over the table."""
-    terms = []
-    for trial in trials:
-        text, fits = trial.column.sql, trial.untried[0].fits(trial.column.sql)
-        # Of the values that do not fit, the greatest marker, and whether any is no marker.
-        is_marker = f"list_contains($markers::VARCHAR[], {text})"
-        terms.append(
-            f"max(CASE WHEN {fits} THEN '0' WHEN {is_marker} THEN '1' || {text} WHEN {text} IS NOT NULL THEN '2' END)"
-        )
-    [outcomes] = staged.store.rows(
-        f"SELECT {', '.join(terms)} FROM {staged.table}", {"markers": list(_markers(staged))}
-    )
-    for trial, outcome in zip(trials, outcomes, strict=True):
+    terms = (f"max(if({t.untried[0].fits(t.column.sql)}, NULL, {t.column.sql}))" for t in trials)
+    [misfits] = staged.store.rows(f"SELECT {', '.join(terms)} FROM {staged.table}")
+    for trial, misfit in zip(trials, misfits, strict=True):
         spelling = trial.untried.pop(0)
-        if outcome == "2":
-            continue
-        if outcome != "0" and not trial.wanted and not trial.sample and not _has_values(staged, trial.column):
-            trial.untried = []
+        if misfit and (
+            misfit not in _markers(staged)
+            or _first(staged, trial.column, f"NOT {spelling.fits(trial.column.sql)}")
+        ):
             continue
         trial.fitting.append(spelling)
-        trial.marker = (outcome or "")[1:] or None
+        trial.marker = misfit
+        taken = {fitting.side for fitting in trial.fitting}
         trial.untried = [
             rival
             for rival in trial.untried
-            if spelling.rivalry
-            and rival.rivalry == spelling.rivalry
-            and rival.side not in {s.side for s in trial.fitting}
+            if spelling.rivalry and rival.rivalry == spelling.rivalry and rival.side not in taken
         ]
-
-
-def _has_values(staged: Staged, column: Column) -> bool:
-    return bool(_first(staged, column, "true"))
 
 
 def _settle(staged: Staged, trial: _Trial) -> str:
@@ -239,9 +226,10 @@ def _explain_text(staged: Staged, trial: _Trial) -> None:
 
 def _first(staged: Staged, column: Column, condition: str) -> list[tuple[int, str]]:
     """The first known value that meets a condition, and its row, if there is one."""
-    known = f"{column.sql} IS NOT NULL AND NOT list_contains(?::VARCHAR[], {column.sql})"
-    sql = f"SELECT __row, {column.sql} FROM {staged.rows} WHERE {known} AND {condition} LIMIT 1"
-    return staged.store.rows(sql, [list(_markers(staged))])
+    known = f"NOT {among(column.sql, ['', *_markers(staged)])}"
+    return staged.store.rows(
+        f"SELECT __row, {column.sql} FROM {staged.rows} WHERE {known} AND {condition} LIMIT 1"
+    )
 
 
 def _refusal(staged: Staged, column: Column, condition: str, problem: str, way_out: str) -> DataError:

@@ -1,6 +1,5 @@
 """The mapping for the Join Order Benchmark's dump of IMDb, as IMDbPY writes it."""
 
-import logging
 import re
 from pathlib import Path
 
@@ -9,8 +8,6 @@ from relsql.load.layout import opened
 from relsql.load.mapping import Document, locate
 from relsql.load.staging import Tables
 from relsql.store.sql import literal
-
-logger = logging.getLogger("relsql")
 
 # The files have no header.
 COLUMNS = {
@@ -115,6 +112,15 @@ class _Dump:
         ]
         return {name: int(number) for number, name in rows if name and number.isdecimal()}
 
+    def used(self, table: str, column: str, kinds: str) -> dict[str, int]:
+        """Those ids of a table of kinds that a column has."""
+        found = set()
+        for staged in (self._tables.get(*locate(options)) for options in self.entry(table)):
+            found = set(
+                self._tables.store.rows(f"SELECT DISTINCT {staged.column(column).sql} FROM {staged.table}")
+            )
+        return {name: number for name, number in self.ids(kinds).items() if (str(number),) in found}
+
     def named(self, table: str, column: str) -> str:
         """An expression for the name that a column's id stands for."""
         cases = " ".join(f"WHEN {number} THEN {literal(name)}" for name, number in self.ids(table).items())
@@ -193,7 +199,7 @@ def _links(dump: _Dump) -> dict[str, list[Document]]:
         {"source": {"title": "movie_id"}},
     )
     roles: dict[str, list[int]] = {}
-    for role, number in dump.ids("role_type").items():
+    for role, number in dump.used("cast_info", "role_id", "role_type").items():
         role = role.replace(" ", "_")
         roles.setdefault(CREDITS.get(role, "appeared_in" if role == "guest" else role), []).append(number)
     links = {
@@ -206,7 +212,7 @@ def _links(dump: _Dump) -> dict[str, list[Document]]:
         )
         for name, numbers in roles.items()
     }
-    for kind, number in dump.ids("company_type").items():
+    for kind, number in dump.used("movie_companies", "company_type_id", "company_type").items():
         links[_COMPANY_LINKS.get(kind, kind)] = entry(
             "movie_companies",
             source={"company": "company_id"},
@@ -214,8 +220,10 @@ def _links(dump: _Dump) -> dict[str, list[Document]]:
             where=f"company_type_id = {number}",
             keep=["note"],
         )
+    facts = dump.used("movie_info", "info_type_id", "info_type")
     for name, kind in (("genre", "genres"), ("language", "languages"), ("country", "countries")):
-        links[f"has_{name}"] = dump.info("movie_info", kind, **from_title, target={name: "info"}, keep=[])
+        if kind in facts:
+            links[f"has_{name}"] = dump.info("movie_info", kind, **from_title, target={name: "info"}, keep=[])
     kind = dump.named("link_type", "link_type_id")
     return links | {
         "has_keyword": entry("movie_keyword", **from_title, target={"keyword": "keyword_id"}, keep=[]),

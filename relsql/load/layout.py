@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import IO
 
@@ -154,7 +154,7 @@ def _header_position(rows: list[Record], expected: frozenset[str]) -> int:
     if max(named):
         return named.index(max(named))
     width = sorted(row.filled for row in rows)[len(rows) * 3 // 4]
-    for position, (row, below) in enumerate(zip(rows, rows[1:], strict=False)):
+    for position, (row, below) in enumerate(pairwise(rows)):
         apart = below.line > row.last_line + 1 or row.cells[0].startswith("#")
         # pandas leaves the first name empty, above its index.
         indexed = not row.cells[0] and row.filled == len(row.cells) - 1 == len(below.cells) - 1

@@ -37,7 +37,13 @@ def mapping(found: dict[str, Path]) -> Document:
         raise DataError(f"{found['cites']} needs its .content file beside it.")
     delimiter, width = _first_row(found["content"])
     columns = ["paper_id", *(f"word_{number}" for number in range(1, width - 1)), "class_label"]
-    paper = {"file": str(found["content"]), "delimiter": delimiter, "columns": columns, "key": "paper_id"}
+    paper = {
+        "file": str(found["content"]),
+        "delimiter": delimiter,
+        "columns": columns,
+        "key": "paper_id",
+        "trim": False,
+    }
     document: Document = {"objects": {"paper": paper | {"kinds": {"class_label": "categorical"}}}}
     if cites := found.get("cites"):
         read = {"file": str(cites), "delimiter": _first_row(cites)[0], "columns": ["cited", "citing"]}

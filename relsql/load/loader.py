@@ -82,8 +82,7 @@ class _Loader:
         rows = self._keyed_rows(entries)
         if not (old and self.if_exists is IfExists.APPEND):
             # Joined now, the type's table is written once, and `derive` and `where` see every attribute.
-            for entry in self.attributes.pop(name.lower(), []):
-                rows = self._joined(owner, rows, entry)
+            rows = self._joined(owner, rows, self.attributes.pop(name.lower(), []))
         if self.where and self.distance.get(name.lower()) == 0:
             kept = derived.keys_meeting(self.store, owner, rows.sql, rows.declared.derive, self.where)
             self.kept[name.lower()] = f"FROM {self.tables.kept(kept)}"
@@ -136,19 +135,21 @@ class _Loader:
             self.kept[name] = f"FROM {self.tables.kept(f'SELECT DISTINCT __key FROM ({union_all(reached)})')}"
         return self.kept[name]
 
-    def _joined(self, owner: ObjectType, rows: Rows, entry: Entry) -> Rows:
-        more = self._rows(entry)
-        writes.check_keys(self.store, more)
-        ours = attribute_columns(self.store, rows.sql)
-        names = list(attribute_columns(self.store, more.sql))
-        if twice := [name for name in names if find(name, ours)]:
-            raise DataError(
-                f"Two tables give {owner.name} the attribute {twice[0]}. Use `rename` or `drop` on one."
-            )
-        writes.reject_unknown(self.change, owner, more, f"({rows.sql})")
-        columns = "".join(f", more.{quote(name)}" for name in names)
-        sql = f"SELECT own.*{columns} FROM ({rows.sql}) AS own LEFT JOIN ({more.sql}) AS more USING (__key)"
-        return Rows(sql, rows.place, rows.declared | more.declared)
+    def _joined(self, owner: ObjectType, rows: Rows, entries: list[Entry]) -> Rows:
+        """Objects' rows with the columns of their [[attributes]] entries."""
+        names, declared = attribute_columns(self.store, rows.sql), rows.declared
+        columns, joins = "", ""
+        for entry in entries:
+            more = self._keyed_rows([entry])
+            writes.reject_unknown(self.change, owner, more, f"({rows.sql})")
+            # DuckDB takes exponential time to plan many joins of queries, but not of tables.
+            table, new = self.tables.kept(more.sql), attribute_columns(self.store, more.sql)
+            if twice := [name for name in new if find(name, names)]:
+                raise DataError(f"Two tables give {owner.name} the attribute {twice[0]}. Rename or drop one.")
+            columns += "".join(f", {table}.{quote(name)}" for name in new)
+            joins += f" LEFT JOIN {table} ON {table}.__key = own.__key"
+            names, declared = names | new, declared | more.declared
+        return Rows(f"SELECT own.*{columns} FROM ({rows.sql}) AS own{joins}", rows.place, declared)
 
     def _united(self, parts: Sequence[Rows]) -> Rows:
         """The rows of several entries of one type, numbered one after another."""

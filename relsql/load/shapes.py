@@ -103,18 +103,18 @@ def _folded(columns: tuple[str, ...]) -> set[str]:
 
 def _turn_backward_references(shapes: dict[str, Shape]) -> None:
     """A key that "refers" to a column that is no key, and repeats, is the end that is referred to."""
-    for shape in shapes.values():
-        for ref in list(shape.references):
-            target = find(ref.table, shapes)
-            if target and ref.target_columns and _folded(ref.columns) == _folded(shape.key):
-                if _folded(ref.target_columns) != _folded(target.key) and target.repeats(ref.target_columns):
-                    shape.references.remove(ref)
-                    turned = Reference(ref.target_columns, shape.name, ref.columns)
-                    target.references += [turned] if turned not in target.references else []
-                    logger.info(
-                        f"{shape.name} declares its key to {target.name} backwards; it is read as "
-                        f"{target.name}.{_spelt(_listed(turned.columns))} referring to {shape.name}."
-                    )
+    for shape, ref in [(shape, ref) for shape in shapes.values() for ref in shape.references]:
+        target = find(ref.table, shapes)
+        if not target or not ref.target_columns or _folded(ref.columns) != _folded(shape.key):
+            continue
+        if _folded(ref.target_columns) != _folded(target.key) and target.repeats(ref.target_columns):
+            shape.references.remove(ref)
+            turned = Reference(ref.target_columns, shape.name, ref.columns)
+            target.references += [turned] if turned not in target.references else []
+            logger.info(
+                f"{shape.name} declares its key to {target.name} backwards; it is read as "
+                f"{target.name}.{_spelt(_listed(turned.columns))} referring to {shape.name}."
+            )
 
 
 def _is_usable(shape: Shape, ref: Reference, shapes: dict[str, Shape], stored: Catalog) -> bool:

@@ -2,9 +2,12 @@
 
 import logging
 import os
+from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, fields
+from importlib import import_module
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 from relsql.errors import DataError, UsageError, one_of
@@ -22,7 +25,11 @@ from relsql.store.writes import IfExists
 
 logger = logging.getLogger("relsql")
 
+Sources = PathLike | Sequence[PathLike]
+
 _TABLE_ENDINGS = (".csv", ".tsv", ".tab", ".csv.gz", ".tsv.gz", ".parquet", ".pq", ".xlsx", ".xlsm")
+# Modules of this package, each with `recognises(path)` and `read(paths, **options)`, which gives a mapping.
+PARSERS: tuple[str, ...] = ()
 _NOTHING = Catalog({}, {})
 
 
@@ -35,9 +42,9 @@ class Found:
     doubts: tuple[str, ...] = ()
 
 
-def load(store: Store, source: PathLike, if_exists: IfExists, where: str | None, options: Document) -> Loaded:
+def load(store: Store, source: Sources, if_exists: IfExists, where: str | None, options: Document) -> Loaded:
     """Load any source. `options` say how its text files are written, where their entries do not."""
-    shown = without_password(str(source)) if is_url(source) else str(source)
+    shown = " ".join(without_password(str(each)) for each in _listed(source))
     with ExitStack() as stack:
         tables = Tables(store, stack)
         found = read(
@@ -57,7 +64,7 @@ def load_document(store: Store, document: Document, label: str, if_exists: IfExi
         return loader.load(Tables(store, stack), mapping.parse(document), label, if_exists)
 
 
-def mapping_text(store: Store, source: PathLike, options: Document, folder: Path | None = None) -> str:
+def mapping_text(store: Store, source: Sources, options: Document, folder: Path | None = None) -> str:
     """A source's mapping as TOML. Its paths are relative to `folder`, or else absolute."""
     with ExitStack() as stack:
         found = read(Tables(store, stack), source, options, _NOTHING)
@@ -82,15 +89,35 @@ def mapping_text(store: Store, source: PathLike, options: Document, folder: Path
     return mapping.to_toml(found.document, notes)
 
 
-def read(tables: Tables, source: PathLike, options: Document, stored: Catalog) -> Found:
+def read(tables: Tables, sources: Sources, options: Document, stored: Catalog) -> Found:
     options = {name: value for name, value in options.items() if value is not None}
+    stated = options.pop("format", None)
     for name in options:
         one_of("option", name, (item.name for item in fields(Dialect)))
-    if is_url(source):
-        return _database(tables, str(source), stored)
-    path = Path(source).expanduser()
-    if not path.exists():
-        raise missing_file(path)
+    listed = _listed(sources)
+    if any(map(is_url, listed)):
+        if len(listed) > 1:
+            raise UsageError("A database URL must be the only source.")
+        return _database(tables, str(listed[0]), stored)
+    paths = [Path(source).expanduser() for source in listed]
+    if absent := [path for path in paths if not path.exists()]:
+        raise missing_file(absent[0])
+    if stated is None and len(paths) == 1 and (found := _whole_source(tables, paths[0], options, stored)):
+        return found
+    if parser := _parser(paths, stated):
+        return Found(parser.read(paths, **options))
+    return _inferred(tables, _table_shapes(tables, paths, options), stored)
+
+
+def _listed(sources: Sources) -> list[PathLike]:
+    listed = list(sources) if isinstance(sources, list | tuple) else [sources]
+    if not listed or not all(isinstance(source, str | os.PathLike) for source in listed):
+        raise UsageError("A source is a path or a URL. For a DataFrame, use add_objects or add_links.")
+    return listed
+
+
+def _whole_source(tables: Tables, path: Path, options: Document, stored: Catalog) -> Found | None:
+    """The mapping of a source that stands alone: a mapping, a database or a dump."""
     if file := _mapping_file(path):
         return Found(_tidied(mapping.read_document(file), options), file.parent)
     if path.is_file() and database_kind(path):
@@ -101,7 +128,16 @@ def read(tables: Tables, source: PathLike, options: Document, stored: Catalog) -
         return Found(_tidied(job.mapping(tables, path), options))
     if files := linqs.files(path):
         return Found(_tidied(linqs.mapping(files), options))
-    return _inferred(tables, _table_shapes(tables, path, options), stored)
+    return None
+
+
+def _parser(paths: list[Path], stated: str | None) -> ModuleType | None:
+    """The module for a stated format, or else the one that recognises every path."""
+    if stated is not None:
+        name = one_of("format", stated, ("tables", *PARSERS))
+        return None if name == "tables" else import_module(f"relsql.load.{name}")
+    parsers = (import_module(f"relsql.load.{name}") for name in PARSERS)
+    return next((parser for parser in parsers if all(map(parser.recognises, paths))), None)
 
 
 def _mapping_file(path: Path) -> Path | None:
@@ -157,19 +193,16 @@ def _described(document: Document, doubts: tuple[str, ...] = ()) -> Found:
     return Found(document, doubts=doubts)
 
 
-def _table_shapes(tables: Tables, source: Path, options: Document) -> list[Shape]:
-    """A shape for each table in a folder, for each sheet of a workbook, or for one file."""
+def _table_shapes(tables: Tables, sources: list[Path], options: Document) -> list[Shape]:
+    """A shape for each table in a folder, for each sheet of a workbook, and for each file."""
     found: dict[str, Shape] = {}
-    for path in sorted(source.iterdir()) if source.is_dir() else [source]:
-        ending = next((end for end in _TABLE_ENDINGS if path.name.lower().endswith(end)), None)
-        # Names that start so are a spreadsheet's lock files and an operating system's own.
-        if ending is None or path.name.startswith((".", "~$")):
-            continue
+    for path in (path for source in sources for path in _table_files(source)):
+        ending = next(end for end in _TABLE_ENDINGS if path.name.lower().endswith(end))
         entry: dict[str, Any] = {"file": str(path / "*.parquet" if path.is_dir() else path), **options}
         entries = {path.name[: -len(ending)]: entry}
         if ending.startswith(".xls"):
             sheets = workbook.sheet_names(path)
-            alone = len(sheets) == 1 and (source.is_dir() or sheets[0] in ("Sheet", "Sheet1"))
+            alone = len(sheets) == 1 and (sources != [path] or sheets[0] in ("Sheet", "Sheet1"))
             entries = {path.stem if alone else sheet: entry | {"table": sheet} for sheet in sheets}
         for name, entry in entries.items():
             if twin := find(name, found):
@@ -178,8 +211,20 @@ def _table_shapes(tables: Tables, source: Path, options: Document) -> list[Shape
                 )
             found[name] = Shape(name, entry, tables=tables)
     if not found:
-        raise DataError(
-            f"{source} {'holds' if source.is_dir() else 'is'} nothing that relsql reads: a .toml mapping, a SQLite or "
-            f"DuckDB database, IMDb dumps with title.basics, LINQS files, or tables ({', '.join(_TABLE_ENDINGS)})."
-        )
+        raise DataError(f"{sources[0]} has no sheet with anything in it.")
     return list(found.values())
+
+
+def _table_files(source: Path) -> list[Path]:
+    # Names that start so are a spreadsheet's lock files and an operating system's own.
+    paths = (
+        [path for path in sorted(source.iterdir()) if not path.name.startswith((".", "~$"))]
+        if source.is_dir()
+        else [source]
+    )
+    if files := [path for path in paths if path.name.lower().endswith(_TABLE_ENDINGS)]:
+        return files
+    raise DataError(
+        f"{source} {'holds' if source.is_dir() else 'is'} nothing that relsql reads: a .toml mapping, a SQLite or "
+        f"DuckDB database, IMDb dumps with title.basics, LINQS files, or tables ({', '.join(_TABLE_ENDINGS)})."
+    )

@@ -23,11 +23,15 @@ class Spelling:
     value: str
     rivalry: str | None = None
     side: str | None = None
+    # It is the way that DuckDB itself writes the value, which is a quicker test than the pattern.
+    canonical: bool = False
 
     def read(self, sql: str) -> str:
         return self.value.replace("{}", sql)
 
     def fits(self, sql: str) -> str:
+        if self.canonical:
+            return f"({self.read(sql)}::VARCHAR IS NOT DISTINCT FROM {sql})"
         return f"(regexp_full_match({sql}, {literal(self.pattern)}) AND {self.read(sql)} IS NOT NULL)"
 
     def matches(self, text: str) -> bool:
@@ -89,11 +93,11 @@ SHORT_YEAR = _date(
     rf"\d\d?/\d\d?/\d\d|\d\d[-.]\d\d[-.]\d\d|\d\d?[- ]{_MONTH}[- ]\d\d",
     ("%d %m %y", "%m %d %y", "%y %m %d", "%d %b %y"),
 )
-INTEGER = Spelling("integer", f"[-+]?{_WHOLE}", "TRY_CAST({} AS BIGINT)")
 # In order of preference.
 SPELLINGS = (
     Spelling("boolean", "(?i:true|false)", "TRY_CAST({} AS BOOLEAN)"),
-    INTEGER,
+    Spelling("integer", f"-?{_WHOLE}", "TRY_CAST({} AS BIGINT)", canonical=True),
+    Spelling("integer", f"[-+]?{_WHOLE}", "TRY_CAST({} AS BIGINT)"),
     Spelling(
         "number",
         # Up to 15 digits a whole number is exact as a DOUBLE.

@@ -64,9 +64,11 @@ class TextFile:
         """This file or, if it has another encoding, a `copy` that DuckDB can read."""
         if self.dialect.encoding is None:
             return self
-        with opened(self.path, self.dialect.encoding, self.label) as source:
-            with copy.open("w", encoding="utf-8", newline="") as target:
-                shutil.copyfileobj(source, target)
+        with (
+            opened(self.path, self.dialect.encoding, self.label) as source,
+            copy.open("w", encoding="utf-8", newline="") as target,
+        ):
+            shutil.copyfileobj(source, target)
         return replace(self, path=copy, dialect=replace(self.dialect, encoding=None))
 
     def tidied(self, copy: Path) -> "TextFile":

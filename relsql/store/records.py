@@ -1,6 +1,7 @@
 """Keep the catalog true to the wide tables: what is declared of each attribute, and what is counted."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from itertools import islice
@@ -60,7 +61,7 @@ class Rows:
 def check_name(what: str, name: str) -> None:
     if not isinstance(name, str) or not name.strip() or "\0" in name:
         raise UsageError(f"{name!r} cannot be the name of {what}.")
-    if name.lower() in RESERVED:
+    if name.lower() in RESERVED or re.fullmatch(r"__c\d+", name.lower()):
         raise UsageError(f"{name!r} cannot be the name of {what}: relsql keeps it for itself. Rename it.")
 
 

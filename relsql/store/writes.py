@@ -62,35 +62,41 @@ def write_objects(change: Change, new: ObjectType, rows: Rows, if_exists: IfExis
 def write_links(change: Change, new: LinkType, rows: Rows, *, distinct: bool = False) -> LinkType:
     """Write links, after any that their type has. With `distinct`, only a pair's first link is kept."""
     store, old, first = change.store, find(new.name, change.link_types), change.next_id("links")
+    if old:
+        appending.check_same_ends(old, new)
     linked = f"FROM ({rows.sql}) WHERE __source IS NOT NULL AND __target IS NOT NULL"
     source = _end_type(change, new.source_type, new, linked)
     target = _end_type(change, new.target_type, new, linked)
     new = replace(new, source_type=source.name, target_type=target.name)
-    joined = (
-        f"({linked}) AS link LEFT JOIN {source.table} AS source ON source.__key = link.__source "
-        f"LEFT JOIN {target.table} AS target ON target.__key = link.__target"
-    )
+
+    def resolved(links: str, join: str) -> str:
+        return (
+            f"({links}) AS link {join} {source.table} AS source ON source.__key = link.__source "
+            f"{join} {target.table} AS target ON target.__key = link.__target"
+        )
+
     once = " QUALIFY link.__row = min(link.__row) OVER (PARTITION BY {})" if distinct else ""
     numbered = (
         f"SELECT {first} + link.__row AS __id, link.* EXCLUDE (__row) "
-        "REPLACE (source.__id AS __source, target.__id AS __target) "
-        f"FROM {joined} WHERE source.__id IS NOT NULL AND target.__id IS NOT NULL"
+        f"REPLACE (source.__id AS __source, target.__id AS __target) FROM {resolved(linked, 'JOIN')}"
         + once.format("source.__id, target.__id")
     )
-    if old:
-        appending.check_same_ends(old, new)
-        if distinct:
-            numbered = f"FROM ({numbered}) ANTI JOIN {old.table} USING (__source, __target)"
+    if old and distinct:
+        numbered = f"FROM ({numbered}) ANTI JOIN {old.table} USING (__source, __target)"
     owner = appending.extended(store, old, numbered) if old else records.rewrite(store, new, numbered)
-    written = store.value(f"SELECT count(*) FROM {owner.table} WHERE __id >= {first}")
-    if written < store.value(f"SELECT count(*) FROM ({linked})"):
-        change.lost_links(owner)
+    # Ids tell which rows were left out far more cheaply than keys do.
+    left_out = (
+        f"FROM ({linked}) AS link ANTI JOIN {owner.table} AS written ON written.__id = {first} + link.__row"
+    )
+    with store.temporary(left_out) as unwritten:
         reason = f"'unknown ' || if(source.__id IS NULL, {literal(source.name)}, {literal(target.name)})"
-        change.reject(
-            owner,
-            f"SELECT {reason} AS __reason, link.* FROM {joined} WHERE source.__id IS NULL OR target.__id IS NULL"
-            + once.format("link.__source, link.__target"),
-        )
+        if store.value(f"SELECT count(*) FROM {unwritten}"):
+            change.lost_links(owner)
+            change.reject(
+                owner,
+                f"SELECT {reason} AS __reason, link.* FROM {resolved(f'FROM {unwritten}', 'LEFT JOIN')} "
+                f"WHERE source.__id IS NULL OR target.__id IS NULL{once.format('link.__source, link.__target')}",
+            )
     return _finish(change, owner, rows.declared, first)
 
 
