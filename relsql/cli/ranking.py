@@ -1,5 +1,7 @@
 """The commands that choose among features."""
 
+from typing import Annotated, Any
+
 import typer
 
 from relsql.cli.common import (
@@ -18,6 +20,75 @@ from relsql.cli.output import explain, print_frame
 
 commands = typer.Typer()
 
+# A table must fit a terminal. CSV and JSON have every column.
+_TABLE_COLUMNS = [
+    "feature",
+    "verdict",
+    "chi_square",
+    "p_naive",
+    "p_value",
+    "p_adjusted",
+    "effective_n",
+    "effect",
+]
+_TABLE_ROWS = 20
+
+
+def _names(help_text: str) -> Any:
+    return typer.Option(help=f"{help_text} Repeat for more.")
+
+
+@commands.command()
+def rank(
+    database: DatabasePath,
+    label: LabelOption,
+    depth: Annotated[int, typer.Option(min=0, help="How many links away to look.")] = 1,
+    where: WhereOption = None,
+    given: Annotated[list[str] | None, _names("An attribute or feature to adjust every test for.")] = None,
+    include: Annotated[list[str] | None, _names("Search only this attribute, link, type or path.")] = None,
+    exclude: Annotated[list[str] | None, _names("Leave out this attribute, link, type or path.")] = None,
+    allow: Annotated[list[str] | None, _names("An outcome that features may read after all.")] = None,
+    paths: PathsOption = None,
+    hubs: HubsOption = None,
+    method: Annotated[
+        str, typer.Option(help="p_value, or chi_square for the usual, biased order.")
+    ] = "p_value",
+    correction: Annotated[str, typer.Option(help="holm or benjamini_hochberg.")] = "holm",
+    alpha: Annotated[float, typer.Option(help="A feature holds when p_adjusted is below this.")] = 0.05,
+    top: Annotated[
+        int | None, typer.Option(min=1, help=f"Rows to print. By default {_TABLE_ROWS} of a table, else all.")
+    ] = None,
+    seed: SeedOption = 0,
+    form: FormatOption = Format.TABLE,
+) -> None:
+    """Rank features by p-values that hold on linked data.
+
+    Example: relsql rank movies.duckdb --label "movie.opening_weekend > 2000000" --depth 2
+    """
+    from relsql.report.ranking import ranking_sentences, rounded
+
+    with reading(database) as db:
+        result = db.rank(
+            label,
+            depth=depth,
+            where=where,
+            given=given,
+            include=include,
+            exclude=exclude,
+            allow=allow,
+            paths=paths,
+            hubs=hubs,
+            method=method,
+            correction=correction,
+            alpha=alpha,
+            rng=seed,
+        )
+    is_table = form is Format.TABLE
+    shown = result.iloc[: top or (_TABLE_ROWS if is_table else None)]
+    print_frame(rounded(shown[_TABLE_COLUMNS]) if is_table else shown, form)
+    cut = [f"These are the first {len(shown):,} of {len(result):,} rows; --top prints more."]
+    explain([*cut * (len(shown) < len(result)), *ranking_sentences(result)], form)
+
 
 @commands.command()
 def bias(
@@ -27,6 +98,7 @@ def bias(
     paths: PathsOption = None,
     hubs: HubsOption = None,
     trials: TrialsOption = 1000,
+    adjusted: Annotated[bool, typer.Option(help="Also rank each trial by the test of `rank`.")] = True,
     seed: SeedOption = 0,
     form: FormatOption = Format.TABLE,
 ) -> None:
@@ -35,8 +107,11 @@ def bias(
     Example: relsql bias movies.duckdb --label movie.receipts --trials 1000 --seed 0
     """
     from relsql.report.dependence import bias_sentences
+    from relsql.report.ranking import adjusted_bias_sentences
 
     with reading(database) as db:
-        result = db.selection_bias(label, where=where, paths=paths, hubs=hubs, trials=trials, rng=seed)
+        result = db.selection_bias(
+            label, where=where, paths=paths, hubs=hubs, trials=trials, adjusted=adjusted, rng=seed
+        )
     print_frame(result, form)
-    explain(bias_sentences(result), form)
+    explain([*bias_sentences(result), *adjusted_bias_sentences(result)], form)

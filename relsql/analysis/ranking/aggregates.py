@@ -1,0 +1,165 @@
+"""Families of aggregate features, computed in the database a batch at a time."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from relsql.analysis.ranking.family import Family, known_control
+from relsql.analysis.ranking.members import as_covariates, members, unknown
+from relsql.features.aggregates import families
+from relsql.features.aggregates.builder import Builder
+from relsql.features.aggregates.tree import Aggregate, Compare, Feature, missing
+from relsql.stats.mixed.covariates import count_columns
+from relsql.stats.mixed.model import Control
+
+# One query computes about this many cells, in at most this many columns.
+_QUERY_CELLS = 2**25
+_QUERY_COLUMNS = 400
+
+_AVERAGES = {"mean", "share"}
+# These give over all ends what they give hop by hop.
+_ASSOCIATIVE = {"sum", "min", "max", "any", "all", "mode"}
+# These can follow the number of values closely, so a split of one would be a step in that number.
+_COUNTING = {"sum", "n_unique", "entropy"}
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What one family needs from the database."""
+
+    source: families.Family
+
+    @cached_property
+    def searched(self) -> list[Feature]:
+        """The aggregates to try. Most of those stacked in every way, such as a skew of sums, mean little."""
+        return [each for each in self.source.members if _is_plain(each)] or list(self.source.members)
+
+    @cached_property
+    def counts(self) -> tuple[Feature, ...]:
+        """How many values the aggregates rest on: the walks to them, then how those are spread."""
+        source, read = self.source, self.source.read
+        if not read or not source.path.hops:
+            return ()
+        if not read.on_link and not read.attribute.known_at:
+            # An attribute that every object has shares the counts of its path.
+            source = (
+                replace(source, read=None) if read.attribute.n_known == source.path.end.n_objects else source
+            )
+        if sum(not hop.to_one for hop in source.path.hops) < 2:
+            return (source.walks(),)
+        return source.walks(), source.reached(), source.walks("min"), source.walks("max")
+
+    @cached_property
+    def own(self) -> tuple[Feature, ...]:
+        """The object's own values of what is aggregated. A sum over its siblings mirrors them."""
+        return tuple(dict.fromkeys(map(_innermost, self.searched))) if self.source.own else ()
+
+    @property
+    def features(self) -> list[Feature]:
+        return [*self.searched, *self.counts, *self.own]
+
+
+def computed(builder: Builder, recipes: Iterable[Recipe], n: int) -> Iterator[Family]:
+    """Each recipe's family, for the `n` rows of `builder`."""
+    for batch in _batches(recipes, min(_QUERY_COLUMNS, _QUERY_CELLS // n)):
+        features = list(dict.fromkeys(feature for recipe in batch for feature in recipe.features))
+        yield from map(
+            _Batch(dict(zip(features, builder.table(features).columns, strict=True))).family, batch
+        )
+
+
+def as_series(feature: Feature, column: pa.ChunkedArray) -> pd.Series:
+    """A feature's values as numbers, times or categories."""
+    if feature.sort == "date":
+        return column.cast(pa.timestamp("us")).to_pandas()
+    if feature.sort == "boolean" or not feature.categorical:
+        return column.cast(pa.float64(), safe=False).to_pandas()
+    return column.dictionary_encode().to_pandas()
+
+
+@dataclass
+class _Batch:
+    columns: dict[Feature, pa.ChunkedArray]
+    _controls: dict[tuple[Feature, ...], Control] = field(default_factory=dict)
+
+    def family(self, recipe: Recipe) -> Family:
+        source = recipe.source
+        found = [
+            member
+            for each in recipe.searched
+            for member in members(str(each), self._series(each), split=not source.read or _can_split(each))
+        ]
+        if source.path.hops or not source.read:
+            return Family(source.path, source.attribute, found, tuple(self._controls_of(recipe)))
+        absent = unknown(self._series(recipe.searched[0]))
+        flag = (str(missing(source.read)), absent.astype(np.float32)) if absent.any() else None
+        return Family(source.path, source.attribute, found, known_control(absent), flag)
+
+    def _series(self, feature: Feature) -> pd.Series:
+        return as_series(feature, self.columns[feature])
+
+    def _controls_of(self, recipe: Recipe) -> Iterator[Control]:
+        for features, build in ((recipe.counts, self._count_columns), (recipe.own, self._own_columns)):
+            if features:
+                if features not in self._controls:
+                    self._controls[features] = Control(np.hstack(build(recipe), dtype=np.float32))
+                yield self._controls[features]
+
+    def _count_columns(self, recipe: Recipe) -> list[np.ndarray]:
+        walks, *spread = (np.nan_to_num(self._series(each).to_numpy()) for each in recipe.counts)
+        first = recipe.source.path.hops[0]
+        # Behind a to-one link the counts are a hub's, so it is the hubs that pay for each covariate.
+        columns = [count_columns(walks, min(len(walks), first.end.n_objects) if first.to_one else len(walks))]
+        if spread:
+            reached, least, most = spread
+            typical = walks / np.maximum(reached, 1)
+            columns += [count_columns(reached, len(walks)), np.column_stack([typical, most])]
+            columns.append(np.log1p(np.column_stack([typical, least, most])))
+        return columns
+
+    def _own_columns(self, recipe: Recipe) -> list[np.ndarray]:
+        return [as_covariates(self._series(each)) for each in recipe.own]
+
+
+def _batches(recipes: Iterable[Recipe], width: int) -> Iterator[Sequence[Recipe]]:
+    """Runs of recipes on one path. A query costs less for each column the fewer paths it joins."""
+    batch: list[Recipe] = []
+    taken = 0
+    for recipe in recipes:
+        if batch and (taken + len(recipe.features) > width or batch[0].source.path != recipe.source.path):
+            yield batch
+            batch, taken = [], 0
+        batch.append(recipe)
+        taken += len(recipe.features)
+    if batch:
+        yield batch
+
+
+def _functions(feature: Feature | None) -> Iterator[str]:
+    """The aggregates that a feature takes over many values, the outermost first."""
+    while isinstance(feature, Aggregate):
+        if feature.of and (feature.of.on_link or not feature.steps[0].hop.to_one):
+            yield feature.function
+        feature = feature.of
+
+
+def _is_plain(feature: Feature) -> bool:
+    functions = list(_functions(feature))
+    others = [name for name in functions if name not in _AVERAGES]
+    return len(others) <= 1 or (len(set(functions)) == 1 and functions[0] in _ASSOCIATIVE)
+
+
+def _can_split(feature: Feature) -> bool:
+    return _COUNTING.isdisjoint(_functions(feature))
+
+
+def _innermost(feature: Feature) -> Feature:
+    while (isinstance(feature, Aggregate) and feature.of) or (
+        isinstance(feature, Compare) and not feature.of.is_list
+    ):
+        feature = feature.of  # type: ignore[assignment]
+    return feature

@@ -1,0 +1,159 @@
+"""What `rank` is asked to search, and the objects, hub paths and families that this comes to."""
+
+import logging
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from relsql.analysis.ranking.aggregates import Recipe, as_series, computed
+from relsql.analysis.ranking.family import Family
+from relsql.analysis.ranking.members import as_covariates
+from relsql.analysis.ranking.outside import Columns
+from relsql.analysis.study import Study
+from relsql.arguments import Names, listed
+from relsql.errors import DataError, UsageError, one_of
+from relsql.features.aggregates.builder import Builder
+from relsql.features.aggregates.tree import Apply, Feature
+from relsql.store.catalog import Catalog, find
+from relsql.store.connection import Store
+from relsql.store.hubs import HubPath, hub_paths
+from relsql.store.labels import Label
+from relsql.store.paths import Path, parse_path
+
+MAX_GIVEN_VALUES = 100
+# A longer path joins the hub paths by itself only while its walks are at most this many.
+_MAX_HUB_WALKS = 50_000_000
+
+logger = logging.getLogger("relsql")
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Each call of `families` computes all `count` of them afresh. `given` holds covariates as columns."""
+
+    study: Study
+    hubs: list[HubPath]
+    given: list[np.ndarray]
+    count: int
+    families: Callable[[], Iterator[Family]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Search:
+    """The arguments of `Database.rank` that say what to test. `labels` replaces the label's values, row by
+    row of `features`.
+    """
+
+    depth: int = 1
+    features: Any = None
+    feature_paths: str | Mapping[str, str] | None = None
+    given: Names = None
+    include: Names = None
+    exclude: Names = None
+    allow: Names = None
+    paths: Names = None
+    hubs: Names = None
+    labels: pa.Array | None = None
+
+    @contextmanager
+    def candidates(self, store: Store, catalog: Catalog, label: Label) -> Iterator[Candidates]:
+        with ExitStack() as stack:
+            columns = None if self.features is None else Columns.of(store, self.features, label.type)
+            if columns:
+                label = stack.enter_context(self._narrowed(store, label, columns))
+            elif self.feature_paths is not None:
+                raise UsageError("`feature_paths` says where the columns of `features` come from. Give both.")
+            study, builder = Study.of(store, label), Builder.for_label(store, catalog, label, self.allow)
+            given = [builder.parse(text) for text in listed(self.given)]
+            families: Callable[[], Iterator[Family]]
+            if columns:
+                origins = self._origins(builder, columns)
+                keys = store.arrow(f"SELECT key FROM ({label.rows}) ORDER BY key")["key"].to_pandas()
+                paths, families = list(origins.values()), partial(columns.families, pd.Index(keys), origins)
+            else:
+                found = builder.families(self.depth, self.include, self.exclude)
+                recipes = [Recipe(each) for each in found if each.path.hops or each.read not in given]
+                paths = [recipe.source.path for recipe in recipes]
+                families = partial(computed, builder, recipes, len(study))
+            if not paths:
+                raise UsageError(
+                    f"There is no feature of {label.type.name} to rank. Widen `depth` or `include`, or "
+                    "shorten `exclude` or `given`."
+                )
+            hubs = self._hub_paths(study, catalog, filter(None, paths))
+            yield Candidates(study, hubs, _given_columns(builder, given), len(paths), families)
+
+    @contextmanager
+    def _narrowed(self, store: Store, label: Label, columns: Columns) -> Iterator[Label]:
+        """The label on the objects that have a row in `features`."""
+        table = pa.table({"key": columns.keys} | ({} if self.labels is None else {"value": self.labels}))
+        with store.registered(table) as name:
+            strangers = store.rows(f"SELECT key FROM {name} ANTI JOIN {label.type.table} ON key = __key")
+            if strangers or not len(table):
+                example = f", such as {min(strangers)[0]!r}" if strangers else ""
+                raise DataError(
+                    f"`features` must be indexed by keys of {label.type.name}, but {len(strangers):,} of its "
+                    f"{len(table):,} rows have another{example}. Set its index, or drop those rows."
+                )
+            if self.labels is not None:
+                value = f"(SELECT given.value FROM {name} AS given WHERE given.key = __key)"
+                sql_type = store.columns(f"FROM {name}")["value"]
+                expression = replace(label.expression, sql=value, sql_type=sql_type)
+                label = replace(label, expression=expression, attribute=None)
+            yield replace(label, where=f"{label.where} AND __key IN (SELECT given.key FROM {name} AS given)")
+
+    def _origins(self, builder: Builder, columns: Columns) -> dict[str, Path | None]:
+        """The columns to test, each with its path if that is known."""
+        rules, texts = builder.rules, columns.origins(self.feature_paths)
+        include, exclude = (
+            {one_of("column", name, texts) for name in listed(names)}
+            for names in (self.include, self.exclude)
+        )
+        paths = {text: parse_path(rules.catalog, rules.root, text) for text in set(texts.values()) if text}
+        hidden, origins = rules.leaks.hidden(rules.root), {}
+        for name, text in texts.items():
+            if reason := find(name, hidden):
+                logger.warning("The column %s %s, so it is left out.", name, reason)
+            elif name not in exclude and (not include or name in include):
+                origins[name] = paths[text] if text else None
+        return origins
+
+    def _hub_paths(self, study: Study, catalog: Catalog, searched: Iterable[Path]) -> list[HubPath]:
+        """The default hub paths, those asked for, and the searched paths that end in hubs of their own."""
+        start = study.label.type
+        hubs = [*hub_paths(catalog, start), *hub_paths(catalog, start, listed(self.paths), self.hubs)]
+        for path in dict.fromkeys(searched):
+            visited = [start.name, *(hop.end.name for hop in path.hops)]
+            if len(path.hops) > 1 and len(set(visited)) == len(visited) and HubPath(path) not in hubs:
+                if path.count_walks(study.store, study.label.rows) <= _MAX_HUB_WALKS:
+                    hubs.append(HubPath(path))
+                else:
+                    logger.warning(
+                        "%s has too many walks to be a hub path by default, so p-values on it may be too "
+                        "small. Name it in `paths`, or leave it out with `exclude`.",
+                        path,
+                    )
+        return list(dict.fromkeys(hubs))
+
+
+def _given_columns(builder: Builder, given: list[Feature]) -> list[np.ndarray]:
+    for feature in given:
+        if feature.is_list:
+            raise UsageError(
+                f"{feature} is a list. In `given`, use {Apply(feature, 'length')} or {feature} = 'a'."
+            )
+    given = list(dict.fromkeys(given))
+    series = list(map(as_series, given, builder.table(given).columns)) if given else []
+    for feature, values in zip(given, series, strict=True):
+        if isinstance(values.dtype, pd.CategoricalDtype) and values.nunique() > MAX_GIVEN_VALUES:
+            raise UsageError(
+                f"{feature} has {values.nunique():,} values, and `given` takes at most {MAX_GIVEN_VALUES}. "
+                "Name it in `hubs` (--hub) instead."
+            )
+    return [as_covariates(values, MAX_GIVEN_VALUES) for values in series]

@@ -1,0 +1,105 @@
+"""The covariance S of a label, as a sum of one term for each way to share a hub."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import compress
+
+import numpy as np
+from scipy import sparse
+
+# A term does not matter if its largest hub adds less than this share of the private variance.
+_NEGLIGIBLE = 0.02
+
+
+def column_dots(left: np.ndarray, right: np.ndarray) -> np.ndarray:
+    return np.einsum("ij,ij->j", left, right)
+
+
+@dataclass(frozen=True, eq=False)
+class Term:
+    """`Z Z' = shared shared' + diag(private)`, whose diagonal is 1.
+
+    A hub with one object joins nothing, so it is folded into `private`. An object with no hub gets a private
+    one, without which the fit can diverge.
+    """
+
+    shared: sparse.csr_array
+    private: np.ndarray
+    n_hubs: int
+
+    @classmethod
+    def of(cls, incidence: sparse.csr_array) -> "Term":
+        """From a matrix of objects by hubs, with a weight for each linked pair."""
+        sizes = np.bincount(incidence.indices, minlength=incidence.shape[1])
+        squares = incidence.astype(np.float64).power(2).sum(axis=1)
+        shared = incidence[:, np.flatnonzero(sizes > 1)].astype(np.float64)
+        shared.sort_indices()
+        shared.data /= np.repeat(np.sqrt(squares), np.diff(shared.indptr))
+        return cls(shared, np.maximum(1 - shared.power(2).sum(axis=1), 0), int(np.count_nonzero(sizes)))
+
+    @classmethod
+    def identity(cls, n: int) -> "Term":
+        return cls(sparse.csr_array((n, 0)), np.ones(n), n)
+
+    @cached_property
+    def weights(self) -> np.ndarray:
+        """Each shared hub's size, an object with d hubs counting 1/d."""
+        return np.bincount(self.shared.indices, self.shared.data**2, self.shared.shape[1])
+
+    @cached_property
+    def effective_hubs(self) -> float:
+        """How many hubs of equal size would be as concentrated."""
+        return float(len(self.private) ** 2 / (self.weights @ self.weights + self.private @ self.private))
+
+    @cached_property
+    def overlaps(self) -> bool:
+        """Whether any object has two shared hubs."""
+        return bool(np.diff(self.shared.indptr).max() > 1)
+
+    def times(self, columns: np.ndarray) -> np.ndarray:
+        """`Z Z' columns`."""
+        return self.shared @ (self.shared.T @ columns) + self.private[:, None] * columns
+
+    def squares(self, columns: np.ndarray) -> np.ndarray:
+        """`|Z' c|^2` for each column c, in the columns' own precision."""
+        sums = self.shared.astype(columns.dtype, copy=False).T @ columns
+        private = np.einsum("i,ij,ij->j", self.private.astype(columns.dtype), columns, columns)
+        return (column_dots(sums, sums) + private).astype(np.float64)
+
+
+@dataclass(frozen=True, eq=False)
+class Covariance:
+    """`sum_k variances[k] * terms[k]`. The first term is the identity."""
+
+    terms: Sequence[Term]
+    variances: np.ndarray
+
+    @cached_property
+    def private(self) -> np.ndarray:
+        """The variance that each object shares with no other."""
+        return np.sum([t * term.private for t, term in zip(self.variances, self.terms, strict=True)], axis=0)
+
+    @cached_property
+    def shared(self) -> sparse.csr_array:
+        """All hubs side by side, so that `S = diag(private) + shared shared'`."""
+        parts = [t**0.5 * term.shared for t, term in zip(self.variances, self.terms, strict=True)]
+        return sparse.hstack(parts, format="csr")
+
+    def trimmed(self) -> "Covariance":
+        """The same without terms too small to matter, each of which would slow every solve."""
+        largest = np.array([term.weights.max(initial=1) for term in self.terms])
+        kept = self.variances * largest > _NEGLIGIBLE * self.variances[0]
+        return Covariance(list(compress(self.terms, kept)), self.variances[kept])
+
+    def times(self, columns: np.ndarray) -> np.ndarray:
+        """`S columns`."""
+        product = self.shared @ (self.shared.T @ columns)
+        product += self.private[:, None] * columns
+        return product
+
+    def simulate(self, count: int, rng: np.random.Generator) -> np.ndarray:
+        """`count` normal labels with this covariance, as columns."""
+        n, n_hubs = self.shared.shape
+        own = np.sqrt(self.private)[:, None] * rng.standard_normal((n, count), np.float32)
+        return own + self.shared @ rng.standard_normal((n_hubs, count), np.float32)

@@ -1,0 +1,95 @@
+"""Fit the variances t by restricted maximum likelihood, with average-information steps."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from scipy.optimize import lsq_linear
+
+from relsql.stats.mixed.communities import Communities
+from relsql.stats.mixed.covariance import Covariance, Term
+from relsql.stats.mixed.solver import Precision, not_converged
+
+MAX_STEPS = 100
+
+# The fit ends when a step promises less log-likelihood than this: about a fifth of a standard error.
+_LEAST_GAIN = 0.02
+# The most that one step may divide a variance by. Unchecked steps overshoot where a path has few hubs.
+_MAX_SHRINK = 5.0
+# The share of the label's variance that is always private, which keeps S invertible.
+_LEAST_PRIVATE = 0.01
+_CURVATURE_TOLERANCE = 0.03
+
+
+def fit_dependence(
+    label: np.ndarray,
+    terms: Sequence[Term],
+    communities: Sequence[Communities],
+    covariates: np.ndarray,
+    simulations: int,
+    seed: int,
+) -> Covariance:
+    """Fit the hubs' terms, and then again with those of any communities that the label turns out to follow."""
+    covariance = fit_covariance(label, terms, covariates, simulations, seed).trimmed()
+    if communities:
+        residuals = _residuals(Precision(covariance, covariates), label, 2 * simulations, seed + 1)
+        if wider := [term for each in communities if each.matter(residuals) for term in each.terms]:
+            return fit_covariance(label, [*terms, *wider], covariates, simulations, seed).trimmed()
+    return covariance
+
+
+def fit_covariance(
+    label: np.ndarray, terms: Sequence[Term], covariates: np.ndarray, simulations: int, seed: int
+) -> Covariance:
+    """The covariance at which each `|Z_k' P y|^2` equals its expectation, which is REML's condition.
+
+    The expectations are means over labels simulated from the same draws at every step. That adds one part in
+    `simulations` to the variance of the estimates, whatever the size of the data.
+    """
+    residual = label - covariates @ (covariates.T @ label)
+    total = residual @ residual / (len(label) - covariates.shape[1])
+    if len(terms) == 1:
+        return Covariance(terms, np.array([total]))
+    variances = np.array([0.5, *[0.5 / (len(terms) - 1)] * (len(terms) - 1)])
+    pace, last_step = np.ones(len(terms)), np.zeros(len(terms))
+    for _ in range(MAX_STEPS):
+        precision = Precision(Covariance(terms, variances), covariates)
+        slope, information = _derivatives(precision, residual / total**0.5, simulations, seed)
+        step = _bounded_step(variances, slope, information)
+        # A variance that turns back has overshot, so from then on it takes shorter steps.
+        pace = np.where(step * last_step < 0, pace * 0.6, np.minimum(pace * 1.2, 1))
+        variances, last_step = variances + pace * step, step
+        if slope @ step - step @ information @ step / 2 < _LEAST_GAIN:
+            return Covariance(terms, variances * total)
+    raise not_converged(f"its variances did not converge in {MAX_STEPS} steps")
+
+
+def _residuals(precision: Precision, label: np.ndarray, simulations: int, seed: int) -> np.ndarray:
+    """P times the label, and then times labels simulated from the covariance."""
+    simulated = precision.covariance.simulate(simulations, np.random.default_rng(seed))
+    return precision.times(np.column_stack([label, simulated]))
+
+
+def _derivatives(
+    precision: Precision, label: np.ndarray, simulations: int, seed: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """The restricted log-likelihood's gradient, and the average information."""
+    covariance = precision.covariance
+    solved = _residuals(precision, label, simulations, seed)
+    squares = np.array([term.squares(solved) for term in covariance.terms])
+    spread = np.hstack([term.times(solved[:, :1]) for term in covariance.terms])
+    information = spread.T @ precision.times(spread, _CURVATURE_TOLERANCE)
+    return (squares[:, 0] - squares[:, 1:].mean(axis=1)) / 2, (information + information.T) / 4
+
+
+def _bounded_step(variances: np.ndarray, slope: np.ndarray, information: np.ndarray) -> np.ndarray:
+    """The step that maximises the quadratic model of the likelihood, within the variances' bounds."""
+    lowest = variances / _MAX_SHRINK
+    lowest[0] = max(lowest[0], _LEAST_PRIVATE)
+    highest = 2 * variances + 0.1
+    # Two paths may share their hubs exactly, and a path's hubs may all be explained by covariates.
+    scale = np.sqrt(np.maximum(np.diag(information), 0) + 1e-6)
+    values, vectors = np.linalg.eigh(information / np.outer(scale, scale))
+    roots = np.sqrt(np.maximum(values, 1e-4))
+    bounds = (lowest - variances) * scale, (highest - variances) * scale
+    fit = lsq_linear((vectors * roots).T, vectors.T @ (slope / scale) / roots, bounds, method="bvls")
+    return fit.x / scale

@@ -1,0 +1,139 @@
+"""The iterative code against dense matrices written straight from the definitions."""
+
+import numpy as np
+import pytest
+from scipy import optimize, sparse, stats
+
+from relsql.errors import DataError
+from relsql.stats.mixed import reml, solver
+from relsql.stats.mixed.covariance import Covariance, Term
+from relsql.stats.mixed.covariates import degree_columns, new_directions, with_intercept
+from relsql.stats.mixed.model import Control, NullModel, Setting
+
+N = 240
+
+
+def dense_z(incidence):
+    """Rows of unit length, and a hub of its own for each object that has none."""
+    degrees = incidence.sum(axis=1)
+    return np.hstack([incidence / np.sqrt(np.maximum(degrees, 1))[:, None], np.diag(degrees == 0)])
+
+
+def dense_p(s, x):
+    inverse = np.linalg.inv(s)
+    return inverse - inverse @ x @ np.linalg.inv(x.T @ inverse @ x) @ x.T @ inverse
+
+
+class World:
+    """Objects with one large hub each or none, and with several small ones."""
+
+    def __init__(self, seed, variances=(0.5, 0.8, 0.4)):
+        self.rng = rng = np.random.default_rng(seed)
+        single = np.eye(20)[rng.integers(20, size=N) * rng.integers(1, 21, size=N) // 20]
+        single[:5] = 0
+        several = (rng.random((N, 150)) < np.linspace(0.002, 0.04, 150)).astype(float)
+        self.zs = [np.eye(N), dense_z(single), dense_z(several)]
+        incidences = [sparse.csr_array(each.astype(np.int8)) for each in (single, several)]
+        self.terms = [Term.identity(N), *map(Term.of, incidences)]
+        self.covariance = Covariance(self.terms, np.array(variances))
+        self.x = with_intercept(N, degree_columns(incidences[1]))
+        self.s = self.dense_s(variances)
+        self.y = np.linalg.cholesky(self.s) @ rng.normal(size=N) + several.sum(axis=1)
+        self.model = NullModel(self.y, self.covariance, self.x, 256, seed)
+
+    def dense_s(self, variances):
+        return sum(t * z @ z.T for t, z in zip(variances, self.zs, strict=True))
+
+    def features(self, term, count):
+        values = self.zs[term] @ self.rng.normal(size=(self.zs[term].shape[1], count))
+        return ((values - values.mean(axis=0)) / values.std(axis=0)).astype(np.float32)
+
+    def deviance(self, variances):
+        s = self.dense_s(variances)
+        logdets = np.linalg.slogdet(s)[1] + np.linalg.slogdet(self.x.T @ np.linalg.solve(s, self.x))[1]
+        return logdets + self.y @ dense_p(s, self.x) @ self.y
+
+
+@pytest.mark.parametrize("variances", [(0.5, 0.8, 0.4), (0.01, 1, 0), (0.01, 0.2, 1), (1, 0, 0)])
+def test_the_solver_applies_p(variances):
+    world = World(0, variances)
+    columns = np.column_stack([world.rng.normal(size=(N, 70)), np.zeros(N)])
+    solved = solver.Precision(world.covariance, world.x).times(columns, 1e-10)
+    np.testing.assert_allclose(solved, dense_p(world.s, world.x) @ columns, atol=1e-6)
+
+
+def test_simulated_labels_have_the_covariance():
+    world = World(1)
+    # Each entry has a standard error of at most 1.7 * sqrt(2 / 10,000) = 0.024.
+    np.testing.assert_allclose(np.cov(world.covariance.simulate(10_000, world.rng)), world.s, atol=0.11)
+
+
+@pytest.mark.parametrize(("seed", "truth"), [(0, (0.5, 0.8, 0.4)), (1, (1, 0, 0)), (2, (0.2, 0, 1))])
+def test_reml_reaches_the_top_of_the_likelihood(seed, truth):
+    world = World(seed, truth)
+    best = optimize.minimize(world.deviance, [0.5] * 3, bounds=[(1e-3, None), (0, None), (0, None)], tol=1e-6)
+    fitted = reml.fit_covariance(world.y, world.terms, world.x, 32, seed).variances
+    # Moving one standard error from the top costs a deviance of 1.
+    assert world.deviance(fitted) - best.fun < 0.5
+
+
+@pytest.mark.parametrize("term", range(3))
+@pytest.mark.parametrize("n_controls", [0, 2])
+def test_the_exact_test_follows_its_formula(term, n_controls):
+    world = World(term)
+    features, extra = world.features(term, 20), world.rng.normal(size=(N, n_controls)) + world.y[:, None]
+    controls = tuple(Control(column[:, None]) for column in extra.T)
+    scores = world.model.test(features, [Setting((world.terms[term],), controls)] * 20, exact=True)
+    x = np.hstack([world.x, extra])
+    p = dense_p(world.s, x)
+    left = world.s @ p @ features
+    information = np.diag(features.T @ p @ features)
+    sandwich = ((world.zs[term].T @ (left * (p @ world.y)[:, None])) ** 2).sum(axis=0)
+    z = features.T @ p @ world.y / np.sqrt(np.maximum(information, sandwich))
+    np.testing.assert_allclose(scores.z, z, atol=0.02)
+    np.testing.assert_allclose(np.exp(scores.log_p), 2 * stats.norm.sf(np.abs(scores.z)))
+    inverse, fits = np.linalg.inv(world.s), [np.column_stack([x, column]) for column in features.T]
+    slopes = [np.linalg.solve(fit.T @ inverse @ fit, fit.T @ inverse @ world.y)[-1] for fit in fits]
+    np.testing.assert_allclose(scores.slope, slopes, atol=0.003)
+
+
+def test_simulated_variances_are_near_the_exact_ones():
+    world = World(3)
+    features, settings = world.features(2, 50), [Setting((world.terms[2],))] * 50
+    quick, exact = (world.model.test(features, settings, exact=exact) for exact in (False, True))
+    # With 256 labels a variance has a relative standard error of 0.088.
+    assert np.abs(exact.slope / quick.slope - 1).max() < 0.35
+
+
+def test_what_covariates_explain_has_no_score():
+    world = World(4)
+    own = world.features(0, 1)
+    features = np.column_stack([world.x[:, 1] * N**0.5, own, np.zeros(N)]).astype(np.float32)
+    scores = world.model.test(features, [Setting((world.terms[0],), (Control(own),))] * 3, exact=True)
+    assert np.isnan(scores.z).all()
+
+
+def test_a_column_of_unknown_origin_gets_the_sandwich_of_the_hubs_it_follows():
+    world = World(5)
+    for term in (0, 1):
+        features = world.features(term, 10)
+        named, found = (
+            world.model.test(features, [Setting(tuple(origins))] * 10, exact=True).z
+            for origins in ([world.terms[term]], world.terms)
+        )
+        np.testing.assert_allclose(found, named, rtol=1e-4)
+
+
+def test_repeated_and_constant_covariates_add_nothing():
+    column = np.arange(50.0) + 1e9
+    basis = with_intercept(50, np.column_stack([column, 2 * column, np.ones(50)]))
+    np.testing.assert_allclose(basis.T @ basis, np.eye(2), atol=1e-9)
+    assert new_directions(column[:, None], basis).shape == (50, 0)
+
+
+@pytest.mark.parametrize(("module", "limit"), [(solver, "MAX_ITERATIONS"), (reml, "MAX_STEPS")])
+def test_no_convergence_is_an_error(monkeypatch, module, limit):
+    world = World(6, (0.1, 3, 0))
+    monkeypatch.setattr(module, limit, 1)
+    with pytest.raises(DataError, match="did not converge"):
+        reml.fit_covariance(world.y, world.terms, world.x, 8, 0)
