@@ -29,7 +29,7 @@ Sources = PathLike | Sequence[PathLike]
 
 _TABLE_ENDINGS = (".csv", ".tsv", ".tab", ".csv.gz", ".tsv.gz", ".parquet", ".pq", ".xlsx", ".xlsm")
 # Modules of this package, each with `recognises(path)` and `read(paths, **options)`, which gives a mapping.
-PARSERS: tuple[str, ...] = ()
+PARSERS: tuple[str, ...] = ("tu", "facts", "conll")
 _NOTHING = Catalog({}, {})
 
 

@@ -1,0 +1,164 @@
+"""Ground facts in Prolog's notation. Constants are objects of one type.
+
+`p(a)` is an attribute. `r(a, b)` is a link, or an attribute where b is a plain value. A fact with more
+arguments is an object of its own, with a link or an attribute for each.
+"""
+
+import logging
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import pandas as pd
+import pyarrow as pa
+
+from relsql.errors import DataError
+from relsql.features.syntax import unquote
+from relsql.load.lines import ending, expanded, files_in, has_tables, refuse_options, whole_text
+from relsql.load.mapping import Document
+
+logger = logging.getLogger("relsql")
+
+# Aleph keeps background knowledge in .b, positive examples in .f and negative ones in .n.
+ENDINGS = (".facts", ".pl", ".pro", ".b", ".f", ".n")
+TYPE = "object"
+
+_QUOTED = r"""'(?:[^'\\\n]|''|\\.)*'|"(?:[^"\\\n]|""|\\.)*\""""
+_CONSTANT = rf"""(?:{_QUOTED}|[^\s,()\[\]'"%|]+)"""
+_FACT = rf"(?P<name>[^\W\d][\w-]*|{_QUOTED}) *\((?P<arguments>\s*{_CONSTANT}\s*(?:,\s*{_CONSTANT}\s*)*)\)"
+_STATEMENT = re.compile(
+    rf"\s*(?:[%#].*|/\*(?s:.*?)\*/|:-(?s:.*?)\.(?=\s|\Z)|{_FACT}(?!\s*:-)[ \t]*\.?|(?P<wrong>\S.*)|\Z)"
+)
+_ARGUMENT = re.compile(_CONSTANT)
+_NUMBER = r"-?(?:0|[1-9]\d{0,17})(?:\.\d+)?(?:[eE][-+]?\d{1,2})?"
+# These can only be values: text in double quotes, and numbers that are not whole.
+_LITERAL = r'".*"|-?\d+\.\d+(?:[eE][-+]?\d+)?'
+
+Predicate = tuple[str, int]
+
+
+def _fits(lines: Sequence[str]) -> bool:
+    """Whether a file's first line that is no comment is a fact."""
+    statements = (line for line in lines if line and line[0] not in "%#:")
+    return bool(re.match(_FACT, next(statements, "")))
+
+
+def _files(path: Path) -> list[Path]:
+    return files_in(path, ENDINGS, _fits)
+
+
+def recognises(path: Path) -> bool:
+    return not has_tables(path) and bool(_files(path))
+
+
+def read(paths: Sequence[Path], encoding: str | None = None, type: str = TYPE, **options: object) -> Document:
+    refuse_options(options, "fact")
+    facts = _facts(expanded(paths, _files, "fact"), encoding)
+    # `shape(circle)` beside `shape(car, circle)` declares a value, and makes no link of `shape`.
+    subjects = [rows[0] for (name, arity), rows in facts.items() if arity > 1 or (name, 2) not in facts]
+    known = _constants(pd.concat(subjects)).unique()
+    document: Document = {"objects": {}, "links": {}}
+    attributes: dict[str, pd.Series] = {}
+    keys: list[pd.Series] = []
+    for (name, arity), rows in facts.items():
+        # Where a name has several arities, the binary one keeps it.
+        name += f"_{arity}" * (arity != 2 and any(other == name and n != arity for other, n in facts))
+        linked = [i for i in range(arity) if i == 0 or _are_objects(rows[i], known)]
+        ends = {i: _constants(rows[i]) for i in linked}
+        keys += ends.values()
+        if arity == 1:
+            attributes[name] = rows["true"].set_axis(ends[0]).groupby(level=0).first()
+        elif arity > 2:
+            _add_reified(document, name, type, rows, ends)
+        elif len(ends) == 2:
+            document["links"][name] = _link(type, ends[0], type, ends[1])
+        else:
+            values = _values(rows[1]).set_axis(ends[0])
+            attributes[name] = values if values.index.is_unique else values.groupby(level=0).agg(list)
+    index = pd.concat(keys).unique()
+    columns = {
+        name: pa.array(values.convert_dtypes().reindex(index), from_pandas=True)
+        for name, values in attributes.items()
+    }
+    key = "key" + "_" * ("key" in map(str.lower, columns))
+    document["objects"] = {
+        type: {"data": pa.table({key: pa.array(index), **columns}), "key": key}
+    } | document["objects"]
+    logger.info(
+        f"Links: {', '.join(document['links']) or 'none'}. "
+        f"Attributes of {type}: {', '.join(columns) or 'none'}."
+    )
+    return document
+
+
+def _facts(paths: Sequence[Path], encoding: str | None) -> dict[Predicate, pd.DataFrame]:
+    """For each predicate, its distinct facts: a column for each argument as it is written, and `true`."""
+    found = defaultdict(list)
+    for path in paths:
+        true = ending(path) != ".n"
+        for name, arguments in _statements(path, encoding):
+            if not true and len(arguments) > 1:
+                raise DataError(
+                    f"{path.name} holds negative examples of the relation {name}, which are no links. "
+                    "Leave it out, and give them to extract as `pairs`."
+                )
+            found[name, len(arguments)].append([*arguments, true])
+    if not found:
+        raise DataError(f"{', '.join(path.name for path in paths)} holds no facts.")
+    facts = {
+        p: pd.DataFrame(rows, columns=[*range(p[1]), "true"]).drop_duplicates() for p, rows in found.items()
+    }
+    for (name, _), rows in facts.items():
+        for constant in rows[0][rows.drop(columns="true").duplicated()].head(1):
+            raise DataError(f"{name}({constant}) is both a fact and a negative example.")
+    return facts
+
+
+def _statements(path: Path, encoding: str | None) -> Iterator[tuple[str, list[str]]]:
+    text = whole_text(path, encoding)
+    for match in _STATEMENT.finditer(text):
+        if match["name"]:
+            yield unquote(match["name"]), _ARGUMENT.findall(match["arguments"])
+        elif match["wrong"]:
+            line = text.count("\n", 0, match.start("wrong")) + 1
+            raise DataError(
+                f"{path.name}, line {line}: {match['wrong'][:80]!r} is no ground fact, such as father(john, "
+                "jack). Rules, lists and nested terms are not read."
+            )
+
+
+def _constants(written: pd.Series) -> pd.Series:
+    """Without their quotes, inside which a quote is doubled or follows a backslash."""
+    bare = written
+    for mark in "'\"":
+        if (quoted := written.str.startswith(mark)).any():
+            inner = written.str[1:-1].str.replace(rf"[\\]([\\'\"])|{mark}({mark})", r"\1\2", regex=True)
+            bare = bare.mask(quoted, inner)
+    return bare
+
+
+def _are_objects(written: pd.Series, known: Sequence[str]) -> bool:
+    """Whether an argument names objects: some of its constants are the first argument of a fact."""
+    return not written.str.fullmatch(_LITERAL).any() and bool(_constants(written).isin(known).any())
+
+
+def _values(written: pd.Series) -> pd.Series:
+    return pd.to_numeric(written) if written.str.fullmatch(_NUMBER).all() else _constants(written)
+
+
+def _link(source: str, sources: Sequence, target: str, targets: Sequence) -> Document:
+    data = pa.table({"from": pa.array(sources), "to": pa.array(targets)})
+    return {"data": data, "source": {source: "from"}, "target": {target: "to"}, "distinct": True}
+
+
+def _add_reified(
+    document: Document, name: str, type: str, rows: pd.DataFrame, ends: dict[int, pd.Series]
+) -> None:
+    if name.lower() == type.lower():
+        raise DataError(f"The facts {name}(...) need a type of that name, which the constants have.")
+    keys = range(1, len(rows) + 1)
+    values = {f"arg{i + 1}": pa.array(_values(rows[i])) for i in rows.columns[:-1] if i not in ends}
+    document["objects"][name] = {"data": pa.table({"key": pa.array(keys), **values}), "key": "key"}
+    for i, constants in ends.items():
+        document["links"][f"{name}_arg{i + 1}"] = _link(name, keys, type, constants)
