@@ -1,0 +1,79 @@
+"""The feature languages as a scikit-learn transformer."""
+
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from scipy.sparse import csr_matrix
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_is_fitted
+
+from relsql.arguments import Names
+from relsql.database import Database
+from relsql.features.languages.mapping import Generators
+from relsql.features.languages.result import Extraction
+
+
+class DescriptionVectorizer(TransformerMixin, BaseEstimator):
+    """Turn keys into the features that some descriptions or RGFs generate.
+
+    X is a list or a column of keys or, with `pairs=True`, rows of two keys. `fit` fixes the columns, and keeps
+    them as `lexicon_`. Name the `label`, so that no example's features show its own; it need not be known
+    for the keys that are transformed. The other parameters are those of `Database.extract`.
+    """
+
+    def __init__(
+        self,
+        db: Database,
+        type: str,
+        generators: Generators,
+        *,
+        label: Names = None,
+        pairs: bool = False,
+        within: str | None = None,
+        roles: str = "some",
+        values: str | None = None,
+        weights: Mapping[str, str] | None = None,
+        hide: Names = None,
+        min_count: int = 1,
+    ) -> None:
+        self.db = db
+        self.type = type
+        self.generators = generators
+        self.label = label
+        self.pairs = pairs
+        self.within = within
+        self.roles = roles
+        self.values = values
+        self.weights = weights
+        self.hide = hide
+        self.min_count = min_count
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        self.fit_transform(X)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> csr_matrix:
+        result = self._extract(X, min_count=self.min_count)
+        self.lexicon_ = result.lexicon
+        return result.matrix
+
+    def transform(self, X: Any) -> csr_matrix:
+        check_is_fitted(self)
+        return self._extract(X, lexicon=self.lexicon_).matrix
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        check_is_fitted(self)
+        return np.array(self.lexicon_.names, dtype=object)
+
+    def __sklearn_clone__(self) -> Self:
+        """Clones share the open database, which cannot be copied."""
+        return self.__class__(**self.get_params(deep=False))
+
+    def _extract(self, X: Any, **options: Any) -> Extraction:
+        if not self.pairs and len(getattr(X, "shape", ())) == 2 and X.shape[1] == 1:
+            X = np.asarray(X)[:, 0]
+        options["pairs" if self.pairs else "keys"] = X
+        for name in ("label", "within", "roles", "values", "weights", "hide"):
+            options[name] = getattr(self, name)
+        return self.db.extract(self.type, self.generators, **options)
