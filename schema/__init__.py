@@ -49,6 +49,8 @@ link_types = Table(
     # No source has two different targets; no target has two different sources.
     Column("one_target", Boolean, nullable=False),
     Column("one_source", Boolean, nullable=False),
+    # Two links join the same source and target.
+    Column("repeats", Boolean, nullable=False),
     Column("time", String),
     # For a derived link type, the path from source_type that it stores.
     Column("path", String),

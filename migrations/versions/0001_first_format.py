@@ -34,6 +34,7 @@ def upgrade() -> None:
         n_links=BigInteger,
         one_target=Boolean,
         one_source=Boolean,
+        repeats=Boolean,
         time=String,
         path=String,
     )

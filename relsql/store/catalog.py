@@ -121,6 +121,7 @@ class LinkType(Attributed):
     n_links: int = 0
     one_target: bool = False
     one_source: bool = False
+    repeats: bool = True
     path: str | None = None
 
 

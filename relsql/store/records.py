@@ -18,6 +18,7 @@ RESERVED = ("__id", "__key", "__source", "__target", "__row", "__reason")
 MAX_COUNTED_LEVELS = 10_000
 # Each count(DISTINCT) in a query holds a hash table of its own.
 _COUNTED_AT_ONCE = 64
+_FIRST_ROWS = 50_000
 
 
 @dataclass(frozen=True)
@@ -160,19 +161,20 @@ def _sizes(store: Store, owner: Attributed) -> dict[str, Any]:
     count = store.value(f"SELECT count(*) FROM {owner.table}")
     if not isinstance(owner, LinkType):
         return {"n_objects": count}
+
+    def any_group(ends: str, having: str) -> bool:
+        # Most link types that have such a group show it in their first rows.
+        tables = [f"(FROM {owner.table} LIMIT {_FIRST_ROWS})"] * (count > _FIRST_ROWS) + [owner.table]
+        return any(
+            store.rows(f"SELECT 1 FROM {rows} GROUP BY {ends} HAVING {having} LIMIT 1") for rows in tables
+        )
+
     return {
         "n_links": count,
-        "one_target": _determines(store, owner, "__source", "__target"),
-        "one_source": _determines(store, owner, "__target", "__source"),
+        "one_target": not any_group("__source", "min(__target) < max(__target)"),
+        "one_source": not any_group("__target", "min(__source) < max(__source)"),
+        "repeats": any_group("__source, __target", "count(*) > 1"),
     }
-
-
-def _determines(store: Store, link: LinkType, end: str, other: str) -> bool:
-    # Most link types that are many-to-many show it in their first rows.
-    return not any(
-        store.rows(f"SELECT 1 FROM {rows} GROUP BY {end} HAVING min({other}) < max({other}) LIMIT 1")
-        for rows in (f"(FROM {link.table} LIMIT 50000)", link.table)
-    )
 
 
 def _counted(store: Store, owner: Attributed, attributes: list[Attribute]) -> dict[str, Attribute]:
@@ -180,12 +182,13 @@ def _counted(store: Store, owner: Attributed, attributes: list[Attribute]) -> di
     remaining = iter(attributes)
     while batch := list(islice(remaining, _COUNTED_AT_ONCE)):
         known = store.value(f"SELECT [{', '.join(f'count({a.column})' for a in batch)}] FROM {owner.table}")
-        for attribute, n_known, n_levels in zip(batch, known, _levels(store, owner, batch), strict=True):
+        levels = _levels(store, owner, batch, large=max(known) > _FIRST_ROWS)
+        for attribute, n_known, n_levels in zip(batch, known, levels, strict=True):
             counted[attribute.name] = replace(attribute, n_known=n_known, n_levels=n_levels)
     return counted
 
 
-def _levels(store: Store, owner: Attributed, attributes: list[Attribute]) -> list[int | None]:
+def _levels(store: Store, owner: Attributed, attributes: list[Attribute], large: bool) -> list[int | None]:
     """Each attribute's number of distinct values; for a list, of distinct elements."""
 
     def distinct(among: list[Attribute], rows: str, count: str) -> dict[str, int]:
@@ -201,7 +204,7 @@ def _levels(store: Store, owner: Attributed, attributes: list[Attribute]) -> lis
     # Estimates rule out names and titles first, so that no large hash table is built. They err by far
     # less than the margin.
     few = attributes
-    for rows in (f"(FROM {owner.table} LIMIT 100000)", owner.table):
+    for rows in (f"(FROM {owner.table} LIMIT {_FIRST_ROWS})", owner.table) if large else ():
         estimates = distinct(few, rows, "approx_count_distinct({})")
         few = [attribute for attribute in few if estimates[attribute.name] <= 3 * MAX_COUNTED_LEVELS]
     exact = distinct(few, owner.table, "count(DISTINCT {})")
