@@ -1,3 +1,95 @@
+"""The command that builds aggregate features."""
+
+from pathlib import Path
+from typing import Annotated, Any
+
 import typer
 
+from relsql.cli.common import DatabasePath, Format, FormatOption, SeedOption, reading
+from relsql.cli.output import notice, print_frame, print_rows
+from relsql.errors import UsageError
+
 commands = typer.Typer()
+
+
+def _several(text: str, *names: str) -> Any:
+    return typer.Option(*names, help=f"{text} Repeat for more.")
+
+
+@commands.command()
+def features(
+    database: DatabasePath,
+    type: Annotated[str, typer.Argument(metavar="TYPE", help="The type whose objects are the rows.")],
+    names: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[FEATURE]...", help="Features by name. With none, they are enumerated."),
+    ] = None,
+    depth: Annotated[
+        int | None, typer.Option(min=0, help="Enumerate this many links out. Default: 1.")
+    ] = None,
+    label: Annotated[
+        str | None, typer.Option(help="What will be predicted. No feature gives it away.")
+    ] = None,
+    where: Annotated[str | None, typer.Option(help="Keep only the rows that meet this condition.")] = None,
+    cutoff: Annotated[
+        str | None, typer.Option(help="See only what existed by this date, or by an expression on each row.")
+    ] = None,
+    window: Annotated[list[str] | None, _several("Look back only this far, such as '30 days'.")] = None,
+    include: Annotated[list[str] | None, _several("Enumerate only this attribute, link or path.")] = None,
+    exclude: Annotated[list[str] | None, _several("Leave out this attribute, link or path.")] = None,
+    aggregates: Annotated[
+        list[str] | None, _several("Enumerate only this aggregate.", "--aggregate", "--aggregates")
+    ] = None,
+    allow: Annotated[list[str] | None, _several("An outcome that features may read after all.")] = None,
+    neighbor_labels: Annotated[
+        bool, typer.Option("--neighbor-labels", help="Read other objects' labels, cross-fitted.")
+    ] = False,
+    folds: Annotated[int, typer.Option(help="How many folds neighbours' labels are cross-fitted over.")] = 5,
+    seed: SeedOption = 0,
+    safe_names: Annotated[
+        bool, typer.Option("--safe-names", help="Use names that XGBoost and LightGBM accept.")
+    ] = False,
+    max_features: Annotated[int, typer.Option(min=1, help="Refuse to build more features than this.")] = 5000,
+    output: Annotated[
+        Path | None, typer.Option("--output", "-o", help="Write a .parquet, .csv or .csv.gz file.")
+    ] = None,
+    sql: Annotated[bool, typer.Option("--sql", help="Print the query instead of running it.")] = False,
+    list_names: Annotated[bool, typer.Option("--list", help="Print only the features' names.")] = False,
+    form: FormatOption = Format.TABLE,
+) -> None:
+    """Flatten linked data into one row an object, with no label leaking in.
+
+    Example: relsql features movies.duckdb movie --label movie.receipts --depth 2 -o features.parquet
+
+    By name: relsql features movies.duckdb movie "mean(acted_in.age)" "count(acted_in[age > 65])"
+    """
+    if sum([output is not None, sql, list_names]) > 1:
+        raise UsageError("Choose one of --output, --sql and --list.")
+    options: dict[str, Any] = {
+        "depth": depth,
+        "label": label,
+        "where": where,
+        "cutoff": cutoff,
+        "window": window,
+        "include": include,
+        "exclude": exclude,
+        "aggregates": aggregates,
+        "allow": allow,
+        "neighbor_labels": neighbor_labels,
+        "folds": folds,
+        "safe_names": safe_names,
+        "max_features": max_features,
+        "rng": seed,
+    }
+    with reading(database) as db:
+        if sql:
+            print(db.feature_sql(type, names or None, **options))
+        elif list_names:
+            print_rows(
+                ["feature"], [[name] for name in db.feature_names(type, names or None, **options)], form
+            )
+        elif output:
+            n_rows, n_features = db.write_features(output, type, names or None, **options)
+            notice(f"Wrote {n_rows:,} rows of {n_features:,} features to {output}.")
+        else:
+            print_frame(db.features(type, names or None, **options).reset_index(allow_duplicates=True), form)

@@ -9,3 +9,5 @@ from relsql.learn.kernels import DescriptionKernel as DescriptionKernel  # noqa:
 from relsql.learn.kernels import KernelPerceptron as KernelPerceptron  # noqa: E402
 from relsql.learn.vectorizer import DescriptionVectorizer as DescriptionVectorizer  # noqa: E402
 from relsql.learn.winnow import Winnow as Winnow  # noqa: E402
+from relsql.learn.aggregates import AggregateFeatures as AggregateFeatures  # noqa: E402
+from relsql.learn.splitter import HubKFold as HubKFold  # noqa: E402

@@ -30,6 +30,7 @@ if TYPE_CHECKING:
 
 # How many of an attribute's commonest values get a share of their own.
 COMMON_LEVELS = 10
+_WIDEST = 400
 
 
 @dataclass(frozen=True)
@@ -85,30 +86,58 @@ class Builder:
         windows: Sequence[Window] = (),
     ) -> Iterator[Family]:
         selection = Selection.of(self.rules, include, exclude)
-        return Enumeration(self.rules, selection, cache(self._levels), functions, windows).families(depth)
+        return Enumeration(self.rules, selection, cache(self.levels), functions, windows).families(depth)
 
     def table(self, features: Sequence[Feature]) -> "pa.Table":
         """A column for each feature, under its name, and a row for each of `rows`."""
-        table = self.store.arrow(self.sql(features))
-        return table.drop_columns(list(self.rows.labels)).rename_columns([str(each) for each in features])
+        return self.labelled(features).select(
+            range(len(self.rows.labels), len(self.rows.labels) + len(features))
+        )
+
+    def labelled(self, features: Sequence[Feature]) -> "pa.Table":
+        """`table`, after the columns that tell the rows apart."""
+        parts = self.parts(features)
+        tables = []
+        with task("Computing features", len(parts)) as advance:
+            for part in parts:
+                tables.append(self.store.arrow(self.sql(part)))
+                advance(1)
+        return self.joined(features, parts, tables)
+
+    def parts(self, features: Sequence[Feature]) -> list[list[Feature]]:
+        """The features in one list for each query. DuckDB's time to plan one grows faster than its width."""
+        sides = self._sides(features)
+        return [side[at : at + _WIDEST] for side in sides for at in range(0, len(side), _WIDEST)] or [[]]
+
+    def joined(
+        self, features: Sequence[Feature], parts: Sequence[Sequence[Feature]], tables: "Sequence[pa.Table]"
+    ) -> "pa.Table":
+        """The same rows of each part's result, side by side, with the features in order."""
+        import pyarrow as pa
+
+        labels = self.rows.labels
+        columns = {
+            feature: column
+            for part, table in zip(parts, tables, strict=True)
+            for feature, column in zip(part, table.columns[len(labels) :], strict=True)
+        }
+        arrays = [*tables[0].columns[: len(labels)], *(columns[each] for each in features)]
+        return pa.table(arrays, names=[*labels, *map(str, features)])
 
     def blocks(
         self, features: Sequence[Feature], size: int
     ) -> "Iterator[tuple[Sequence[Feature], pa.Table]]":
         """`table`, for `size` features at a time. Those on one path should stand together."""
-        with task("Computing features", len(features)) as advance:
-            for start in range(0, len(features), size):
-                block = features[start : start + size]
-                yield block, self.table(block)
-                advance(len(block))
+        for start in range(0, len(features), size):
+            yield features[start : start + size], self.table(features[start : start + size])
 
     def sql(self, features: Sequence[Feature], names: Sequence[str] | None = None) -> str:
         """One query for the rows' labels and then the features. Both are called `names`, if given."""
         query, listed = Query(), dict[Path, bool]()
         rows = query.add("rows", self.rows.sql)
-        tells = {each: any(map(self.rules.tells_label, each.reads())) for each in features}
-        plain, secret = ([each for each in tells if tells[each] == side] for side in (False, True))
-        source, values = Compiler(Walker(self.rules, query), self._few_rows, listed).features(rows, plain)
+        plain, secret = self._sides(features)
+        compiler = Compiler(Walker(self.rules, query), listed, narrow=self._few_rows)
+        source, values = compiler.features(rows, plain)
         sql = dict(zip(plain, values, strict=True))
         if secret and self.shared:
             folded = self._cross_fitted(query, rows, secret, self.shared, listed)
@@ -121,17 +150,22 @@ class Builder:
         columns = [f"{value} AS {quote(name)}" for value, name in zip(values, names, strict=True)]
         return query.ending_in(select(columns, source, "ORDER BY here.position"))
 
+    def _sides(self, features: Sequence[Feature]) -> tuple[list[Feature], list[Feature]]:
+        """The distinct features that do not read the label, and those that do."""
+        tells = {each: any(map(self.rules.tells_label, each.reads())) for each in features}
+        return [each for each in tells if not tells[each]], [each for each in tells if tells[each]]
+
     def _cross_fitted(
         self, query: Query, rows: str, features: list[Feature], shared: SharedLabels, listed: dict[Path, bool]
     ) -> str:
-        """The relation of these features, computed for each fold's rows from the labels that they may read."""
+        """These features, computed for each fold's rows from the labels that they may read."""
         reads = {read: None for each in features for read in each.reads() if self.rules.tells_label(read)}
         names = [read.attribute.name for read in reads]
         folded, parts = query.add("folds", shared.with_folds(self.rules, rows, reads)), []
         for fold in [*range(shared.folds), NO_FOLD]:
             members = query.add("fold", f"SELECT * FROM {folded} WHERE fold = {fold}")
             walker = Walker(self.rules, query, shared.table(names, fold))
-            source, values = Compiler(walker, True, listed).features(members, features)
+            source, values = Compiler(walker, listed, narrow=True).features(members, features)
             parts.append(select(["here.position", *(f"{v} AS f{i}" for i, v in enumerate(values))], source))
         return query.add("cross_fitted", "\nUNION ALL\n".join(parts))
 
@@ -139,7 +173,7 @@ class Builder:
     def _few_rows(self) -> bool:
         return self.store.value(f"SELECT count(*) FROM ({self.rows.sql})") < self.rules.root.n_objects / 2
 
-    def _levels(self, read: Read) -> list[Constant]:
+    def levels(self, read: Read, most: int = COMMON_LEVELS) -> list[Constant]:
         """An attribute's commonest values, in order of value."""
         is_label = self.shared and self.rules.tells_label(read)
         table = self.shared.table([read.attribute.name]) if self.shared and is_label else read.owner.table
@@ -147,7 +181,7 @@ class Builder:
         values = f"SELECT {f'unnest({value})' if read.is_list else value} AS value FROM {table}"
         common = self.store.rows(
             f"SELECT value FROM ({values}) WHERE value IS NOT NULL GROUP BY value "
-            f"ORDER BY count(*) DESC, value LIMIT {COMMON_LEVELS}"
+            f"ORDER BY count(*) DESC, value LIMIT {most}"
         )
         return sorted(value for (value,) in common)
 

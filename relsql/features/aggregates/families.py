@@ -23,9 +23,16 @@ LINEAR = ("count", "n_links", "sum", "mean", "std", "min", "max", "share")
 LINEAR_DEPTH = 2
 
 _FOR_NUMBERS = ("sum", "mean", "min", "max", "std", "skew", "median", "first", "last", "trend")
+_FOR_AGGREGATES = ("sum", "mean", "min", "max", "std")
 _FOR_TRUTHS = ("share", "any", "all", "first", "last")
 _FOR_CATEGORIES = ("mode", "n_unique", "entropy", "first", "last")
 _FOR_PATHS = ("count", "n_links", "time_since_first", "time_since_last")
+# Of a single value these are all the value itself, so one is enough: for truth values, categories, numbers.
+_ALIKE = {
+    "boolean": ("mode", "share", "any", "all"),
+    True: ("mode", "first", "last"),
+    False: ("mean", "max", "min", "median", "sum"),
+}
 _ID = re.compile(r"(?i:^|.*[_ ])(?i:id)|.*[a-z](Id|ID)")
 
 
@@ -102,7 +109,7 @@ class Enumeration:
                 yield from self._on_path(path)
         if left_out:
             logging.getLogger("relsql").info(
-                f"Paths that hop back or are timed stop at depth {LINEAR_DEPTH}. Name longer ones as features."
+                f"Paths that hop back or are timed stop at depth {LINEAR_DEPTH}. Longer ones go by name."
             )
 
     def _hops(self, path: Path) -> Iterator[Hop]:
@@ -179,25 +186,27 @@ class Enumeration:
         if value is None:
             return [Aggregate(name, (step,)) for name in self._of_path(hop, functions, depth)]
         if hop.to_one and not (value.on_link and self.rules.repeats(hop)):
-            # Of one value, these aggregates are all the value itself.
-            alike = (
-                ("mode", "first", "last") if value.categorical else ("mean", "max", "min", "median", "sum")
-            )
-            alike = ("mode", "share", "any", "all") if value.sort == "boolean" else alike
-            chosen = [name for name in alike if not self.functions or name in functions]
-            return [Aggregate(name, (step,), value) for name in chosen if self._fits(name, hop)][:1]
-        suited = (
-            _FOR_TRUTHS if value.sort == "boolean" else _FOR_CATEGORIES if value.categorical else _FOR_NUMBERS
-        )
-        found = [
-            Aggregate(name, (step,), value) for name in suited if name in functions and self._fits(name, hop)
-        ]
-        if suited is _FOR_CATEGORIES and "share" in functions and (source := _as_it_stands(value)):
-            levels = self.levels(source)
-            # With two values, the share of one is what the other leaves.
-            levels = levels[:1] if len(levels) == 2 else levels
-            found += [Aggregate("share", (step,), Compare(value, "=", level)) for level in levels]
-        return list(found)
+            alike = _ALIKE["boolean" if value.sort == "boolean" else value.categorical]
+            return self._each([name for name in alike if name in (self.functions or alike)], step, value)[:1]
+        found = self._each([name for name in self._suited(value) if name in functions], step, value)
+        source = _fetched(value)
+        if (
+            isinstance(source, Read)
+            and source.categorical
+            and source.sort != "boolean"
+            and "share" in functions
+        ):
+            found += [Aggregate("share", (step,), each) for each in indicators(value, self.levels(source))]
+        return found
+
+    def _suited(self, value: Feature) -> Sequence[str]:
+        if value.categorical:
+            return _FOR_TRUTHS if value.sort == "boolean" else _FOR_CATEGORIES
+        inner = _fetched(value)
+        if self.functions or not isinstance(inner, Aggregate):
+            return _FOR_NUMBERS
+        # Every aggregate of every aggregate would be mostly near copies of each other.
+        return ("mean",) if isinstance(inner.of, Compare) else _FOR_AGGREGATES
 
     def _of_path(self, hop: Hop, functions: Sequence[str], depth: int) -> list[str]:
         always_one = depth > 0 and hop.to_one and hop.link.n_links >= hop.start.n_objects and not clocks(hop)
@@ -206,8 +215,18 @@ class Enumeration:
         return [name for name in _FOR_PATHS if name in functions and counts.get(name, timed)]
 
     @staticmethod
-    def _fits(function: str, hop: Hop) -> bool:
-        return not AGGREGATES[function].by_time or len({each.dated for each in clocks(hop)}) == 1
+    def _each(functions: list[str], step: Step, value: Feature) -> list[Feature]:
+        ordered = len({clock.dated for clock in clocks(step.hop)}) == 1
+        return [
+            Aggregate(name, (step,), value) for name in functions if ordered or not AGGREGATES[name].by_time
+        ]
+
+
+def indicators(value: Feature, levels: Sequence[Constant]) -> list[Feature]:
+    """`value = level` for each level. Of two, one says it all: the first word, or the greater number."""
+    if len(levels) == 2:
+        levels = [levels[value.sort != "text"]]
+    return [Compare(value, "=", level) for level in levels]
 
 
 def windowed(step: Step, window: Window | None) -> Step:
@@ -227,8 +246,8 @@ def within(feature: Feature, window: Window) -> Feature:
     )
 
 
-def _as_it_stands(value: Feature | None) -> Read | None:
-    """The attribute that a value is, perhaps fetched along to-one links."""
-    while isinstance(value, Aggregate) and value.steps[0].hop.to_one:
+def _fetched(value: Feature | None) -> Feature | None:
+    """A value without the to-one links along which it is fetched."""
+    while isinstance(value, Aggregate) and value.steps[0].hop.to_one and value.of:
         value = value.of
-    return value if isinstance(value, Read) else None
+    return value

@@ -1,6 +1,5 @@
 """Every aggregate, as a GROUP BY over items."""
 
-from collections import defaultdict
 from collections.abc import Collection, Mapping
 
 from relsql.features.aggregates.query import Columns, Found, Measure, Query, left_join, select
@@ -17,19 +16,25 @@ _DIRECT = {
     "first": "first({v} ORDER BY {first}, {v}) FILTER ({first} IS NOT NULL)",
     "last": "first({v} ORDER BY {last} DESC, {v}) FILTER ({last} IS NOT NULL)",
     "trend": "CASE WHEN min({first}) < max({first}) THEN regr_slope({x}, {first}) END",
+    # Without an order, DuckDB breaks ties differently from run to run.
+    "mode": "mode({v} ORDER BY {v})",
+    "n_unique": "nullif(count(DISTINCT {v}), 0)",
+    "entropy": "CASE WHEN count({v}) > 0 THEN entropy({v}) * ln(2) END",
 }
-# Over the count n of each value. DuckDB's own mode breaks ties differently from run to run.
+# The same, from the count n of each value. That is twice as fast, but takes a join for each column, and
+# many joins are slow to plan.
 _TALLIED = {
     "mode": "first(value ORDER BY n DESC, value)",
     "n_unique": "count(*)",
     "entropy": "CASE WHEN count(*) = 1 THEN 0 ELSE ln(sum(n)) - sum(n * ln(n)) / sum(n) END",
 }
-# Over each value's gap from its group's mean: DuckDB's own skewness loses its digits far from zero. Values
-# that differ only by rounding, as stacked means do, have no skew.
+MOST_TALLIES = 4
+# From each value's gap to its group's mean, as DuckDB's own skewness loses its digits far from zero. Values
+# that differ only by rounding, as stacked means do, count as constant, and their skew is undefined.
 _SKEW = (
-    "CASE WHEN count(*) < 3 THEN NULL WHEN max(gap) - min(gap) <= 1e-14 * max(abs(centre)) THEN 0 "
-    "ELSE avg(gap * gap * gap) / pow(avg(gap * gap), 1.5) * sqrt(count(*) * (count(*) - 1)) / (count(*) - 2) "
-    "END"
+    "CASE WHEN count({gap}) > 2 AND max({gap}) - min({gap}) > 1e-14 * abs(max({centre})) "
+    "THEN avg({gap} * {gap} * {gap}) / pow(avg({gap} * {gap}), 1.5) "
+    "* sqrt(count({gap}) * (count({gap}) - 1)) / (count({gap}) - 2) END"
 )
 
 
@@ -45,41 +50,38 @@ def direct(measure: Measure, value: str | None = None) -> str:
 def grouped(query: Query, items: str, keys: Mapping[str, str], measures: Collection[Measure]) -> Found:
     """Group `items` by its columns `keys`, which maps them to those of the relation that looks them up."""
     by = ", ".join(keys)
-    plain = Columns("a")
-    tallied: dict[str, list[Measure]] = defaultdict(list)
-    places: dict[Measure, tuple[str, str]] = {}
-    for measure in measures:
-        if measure.function in _TALLIED:
-            tallied[measure.column].append(measure)
-        elif measure.function == "skew":
-            places[measure] = _skew(query, items, by, measure), "skew"
-        else:
-            plain.add(direct(measure))
-    if plain:
-        totals = query.add("totals", select([by, *plain.terms()], items, f"GROUP BY {by}"))
-        places |= {each: (totals, plain[direct(each)]) for each in measures if each.function in _DIRECT}
-    for column, wanted in tallied.items():
-        levels = _levels(query, items, by, column, [each.function for each in wanted])
-        places |= {each: (levels, f"{each.function}_of") for each in wanted}
-    relations = dict.fromkeys(relation for relation, _ in places.values())
-    return Found(
-        [left_join(relation, keys) for relation in relations],
-        {measure: f"{relation}.{column}" for measure, (relation, column) in places.items()},
-    )
+    tallied = list(dict.fromkeys(each.column for each in measures if each.function in _TALLIED))
+    tallied = tallied if len(tallied) <= MOST_TALLIES else []
+    batches: dict[str, list[Measure]] = {}
+    for each in dict.fromkeys(measures):
+        by_tally = each.function in _TALLIED and each.column in tallied
+        batches.setdefault(each.column if by_tally else "skew" * (each.function == "skew"), []).append(each)
+    found = Found([], {})
+    for name, batch in batches.items():
+        summarise = _tallies if name in tallied else _skews if name else _totals
+        source, results = summarise(query, items, by, batch)
+        columns = Columns("a")
+        names = [columns.add(result) for result in results]
+        relation = query.add("totals", select([by, *columns.terms()], source, f"GROUP BY {by}"))
+        found.joins.append(left_join(relation, keys))
+        found.values |= {each: f"{relation}.{column}" for each, column in zip(batch, names, strict=True)}
+    return found
 
 
-def _levels(query: Query, items: str, by: str, column: str, functions: list[str]) -> str:
+def _totals(query: Query, items: str, by: str, measures: list[Measure]) -> tuple[str, list[str]]:
+    return items, [direct(each) for each in measures]
+
+
+def _tallies(query: Query, items: str, by: str, measures: list[Measure]) -> tuple[str, list[str]]:
+    column = measures[0].column
     columns = [by, f"{column} AS value", "count(*) AS n"]
-    tally = query.add("tally", select(columns, items, f"WHERE {column} IS NOT NULL GROUP BY {by}, {column}"))
-    results = [f"{_TALLIED[function]} AS {function}_of" for function in dict.fromkeys(functions)]
-    return query.add("levels", select([by, *results], tally, f"GROUP BY {by}"))
+    tally = select(columns, items, f"WHERE {column} IS NOT NULL", f"GROUP BY {by}, {column}")
+    return query.add("tally", tally), [_TALLIED[each.function] for each in measures]
 
 
-def _skew(query: Query, items: str, by: str, measure: Measure) -> str:
-    centres = query.add("centres", select([by, f"avg({measure.number}) AS centre"], items, f"GROUP BY {by}"))
-    gaps = select(
-        [by, "centre", f"{measure.number} - centre AS gap"],
-        f"{items} JOIN {centres} USING ({by})",
-        f"WHERE {measure.column} IS NOT NULL",
-    )
-    return query.add("skews", select([by, f"{_SKEW} AS skew"], query.add("gaps", gaps), f"GROUP BY {by}"))
+def _skews(query: Query, items: str, by: str, measures: list[Measure]) -> tuple[str, list[str]]:
+    means = [f"avg({each.number}) AS {each.column}_centre" for each in measures]
+    centres = query.add("centres", select([by, *means], items, f"GROUP BY {by}"))
+    gaps = [f"{m.column}_centre, {m.number} - {m.column}_centre AS {m.column}_gap" for m in measures]
+    source = query.add("gaps", select([by, *gaps], f"{items} JOIN {centres} USING ({by})"))
+    return source, [_SKEW.format(gap=f"{m.column}_gap", centre=f"{m.column}_centre") for m in measures]

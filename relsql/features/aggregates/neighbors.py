@@ -4,16 +4,22 @@ Leaving out only a row's own label is a leak: within a hub, the mean of the othe
 own label rises. So a row whose label could reach its own features reads only the labels of the other folds.
 """
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
+import pyarrow as pa
+
+from relsql.errors import DataError
 from relsql.features.aggregates.clock import Clock, seen
 from relsql.features.aggregates.query import select, when
 from relsql.features.aggregates.rules import Rules
 from relsql.features.aggregates.tree import Read
-from relsql.store.catalog import Attribute, Catalog, Kind, find
+from relsql.store.catalog import Attribute, Catalog, Kind, default_kind, find
+from relsql.store.connection import Store
 from relsql.store.labels import Label
 from relsql.store.sql import literal, quote
+from relsql.store.stored import key_text, stored
 
 # The fold of rows that may read every label.
 NO_FOLD = -1
@@ -26,6 +32,31 @@ class Training:
     relation: str
     sql_type: str
     kind: Kind
+
+
+@contextmanager
+def training_labels(store: Store, label: Label, given: pa.Table) -> Iterator[Training]:
+    """The labels of the objects in `given`: its column `label`, or else the stored ones."""
+    with store.registered(given) as name:
+        types = store.columns(f"FROM {name}")
+        key = key_text("key", types["key"])
+        if "label" in types:
+            pairs = f"SELECT {key} AS __key, {stored('label', types['label'])} AS __label FROM {name}"
+        else:
+            known = f"SELECT key AS __key, value AS __label FROM ({label.rows})"
+            pairs = f"{known} WHERE key IN (SELECT {key} FROM {name})"
+        with store.temporary(f"SELECT DISTINCT * FROM ({pairs}) WHERE __label IS NOT NULL") as table:
+            if torn := store.rows(
+                f"SELECT __key FROM {table} GROUP BY 1 HAVING count(*) > 1 ORDER BY 1 LIMIT 1"
+            ):
+                raise DataError(
+                    f"The key {torn[0][0]!r} has several labels, so its neighbours cannot tell which to read."
+                )
+            sql_type = store.columns(f"FROM {table}")["__label"]
+            # Classes stay classes when they have been numbered.
+            yield Training(
+                table, sql_type, label.kind if label.kind == "categorical" else default_kind(sql_type)
+            )
 
 
 @dataclass(frozen=True)
@@ -64,8 +95,8 @@ class SharedLabels:
         """The label's type, with the attributes `names` blank wherever a row of `fold` may not read them."""
         readable = ["__label IS NOT NULL"] * bool(self.training)
         readable += [f"{self._fold} <> {fold}"] * (fold != NO_FOLD)
-        stored = [name for name in names if name in self.label.type.attributes]
-        blanked = ", ".join(f"{when(readable, quote(name))} AS {quote(name)}" for name in stored)
+        loaded = [name for name in names if name in self.label.type.attributes]
+        blanked = ", ".join(f"{when(readable, quote(name))} AS {quote(name)}" for name in loaded)
         columns = [f"* REPLACE ({blanked})" if blanked else "*"]
         if self.name not in self.label.type.attributes:
             value = "__label" if self.training else self.label.expression.sql

@@ -1,6 +1,7 @@
 """Features as a DataFrame, or streamed to a file without passing through pandas."""
 
 from collections.abc import Callable
+from contextlib import ExitStack
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -10,6 +11,7 @@ from relsql.errors import UsageError
 from relsql.features.aggregates.request import Plan
 from relsql.files import FORMULA_START, PathLike, written_whole
 from relsql.progress import task
+from relsql.store.connection import Store
 from relsql.store.sql import literal, quote
 
 if TYPE_CHECKING:
@@ -23,8 +25,7 @@ def to_frame(plan: Plan) -> "pd.DataFrame":
     """Text is `category`. Truth values are `bool`, or `boolean` where some are missing."""
     import pandas as pd
 
-    with task("Computing features"):
-        table = plan.builder.store.arrow(plan.builder.sql(plan.features))
+    table = plan.builder.labelled(plan.features)
     columns = [_series(column) for column in table.columns[plan.n_labels :]]
     for position, feature in enumerate(plan.features):
         if feature.categorical and feature.sort != "boolean" and not feature.is_list:
@@ -41,29 +42,29 @@ def to_frame(plan: Plan) -> "pd.DataFrame":
 
 def write(plan: Plan, path: PathLike) -> int:
     """Write a `.parquet`, `.csv` or `.csv.gz` file, and return how many rows it has."""
-    store, name = plan.builder.store, Path(path).name.lower()
+    builder, name = plan.builder, Path(path).name.lower()
     if not name.endswith((".parquet", ".csv", ".csv.gz")):
         raise UsageError(f"Cannot tell the format of {path}. End its name in .parquet, .csv or .csv.gz.")
-    # The result waits in a temporary table, which spills to disk. DuckDB's own writers would rename
-    # columns that differ only in letter case.
-    with (
-        written_whole(path) as draft,
-        task("Computing features"),
-        store.temporary(plan.builder.sql(plan.features)) as result,
-    ):
-        as_csv = not name.endswith(".parquet")
-        types = store.columns(f"FROM {result}")
-        columns = ", ".join(_for_csv(*column) for column in types.items()) if as_csv else "*"
+    as_csv, parts = not name.endswith(".parquet"), builder.parts(plan.features)
+    # Results wait in temporary tables, which spill to disk. DuckDB's own writers would rename columns that
+    # differ only in letter case.
+    with written_whole(path) as draft, ExitStack() as stack, task("Computing features"):
+        results = [stack.enter_context(builder.store.temporary(builder.sql(part))) for part in parts]
 
-        def part(start: int, size: int) -> pa.Table:
-            rows = f"SELECT {columns} FROM {result} WHERE rowid >= {start} AND rowid < {start + size}"
-            return store.arrow(rows).rename_columns(plan.names)
+        def stretch(start: int, end: int) -> pa.Table:
+            tables = [_stretch(builder.store, result, start, end, as_csv) for result in results]
+            return builder.joined(plan.features, parts, tables).rename_columns(plan.names)
 
-        count, size = store.value(f"SELECT count(*) FROM {result}"), max(1, _CELLS // len(types))
-        with pa.output_stream(draft) as sink, _writer(as_csv)(sink, part(0, 0).schema) as writer:
+        count, size = builder.store.value(f"SELECT count(*) FROM {results[0]}"), _CELLS // len(plan.names)
+        with pa.output_stream(draft) as sink, _writer(as_csv)(sink, stretch(0, 0).schema) as writer:
             for start in range(0, count, size):
-                writer.write_table(part(start, size))
+                writer.write_table(stretch(start, start + size))
     return count
+
+
+def _stretch(store: Store, table: str, start: int, end: int, as_csv: bool) -> pa.Table:
+    columns = [_for_csv(*column) for column in store.columns(f"FROM {table}").items()] if as_csv else ["*"]
+    return store.arrow(f"SELECT {', '.join(columns)} FROM {table} WHERE rowid >= {start} AND rowid < {end}")
 
 
 def _writer(as_csv: bool) -> Callable[[Any, pa.Schema], Any]:

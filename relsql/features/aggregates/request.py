@@ -1,7 +1,7 @@
 """A user's request for features, from its arguments to the columns that answer it."""
 
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, replace
 from itertools import islice
 from numbers import Integral
@@ -17,7 +17,7 @@ from relsql.features.aggregates.clock import read_window
 from relsql.features.aggregates.families import within
 from relsql.features.aggregates.functions import AGGREGATES
 from relsql.features.aggregates.names import distinct_names, safe_name
-from relsql.features.aggregates.neighbors import SharedLabels, Training
+from relsql.features.aggregates.neighbors import SharedLabels, training_labels
 from relsql.features.aggregates.rows import chosen_rows
 from relsql.features.aggregates.tree import Feature, Window
 from relsql.features.leaks import Leaks
@@ -46,7 +46,10 @@ class Plan:
 
 @dataclass(frozen=True, kw_only=True)
 class Request:
-    """The arguments of `Database.features`. `given` has a column `key`, and perhaps `cutoff`."""
+    """The arguments of `Database.features`. `given` has a column `key`, and perhaps `cutoff`.
+
+    `training` has the `key`, and perhaps the `label`, of the only objects whose labels may be read.
+    """
 
     type: str
     features: Names = None
@@ -66,15 +69,19 @@ class Request:
     safe_names: bool = False
     max_features: int = MAX_FEATURES
     rng: Rng = 0
+    training: pa.Table | None = None
 
     @contextmanager
-    def plan(self, store: Store, training: Training | None = None, *, inline: bool = False) -> Iterator[Plan]:
+    def plan(self, store: Store, *, inline: bool = False) -> Iterator[Plan]:
         catalog = Catalog.read(store)
         root = catalog.object_type(self.type)
         label = parse_label(store, catalog, self.label) if self.label else None
-        shared = self._shared(root, label, training)
+        self._check_label(root, label)
         leaks, where = Leaks.of(catalog, label, self.allow), where_sql(store, root, self.where)
-        with chosen_rows(store, root, leaks, where, self.given, self.cutoff, inline=inline) as rows:
+        with (
+            self._shared(store, label) as shared,
+            chosen_rows(store, root, leaks, where, self.given, self.cutoff, inline=inline) as rows,
+        ):
             rows = replace(rows, labels=("key", "cutoff")) if self.index_by_cutoff else rows
             builder = Builder.of(store, catalog, root, rows, leaks, shared)
             columns = self._columns(builder)
@@ -82,19 +89,23 @@ class Request:
             names = distinct_names([*names, *rows.labels], fold_case=self.safe_names)
             yield Plan(builder, list(columns.values()), names[len(columns) :] + names[: len(columns)])
 
-    def _shared(
-        self, root: ObjectType, label: Label | None, training: Training | None
-    ) -> SharedLabels | None:
+    def _check_label(self, root: ObjectType, label: Label | None) -> None:
         if label and label.type != root:
             raise UsageError(f"The label {label.text} is about {label.type.name}, not {root.name}.")
-        if not self.neighbor_labels:
-            return None
-        if not label:
+        if self.neighbor_labels and not label:
             raise UsageError("To read neighbours' labels, say what the label is: label=... (--label).")
         if not isinstance(self.folds, Integral) or not 2 <= self.folds <= MAX_FOLDS:
             raise UsageError(f"folds must be a whole number from 2 to {MAX_FOLDS}, not {self.folds!r}.")
+
+    @contextmanager
+    def _shared(self, store: Store, label: Label | None) -> Iterator[SharedLabels | None]:
+        if not (label and self.neighbor_labels):
+            yield None
+            return
         seed = int(np.random.default_rng(self.rng).integers(2**31))
-        return SharedLabels.of(label, self.folds, seed, training)
+        limited = nullcontext() if self.training is None else training_labels(store, label, self.training)
+        with limited as training:
+            yield SharedLabels.of(label, self.folds, seed, training)
 
     def _columns(self, builder: Builder) -> dict[str, Feature]:
         """The features that are named, as they were typed, and then those that are enumerated."""
@@ -142,7 +153,7 @@ class Request:
         for window in windows:
             if not builder.rules.clock:
                 raise UsageError(
-                    f"A window counts back from each row's time, but {builder.rules.root.name} declares none. "
+                    f"A window counts back from each row's time, but {self.type} declares none. "
                     "Give a cutoff (--cutoff)."
                 )
             builder.rules.clock.check_window(window)

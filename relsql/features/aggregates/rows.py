@@ -97,7 +97,7 @@ def _cutoff(store: Store, root: ObjectType, leaks: Leaks, cutoff: Any) -> _Time 
         return _Time(constant_sql(moment), _clock(root, _CUTOFF, sql_type))
     if not isinstance(cutoff, str):
         raise UsageError(
-            f"A cutoff is a date, a number, an expression, or a Series or frame of them by key, not {cutoff!r}."
+            f"A cutoff is a date, a number, an expression, or a Series or frame by key, not {cutoff!r}."
         )
     expression = expressions.on_type(store, cutoff, root)
     # 12/31/2001 would pass for a division.

@@ -1,6 +1,6 @@
 """The rows that values are computed on: each link of a hop, with the attributes that it and its end need."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 from relsql.features.aggregates.clock import Clock, latest, seen
@@ -88,12 +88,6 @@ class Walker:
 def stamp_column(owner: Attributed, stamp: str) -> str:
     """The column, on walks that have no `now`, with the time at which some attribute became known."""
     return quote(f"known_{owner.family}__{stamp}")
-
-
-def distinct_askers(query: Query, here: str, keys: Mapping[str, str], start: str = "y_id") -> str:
-    """`keys` maps each key of the askers to the column of `here` that it comes from."""
-    columns = [f"DISTINCT {start} AS id", *(f"{column} AS {key}" for key, column in keys.items())]
-    return query.add("askers", select(columns, here))
 
 
 def _reads(values: Iterable[Feature]) -> list[Read]:

@@ -1,0 +1,119 @@
+"""Items: a row for each link of a hop, with a column for each value that is aggregated over it.
+
+A filter only blanks out a value, so aggregates with different filters share one pass over the links.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+
+from relsql.features.aggregates.clock import clocks, latest, span
+from relsql.features.aggregates.functions import AGGREGATES
+from relsql.features.aggregates.methods import COMPUTED_AS
+from relsql.features.aggregates.query import Columns, Measure, Query, select, when, where
+from relsql.features.aggregates.rules import Rules
+from relsql.features.aggregates.tree import Aggregate, Feature, Read, Step
+from relsql.features.aggregates.walks import stamp_column
+
+
+@dataclass(frozen=True)
+class Items:
+    """`relation` has the columns `keys`, `y_id` and those of the `measures`."""
+
+    query: Query
+    relation: str
+    keys: tuple[str, ...]
+    measures: dict[Aggregate, Measure]
+
+    @classmethod
+    def of(
+        cls,
+        query: Query,
+        source: str,
+        sql: Mapping[Feature, str],
+        aggregates: Iterable[Aggregate],
+        keys: tuple[str, ...],
+        carried: Iterable[str] = (),
+    ) -> "Items":
+        """`sql` gives each part of the aggregates on `source`. The walks' columns `carried` are kept."""
+        columns, measures, moments = Columns("v"), {}, {}
+        for each in aggregates:
+            by_time = AGGREGATES[each.function].by_time
+            value = sql[each.of] if each.of else "here.moment" if by_time else "1"
+            value = when(conditions(each.steps[-1], sql, windowed="now" in keys), value)
+            column = columns.add(value)
+            measures[each] = Measure(_computed_as(each), column, _is_exact(each.of))
+            if each.of and by_time:
+                moment = when([f"{value} IS NOT NULL"], "here.moment")
+                moments |= {f"{moment} AS {column}_{end}": None for end in ("first", "last")}
+        kept = [f"here.{name}" for name in dict.fromkeys([*keys, "y_id", *carried])]
+        relation = query.add("items", select([*kept, *columns.terms(), *moments], source))
+        return cls(query, relation, keys, measures)
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys(each.column for each in self.measures.values()))
+
+    def only(self, aggregates: Iterable[Aggregate]) -> "Items":
+        return replace(self, measures={each: self.measures[each] for each in aggregates})
+
+    def merged(self) -> "Items":
+        """One item for each neighbour. Its links all carry the same value, unless a filter blanked it."""
+        by = ", ".join([*self.keys, "y_id"])
+        timed = {m.column: None for each, m in self.measures.items() if AGGREGATES[each.function].by_time}
+        columns = [f"max({column}) AS {column}" for column in self.columns]
+        columns += [f"min({c}_first) AS {c}_first, max({c}_last) AS {c}_last" for c in timed]
+        sql = select([by, *columns], self.relation, f"GROUP BY {by}")
+        return replace(self, relation=self.query.add("neighbors", sql))
+
+    def events(self, times: list[str], *, merge: bool) -> str:
+        """The items that have a value, each at the `moment` from which it is seen: the latest of `times`."""
+        moment = latest(times)
+        known = " OR ".join(f"{column} IS NOT NULL" for column in self.columns)
+        columns = [f"{moment} AS moment", *self.columns]
+        if merge:
+            columns = [f"min({moment}) AS moment", *(f"max({each}) AS {each}" for each in self.columns)]
+        kept = where([f"{moment} IS NOT NULL", f"({known})"])
+        sql = select(["x_id, y_id", *columns], self.relation, kept, "GROUP BY x_id, y_id" * merge)
+        return self.query.add("events", sql)
+
+
+def last_parts(aggregates: Iterable[Aggregate]) -> list[Feature]:
+    """What the aggregates need to know of their last hop's links and ends."""
+    return [part for each in aggregates for part in (*each.steps[-1].filters, each.of) if part]
+
+
+def conditions(step: Step, sql: Mapping[Feature, str], *, windowed: bool) -> list[str]:
+    """A step's filters and, on walks that know the time `now`, its window."""
+    recent = [f"here.moment > here.now - {span(step.window)}"] if step.window and windowed else []
+    return [*recent, *(sql[each] for each in step.filters)]
+
+
+def times(rules: Rules, aggregates: list[Aggregate]) -> list[str]:
+    """The columns of walks that say when the items of aggregates on one hop can first be seen."""
+    reads = (each for part in last_parts(aggregates) for each in part.on_row() if isinstance(each, Read))
+    stamps = {stamp_column(read.owner, stamp) for read in reads for stamp in rules.waits(read)}
+    return ["moment"] * bool(rules.clock and clocks(aggregates[0].steps[-1].hop)) + sorted(stamps)
+
+
+def finished(aggregate: Aggregate, measure: str) -> str:
+    """An aggregate's SQL from that of its measure, which is NULL over no items and counts time in ticks."""
+    function, hop = aggregate.function, aggregate.steps[-1].hop
+    if function in ("count", "n_links", "sum"):
+        return f"coalesce({measure}, 0)"
+    if function == "trend":
+        return f"({measure} * {clocks(hop)[0].day})"
+    return (
+        f"((here.now - {measure}) / {clocks(hop)[0].day})" if function.startswith("time_since") else measure
+    )
+
+
+def _computed_as(aggregate: Aggregate) -> str:
+    single = all(step.hop.to_one for step in aggregate.steps) and not aggregate.over_links
+    cheaper = {"mode": "max", "median": "mean"} if single else {}
+    return (COMPUTED_AS | cheaper).get(aggregate.function, aggregate.function)
+
+
+def _is_exact(value: Feature | None) -> bool:
+    """Whether sums of it have no rounding to speak of."""
+    small = isinstance(value, Aggregate) and value.function in ("count", "n_links", "n_unique")
+    return value is None or value.sort == "boolean" or small

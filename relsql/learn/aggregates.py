@@ -1,0 +1,187 @@
+"""A scikit-learn transformer from objects' keys to their aggregate features."""
+
+import copy
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any, Self
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.utils.validation import check_consistent_length, check_is_fitted
+
+from relsql.arguments import Names, Rng
+from relsql.database import Database, connect
+from relsql.errors import UsageError, at_least
+from relsql.features.aggregates.builder import COMMON_LEVELS, Builder
+from relsql.features.aggregates.families import indicators
+from relsql.features.aggregates.names import distinct_names, safe_name
+from relsql.features.aggregates.request import MAX_FEATURES, Request
+from relsql.features.aggregates.tree import Aggregate, Feature, Read
+from relsql.files import PathLike
+from relsql.load.frames import to_array
+from relsql.store.connection import Store
+
+
+class OnDatabase:
+    """For estimators whose `db` is a file's path, or an open database, which copies of them share."""
+
+    db: Database | PathLike
+
+    @contextmanager
+    def _store(self) -> Iterator[Store]:
+        if isinstance(self.db, Database):
+            yield self.db._store
+        else:
+            with connect(self.db, read_only=True) as opened:
+                yield opened._store
+
+    def __deepcopy__(self, memo: dict) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(copy.deepcopy(vars(self), {**memo, id(self.db): self.db}))
+        return twin
+
+    def __getstate__(self) -> dict[str, Any]:
+        if not isinstance(self.db, Database):
+            return dict(vars(self))
+        if (path := self.db._store.path) is None:
+            raise UsageError("A database in memory cannot be pickled or sent to other processes. Use a file.")
+        return vars(self) | {"db": os.fspath(path)}
+
+
+def keys_and_cutoffs(X: Any) -> pa.Table:
+    """Keys, as a sequence or one column; or two columns, of keys and their cutoffs."""
+    frame = pd.DataFrame(X)
+    if frame.shape[1] > 2:
+        raise UsageError(
+            f"X holds objects' keys, or two columns of keys and cutoffs, but it has {frame.shape[1]} columns."
+        )
+    columns = [to_array(values) for _, values in frame.items()] or [pa.array([], pa.string())]
+    return pa.table(columns, names=["key", "cutoff"][: len(columns)])
+
+
+class AggregateFeatures(OnDatabase, TransformerMixin, BaseEstimator):
+    """Turn keys into the numbers of `Database.features`, whose arguments it takes.
+
+    X is a sequence of keys, or two columns of keys and cutoffs. `fit` fixes the columns. A category becomes
+    a 0/1 column for each of its `max_categories` commonest values, a date its days since 1970, and a missing
+    value NaN.
+
+    With `neighbor_labels`, features read only the labels `y` given to `fit`, under the name `label`. The
+    training objects' own rows are cross-fitted, in `transform` as in `fit_transform`.
+    """
+
+    def __init__(
+        self,
+        db: Database | PathLike,
+        type: str,
+        features: Names = None,
+        *,
+        depth: int | None = None,
+        label: str | None = None,
+        cutoff: Any = None,
+        window: Any = None,
+        include: Names = None,
+        exclude: Names = None,
+        aggregates: Names = None,
+        allow: Names = None,
+        neighbor_labels: bool = False,
+        folds: int = 5,
+        max_categories: int = COMMON_LEVELS,
+        safe_names: bool = False,
+        max_features: int = MAX_FEATURES,
+        rng: Rng = 0,
+    ) -> None:
+        self.db = db
+        self.type = type
+        self.features = features
+        self.depth = depth
+        self.label = label
+        self.cutoff = cutoff
+        self.window = window
+        self.include = include
+        self.exclude = exclude
+        self.aggregates = aggregates
+        self.allow = allow
+        self.neighbor_labels = neighbor_labels
+        self.folds = folds
+        self.max_categories = max_categories
+        self.safe_names = safe_names
+        self.max_features = max_features
+        self.rng = rng
+
+    def fit(self, X: Any, y: Any = None) -> Self:
+        at_least("max_categories", self.max_categories, 1)
+        given = keys_and_cutoffs(X)
+        self._has_cutoffs = "cutoff" in given.column_names
+        if self._has_cutoffs and self.cutoff is not None:
+            raise UsageError("X has a cutoff for each key, so leave out `cutoff`.")
+        options = self.get_params(deep=False)
+        del options["db"], options["max_categories"]
+        options["rng"] = int(np.random.default_rng(self.rng).integers(2**31))
+        request = Request(**options, training=self._training(given, y))
+        with self._store() as store, replace(request, given=given).plan(store) as plan:
+            columns = [column for each in plan.features for column in self._as_numbers(plan.builder, each)]
+        self.features_ = list(dict.fromkeys(map(str, columns)))
+        fixed: dict[str, Any] = dict.fromkeys(["depth", "window", "include", "exclude", "aggregates"])
+        self._request = replace(request, features=self.features_, max_features=len(columns) or 1, **fixed)
+        return self
+
+    def transform(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        given = keys_and_cutoffs(X)
+        if ("cutoff" in given.column_names) != self._has_cutoffs:
+            raise UsageError(
+                f"X had {'a' if self._has_cutoffs else 'no'} column of cutoffs at fit. Do the same."
+            )
+        with self._store() as store, replace(self._request, given=given).plan(store) as plan:
+            table = plan.builder.table(plan.features)
+        matrix = np.empty((len(given), table.num_columns), order="F")
+        for position, column in enumerate(table.columns):
+            matrix[:, position] = _numbers(column)
+        return matrix
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        check_is_fitted(self)
+        names = self.features_
+        return np.array(
+            distinct_names(map(safe_name, names), fold_case=True) if self.safe_names else names, object
+        )
+
+    def __sklearn_clone__(self) -> Self:
+        parameters = self.get_params(deep=False)
+        twin = self.__class__(**copy.deepcopy(parameters, {id(self.db): self.db}))
+        if hasattr(self, "_sklearn_output_config"):
+            twin._sklearn_output_config = copy.deepcopy(self._sklearn_output_config)
+        return twin
+
+    def _training(self, given: pa.Table, y: Any) -> pa.Table | None:
+        if not self.neighbor_labels:
+            return None
+        keys = given.select(["key"])
+        if y is None:
+            return keys
+        check_consistent_length(given["key"], y)
+        labels = pd.DataFrame(y)
+        if labels.shape[1] != 1:
+            raise UsageError(f"To read neighbours' labels, y must have one column, not {labels.shape[1]}.")
+        return keys.append_column("label", to_array(labels.iloc[:, 0]))
+
+    def _as_numbers(self, builder: Builder, feature: Feature) -> list[Feature]:
+        if feature.is_list:
+            raise UsageError(f"{feature} is a list. Use length({feature}), or an element: {feature} = 'a'.")
+        source: Feature | None = feature
+        while isinstance(source, Aggregate):
+            source = source.of
+        if isinstance(source, Read) and feature.categorical and feature.sort != "boolean":
+            return indicators(feature, builder.levels(source, self.max_categories))
+        return [feature]
+
+
+def _numbers(column: pa.ChunkedArray) -> np.ndarray:
+    if pa.types.is_temporal(column.type):
+        return (column.to_numpy() - np.datetime64("1970-01-01")) / np.timedelta64(1, "D")
+    return column.cast(pa.float64(), safe=False).to_numpy()

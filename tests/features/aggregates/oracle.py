@@ -1,0 +1,251 @@
+"""Small random graphs, and their features by plain loops and pandas. It shares no code with the SQL.
+
+A feature is described by `Agg`, `Attr`, `Cmp`, `Missing` and `Hop`, which also spell its name.
+"""
+
+import operator
+from dataclasses import dataclass, field
+
+import numpy as np
+import pandas as pd
+from scipy.stats import entropy
+
+import relsql
+
+NO_TIME = -np.inf
+LINKS = {"acted": ("person", "movie"), "led": ("person", "movie"), "made": ("studio", "movie")}
+LINKS["cites"] = ("movie", "movie")
+_OPERATORS = {">": operator.gt, "=": operator.eq, "<=": operator.le, "!=": operator.ne}
+
+
+@dataclass
+class Attr:
+    name: str
+    on_link: bool = False
+
+    def __str__(self):
+        return self.name
+
+
+@dataclass
+class Missing:
+    of: object
+
+    on_link = property(lambda self: self.of.on_link)
+
+    def __str__(self):
+        return f"missing({self.of})"
+
+
+@dataclass
+class Cmp:
+    of: object
+    operator: str
+    constant: object
+
+    on_link = property(lambda self: self.of.on_link)
+
+    def __str__(self):
+        return f"{self.of} {self.operator} {self.constant!r}"
+
+
+@dataclass
+class Hop:
+    link: str
+    way: str = ""
+    filters: tuple = ()
+    window: int = 0
+    reaches: str = ""
+
+    def spelt(self, unit):
+        inside = [f"last {self.window}{unit}"] * bool(self.window)
+        inside += [f"{'@' * each.on_link}{each}" for each in self.filters]
+        return self.link + f":{self.way}" * bool(self.way) + f"[{' and '.join(inside)}]" * bool(inside)
+
+
+@dataclass
+class Agg:
+    function: str
+    hop: Hop
+    of: object = None
+    through: tuple = ()
+    unit: str = ""
+
+    on_link = False
+
+    def __str__(self):
+        route = "".join(f"{hop.spelt(self.unit)}|{hop.reaches}|" for hop in self.through)
+        operand = "" if self.of is None else f"{'@' if self.of.on_link else '.'}{self.of}"
+        return f"{self.function}({route}{self.hop.spelt(self.unit)}{operand})"
+
+
+@dataclass
+class World:
+    """`timed` names the types and links whose attribute `t` is their time. `late` is known at `stamp`."""
+
+    frames: dict
+    timed: tuple = ()
+    dated: bool = False
+    rows: dict = field(init=False)
+
+    def __post_init__(self):
+        self.rows = {
+            name: frame.astype(object).where(frame.notna(), None).to_dict("records")
+            for name, frame in self.frames.items()
+        }
+
+    @classmethod
+    def random(cls, seed, timed=(), *, dated=False, repeats=True):
+        """With repeated links, loops, isolated objects, missing values and ties."""
+        rng = np.random.default_rng(seed)
+
+        def values(n):
+            columns = {
+                "x": rng.integers(-2, 5, n) / 2,
+                "c": rng.choice(["a", "b", "B"], n),
+                "t": rng.integers(0, 7, n),
+                "late": rng.integers(0, 4, n),
+                "stamp": rng.integers(0, 7, n),
+            }
+            return pd.DataFrame(columns).convert_dtypes().mask(rng.random((n, len(columns))) < 0.15)
+
+        sizes = {"movie": 9, "person": 5, "studio": 2}
+        frames = {name: values(n).assign(id=[f"{name}{i}" for i in range(n)]) for name, n in sizes.items()}
+        for name, (source, target) in LINKS.items():
+            n = {"acted": 26, "led": 8, "made": 9, "cites": 16}[name]
+            ends = {
+                "source": rng.choice(frames[source]["id"], n),
+                "target": rng.choice(frames[target]["id"], n),
+            }
+            links = values(n).assign(**ends)
+            if name == "made":
+                links["source"] = links.groupby("target")["source"].transform("first")
+            frames[name] = links if repeats else links.drop_duplicates(["source", "target"])
+        return cls(frames, timed, dated)
+
+    def time(self, days):
+        return pd.Timestamp("2001-01-01") + pd.to_timedelta(days.astype(float), "D") if self.dated else days
+
+    def database(self):
+        db = relsql.connect(threads=1)
+        for name, frame in self.frames.items():
+            frame = frame.assign(t=self.time(frame["t"]), stamp=self.time(frame["stamp"]))
+            options = {"known_at": {"late": "stamp"}} | ({"time": "t"} if name in self.timed else {})
+            if name in LINKS:
+                source, target = LINKS[name]
+                db.add_links(name, frame, source={source: "source"}, target={target: "target"}, **options)
+            else:
+                db.add_objects(name, frame, key="id", **options)
+        return db
+
+    def column(self, feature, asked):
+        """The feature for each `(key, time)` of a movie. The time is None where rows have none."""
+        return [self.value(feature, self.object(key), None, now, 0, None) for key, now in asked]
+
+    def own_times(self):
+        movies = sorted(self.rows["movie"], key=lambda row: row["id"])
+        times = [NO_TIME if row["t"] is None else row["t"] for row in movies]
+        return [
+            (row["id"], t if "movie" in self.timed else None) for row, t in zip(movies, times, strict=True)
+        ]
+
+    def object(self, key):
+        return next(row for row in self.rows[key.rstrip("0123456789")] if row["id"] == key)
+
+    def value(self, feature, end, link, now, depth, came):
+        match feature:
+            case Attr(name, on_link):
+                row = link if on_link else end
+                waits = name in ("late", "stamp") and not visible(row["stamp"], now, depth)
+                return None if waits else row[name]
+            case Missing(of):
+                return self.value(of, end, link, now, depth, came) is None
+            case Cmp(of, sign, constant):
+                value = self.value(of, end, link, now, depth, came)
+                return None if value is None else _OPERATORS[sign](value, constant)
+        return self.aggregate(feature, end, now, depth, came)
+
+    def steps(self, hop, start, now, depth, came):
+        """Each visible link that passes the filters: the link, its end, their time, and how one came."""
+        back = (
+            came
+            and came[1].link == hop.link
+            and (hop.link != "cites" or not hop.way or came[1].way != hop.way)
+        )
+        for link in self.rows[hop.link]:
+            for way, near, far in (("out", "source", "target"), ("in", "target", "source")):
+                if link[near] != start["id"] or link[far] == start["id"] or hop.way not in ("", way):
+                    continue
+                end = self.object(link[far])
+                owners = ((hop.link, link), (end["id"].rstrip("0123456789"), end))
+                times = [row["t"] for name, row in owners if name in self.timed]
+                if (back and end["id"] == came[0]) or not all(visible(t, now, depth) for t in times):
+                    continue
+                moment = max(times) if times and None not in times else None
+                step = (start["id"], hop)
+                recent = not hop.window or moment > now - hop.window
+                if recent and all(self.value(each, end, link, now, depth, step) for each in hop.filters):
+                    yield link, end, moment, step
+
+    def aggregate(self, feature, start, now, depth, came):
+        reached = [start]
+        for hop in feature.through:
+            depth += 1
+            ends = {end["id"]: end for at in reached for _, end, *_ in self.steps(hop, at, now, depth, came)}
+            reached, came = list(ends.values()), None
+        items = []
+        for at in reached:
+            for link, end, moment, step in self.steps(feature.hop, at, now, depth + 1, came):
+                step = None if feature.through else step
+                value = self.value(feature.of, end, link, now, depth + 1, step) if feature.of else 1
+                if value is not None and end is not start:
+                    items.append((end["id"], value, moment))
+        if feature.of.on_link if feature.of else feature.function != "count":
+            items = [(number, value, moment) for number, (_, value, moment) in enumerate(items)]
+        return summarise(feature.function, items, now)
+
+
+def visible(time, now, depth):
+    return now is None or (time is not None and (time <= now if depth <= 1 else time < now))
+
+
+def summarise(function, items, now):
+    by_item = {item: value for item, value, _ in items}
+    values = pd.Series(list(by_item.values()))
+    if function in ("count", "n_links", "sum"):
+        return float(values.sum()) if function == "sum" else len(values)
+    if values.empty:
+        return None
+    if function in ("first", "last", "trend") or function.startswith("time_since"):
+        return _by_time(function, [each for each in items if each[2] is not None], now)
+    special = {
+        "mode": lambda: values.mode().min(),
+        "n_unique": values.nunique,
+        "entropy": lambda: entropy(values.value_counts()),
+        "share": values.mean,
+    }
+    result = special[function]() if function in special else getattr(values, function)()
+    return None if pd.isna(result) else result
+
+
+def _by_time(function, items, now):
+    if not items:
+        return None
+    if function == "first":
+        return min((moment, value) for _, value, moment in items)[1]
+    if function == "last":
+        return min((-moment, value) for _, value, moment in items)[1]
+    if function != "trend":
+        return now - (min if function.endswith("first") else max)(moment for *_, moment in items)
+    earliest = {item: (moment, value) for item, value, moment in sorted(items, key=lambda each: -each[2])}
+    times, values = np.array(list(earliest.values()), float).T
+    return np.polyfit(times, values, 1)[0] if np.ptp(times) else None
+
+
+def assert_same(found, expected, name):
+    found = [None if pd.isna(value) else value for value in found]
+    same = [
+        a == b if a is None or b is None or isinstance(b, str) else np.isclose(float(a), float(b), 1e-9, 1e-7)
+        for a, b in zip(found, expected, strict=True)
+    ]
+    assert all(same), f"{name}\nfound    {found}\nexpected {expected}"
