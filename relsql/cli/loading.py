@@ -81,7 +81,8 @@ def load(
     rows = [(count.family, count.type, count.loaded, count.rejected) for count in loaded.counts]
     print_rows(["family", "type", "loaded", "rejected"], rows, form)
     notice(
-        f"Loaded {loaded.n_objects:,} objects and {loaded.n_links:,} links; rejected {loaded.n_rejected:,} rows."
+        f"Loaded {loaded.n_objects:,} objects and {loaded.n_links:,} links; "
+        f"rejected {loaded.n_rejected:,} rows."
     )
 
 

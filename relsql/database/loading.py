@@ -27,10 +27,10 @@ class Loading(Base):
 
         `source` is a .toml mapping; a folder of CSV or Parquet tables, or of IMDb, Join Order Benchmark or
         LINQS files; an .xlsx workbook; a SQLite or DuckDB file; or a SQLAlchemy URL. A type that exists is
-        refused, unless `replace` loads it anew or `append` adds new rows. `where` keeps the objects of one type
-        that meet a condition, and whatever they reach. `options`, such as `encoding` and `date_format`, say how
-        text files are written. Several tables, or several files of one format, may be given as a list; `format`
-        names that format where the files' names do not show it.
+        refused, unless `replace` loads it anew or `append` adds new rows. `where` keeps the objects of one
+        type that meet a condition, and whatever they reach. `options`, such as `encoding` and `date_format`,
+        say how text files are written. Several tables, or several files of one format, may be given as a
+        list; `format` names that format where the files' names do not show it.
         """
         from relsql.load import sources
         from relsql.store.writes import IfExists

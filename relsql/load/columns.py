@@ -1,18 +1,19 @@
 """Give a column of text a type only when every value in it has that type, and refuse to guess."""
 
 import logging
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from relsql.errors import DataError
-from relsql.load import spellings
+from relsql.load import oddities, spellings
 from relsql.load.spellings import MARKERS, Spelling
 from relsql.load.staging import Column, Staged
 from relsql.store.sql import literal
 
 logger = logging.getLogger("relsql")
 
-# The spellings that each value of `types` allows. "time" is for a column named by `time` or `known_at`.
+# The spellings that each value of `types` allows.
 TYPES = {
     "text": (),
     "integer": ("integer",),
@@ -20,7 +21,8 @@ TYPES = {
     "boolean": ("boolean",),
     "date": ("date",),
 }
-_ALLOWED = {**TYPES, "time": ("integer", "number", "date")}
+# And what other options imply: `time`, `kinds`, and appending to a column of text.
+_ALLOWED = {**TYPES, "time": ("integer", "number", "date"), "numeric": ("integer", "number"), "words": ()}
 _SAMPLE_ROWS = 500
 
 
@@ -84,12 +86,12 @@ def text_value(staged: Staged, column: Column, *, is_key: bool = False) -> str:
         codes = not _first(staged, column, f"NOT regexp_full_match({column.sql}, '[A-Z]{{2,5}}')")
         if codes or (is_key and "NA" not in shown):
             missing = [marker for marker in missing if marker != "NA"]
-            _note(staged, column, "kept 'NA' as a value. If it means missing, set null = \"NA\".")
+            staged.note(column, "kept 'NA' as a value. If it means missing, set null = \"NA\".")
         elif "NA" not in missing:
             missing.append("NA")
     if not missing:
         return column.sql
-    _note(staged, column, f"read {', '.join(map(repr, missing))} as missing. To keep it, set null = [].")
+    staged.note(column, f"read {', '.join(map(repr, missing))} as missing. To keep it, set null = [].")
     return f"if({among(column.sql, missing)}, NULL, {column.sql})"
 
 
@@ -98,7 +100,7 @@ def _sample(staged: Staged, columns: list[Column]) -> dict[Column, list[str]]:
         return {}
     listed = ", ".join(f"list({column.sql})" for column in columns)
     [lists] = staged.store.rows(f"SELECT {listed} FROM (FROM {staged.table} LIMIT {_SAMPLE_ROWS})")
-    skipped = {None, *_markers(staged)}
+    skipped = {None, "", *_markers(staged)}
     return {column: list(set(values or ()) - skipped) for column, values in zip(columns, lists, strict=True)}
 
 
@@ -146,10 +148,13 @@ def _try_next(staged: Staged, trials: list[_Trial]) -> None:
 
 def _settle(staged: Staged, trial: _Trial) -> str:
     column = trial.column
+    if trial.wanted == "text":
+        return column.sql
+    if trial.wanted is None:
+        oddities.note_numbers(staged, column, trial.sample)
     if not trial.fitting:
-        if trial.wanted == "text":
-            return column.sql
-        _explain_text(staged, trial)
+        if trial.wanted != "words":
+            _explain_text(staged, trial)
         return text_value(staged, column)
     spelling = _choose(staged, trial) if len(trial.fitting) > 1 else trial.fitting[0]
     if spelling is spellings.SHORT_YEAR:
@@ -161,8 +166,10 @@ def _settle(staged: Staged, trial: _Trial) -> str:
             'Set date_format, such as "%d/%m/%y"',
         )
     if spelling.side == "," and staged.delimiter == "," and not staged.dialect.decimal:
-        _note(
-            staged,
+        if "." in staged.known.get("decimal", ()):
+            staged.note(column, "stays text: it has commas where the file's other numbers have points.")
+            return text_value(staged, column)
+        staged.note(
             column,
             f'read with a decimal comma. If it is text, set types = {{ "{column.name}" = "text" }}.',
         )
@@ -188,6 +195,9 @@ def _choose(staged: Staged, trial: _Trial) -> Spelling:
     points = not _first(staged, trial.column, f"contains({trial.column.sql}, ',')")
     if len(shown) != 1 and (staged.delimiter == "," or (points and staged.delimiter != ";")):
         shown = {"."}
+    elif shown == {","} and points and staged.delimiter == ",":
+        # What looked like decimal commas may have been lists, such as "1,2".
+        shown = set()
     if len(shown) == 1:
         return first if first.side in shown else second
     problem = "is ambiguous: the mark may be a decimal mark or a thousands separator"
@@ -218,7 +228,8 @@ def _explain_text(staged: Staged, trial: _Trial) -> None:
             staged, trial.column, condition, problem, "Mend it, or set `null`, `decimal` or `date_format`"
         )
     for row, value in _first(staged, trial.column, condition):
-        if not value[:2].isdigit() or value[0] != "0":
+        # Codes with a leading zero, and long ones, are text on purpose.
+        if not re.fullmatch(r"0\d.*|\d+", value):
             logger.warning(
                 f"{staged.place(row)}: {value!r} {problem}, so the column {trial.column.name} stays text."
             )
@@ -238,9 +249,3 @@ def _refusal(staged: Staged, column: Column, condition: str, problem: str, way_o
         f"{staged.place(row)}: {value!r} in the column {column.name} {problem}.\n"
         f'{way_out}; or keep it as text with types = {{ "{column.name}" = "text" }}.'
     )
-
-
-def _note(staged: Staged, column: Column, text: str) -> None:
-    if ("note", column, text) not in staged.known:
-        staged.known["note", column, text] = True
-        logger.warning(f"{staged.label}, column {column.name}: {text}")

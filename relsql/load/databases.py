@@ -9,6 +9,7 @@ from typing import Any, Protocol
 from uuid import uuid4
 
 import pyarrow as pa
+import pyarrow.compute as pc
 import sqlalchemy as sa
 
 from relsql.errors import DataError, RelsqlError, UsageError
@@ -105,6 +106,12 @@ def _explained(address: str | Path) -> Iterator[None]:
         raise DataError(f"Cannot read {without_password(str(address))}: {cause}") from None
 
 
+def _plain_column(name: str, declared: sa.types.TypeEngine) -> sa.ColumnElement:
+    """A column with no type, so that SQLAlchemy converts nothing. JSON and UUIDs come as text."""
+    column: sa.ColumnElement = sa.column(sa.quoted_name(name, True))
+    return sa.cast(column, sa.String) if isinstance(declared, sa.JSON | sa.Uuid) else column
+
+
 class _Connected:
     def __init__(self, store: Store, connection: sa.Connection, address: str | Path) -> None:
         self._store, self._connection, self._address = store, connection, address
@@ -118,26 +125,35 @@ class _Connected:
         with _explained(self._address):
             known = [*self._inspector.get_table_names(), *self._inspector.get_view_names()]
             name = require("table", table, {name: name for name in known})
-            columns = self._inspector.get_columns(name)
-            names = [column["name"] for column in columns]
-            # SQLite keeps dates as text, and lets text into a column of numbers.
-            untyped = self._connection.dialect.name == "sqlite"
-            spelt = [c["name"] for c in columns if untyped and not isinstance(c["type"], sa.String)]
-            # Columns without types, so that SQLAlchemy converts nothing.
-            query = sa.select(*(sa.column(sa.quoted_name(n, True)) for n in names))
-            query = query.select_from(sa.table(sa.quoted_name(name, True)))
+            types = {column["name"]: column["type"] for column in self._inspector.get_columns(name)}
+            query = sa.select(*map(_plain_column, types, types.values())).select_from(
+                sa.table(sa.quoted_name(name, True))
+            )
             result = self._connection.execute(query, execution_options={"yield_per": _BATCH_ROWS})
             rows = result.fetchmany(_BATCH_ROWS)
             while True:
                 arrays = [to_array(values) for values in zip(*rows, strict=True)] or [pa.nulls(0)] * len(
-                    names
+                    types
                 )
+                spelt = [
+                    name
+                    for name, array in zip(types, arrays, strict=True)
+                    if self._is_spelt(types[name], array)
+                ]
                 with self._store.registered(
-                    pa.table(arrays, names=[f"c{i}" for i in range(len(names))])
+                    pa.table(arrays, names=[f"c{i}" for i in range(len(types))])
                 ) as arrow:
-                    yield names, f"FROM {arrow}", spelt
+                    yield list(types), f"FROM {arrow}", spelt
                 if not (rows := result.fetchmany(_BATCH_ROWS)):
                     return
+
+    def _is_spelt(self, declared: sa.types.TypeEngine, array: pa.Array) -> bool:
+        """SQLite lets text into a column of numbers, and keeps dates as text."""
+        if self._connection.dialect.name != "sqlite" or not pa.types.is_string(array.type):
+            return False
+        return not isinstance(declared, sa.String) or bool(
+            pc.all(pc.match_substring_regex(array, r"^\d{4}-\d\d-\d\d")).as_py()
+        )
 
     def _shape(self, name: str) -> Shape:
         references = [
@@ -179,13 +195,13 @@ class _Attached:
     def shapes(self) -> list[Shape]:
         if find("attribute_catalog", self._tables) and find("alembic_version", self._tables):
             raise UsageError(
-                f"{self._path} is a relsql database. To copy its data, run `relsql export {self._path} FOLDER` "
-                "and load that folder."
+                f"{self._path} is a relsql database. To copy its data, run "
+                f"`relsql export {self._path} FOLDER` and load that folder."
             )
         shapes = {name: Shape(name, {"table": name}) for name in self._tables}
         for schema, table, columns, target, target_columns in self._store.rows(
-            "SELECT schema_name, table_name, constraint_column_names, referenced_table, referenced_column_names "
-            "FROM duckdb_constraints() WHERE database_name = ? "
+            "SELECT schema_name, table_name, constraint_column_names, referenced_table, "
+            "referenced_column_names FROM duckdb_constraints() WHERE database_name = ? "
             "AND constraint_type IN ('PRIMARY KEY', 'FOREIGN KEY') ORDER BY constraint_index",
             [self._alias],
         ):

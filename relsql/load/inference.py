@@ -84,14 +84,9 @@ def _forms(table: str) -> set[str]:
 
 
 def _is_id(column: str) -> bool:
+    """Whether a column is called like a key: `movie_id`, `IdMovie`, `tid`."""
     words = _words(column) or [""]
-    return (
-        words[-1] in _ID_WORDS
-        or words[0] == "id"
-        or (
-            words[-1].endswith("id") and len(words[-1]) == 3 and words[-1] not in ("bid", "mid", "aid", "kid")
-        )
-    )
+    return words[-1] in _ID_WORDS or words[0] == "id" or bool(re.fullmatch("[^ablr]id", words[-1]))
 
 
 def _names_table(column: str, table: str, *, wholly: bool = False) -> bool:
@@ -148,7 +143,8 @@ def _own_key(shape: Shape, shapes: list[Shape], tables: list[str], stored: Catal
 def _values(shape: Shape, column: Column) -> str:
     """SQL for a column's known values as keys, in `value`."""
     value = key_text(column.sql, column.sql_type)
-    return f"SELECT regexp_replace({value}, '^(-?\\d+)\\.0$', '\\1') AS value FROM {shape.staged.table} WHERE {value} IS NOT NULL"
+    whole = rf"regexp_replace({value}, '^(-?\d+)\.0$', '\1')"
+    return f"SELECT {whole} AS value FROM {shape.staged.table} WHERE {value} IS NOT NULL"
 
 
 def _targets(tables: Tables, shapes: list[Shape], stored: Catalog) -> list[_Target]:
@@ -195,7 +191,8 @@ def _referred_to(tables: Tables, shape: Shape, column: Column, targets: list[_Ta
             return found
     if pointed := [target for candidates in named for target in candidates]:
         logger.warning(
-            f"{shape.name}.{name} is named like {pointed[0].name}, but too few of its values join: it is no link."
+            f"{shape.name}.{name} is named like {pointed[0].name}, but is no link: "
+            "too few of its values join."
         )
         return []
     joined = {t: _joins(tables, counts, t) for t in targets if not (is_number and t.name == shape.name)}
@@ -220,12 +217,13 @@ def _joins(tables: Tables, counts: str, target: _Target) -> tuple[float, int]:
 
 
 def _settle_key(shape: Shape, referred: set[str]) -> None:
-    """A first column that merely has no repeats is a key only if it is used as one, or could be nothing else."""
+    """A column that merely has no repeats is a key only if it is used as one, or measures nothing."""
     if len(shape.key) != 1 or shape.name in referred:
         return
     [name] = shape.key
     if any(ref.columns == shape.key for ref in shape.references):
         shape.key = () if len(shape.references) == 2 else shape.key
     elif not _is_id(name):
-        measured = f"{_values(shape, shape.staged.column(name))} AND regexp_full_match(value, '[-+\\d.,:/ T]+') LIMIT 1"
+        values = _values(shape, shape.staged.column(name))
+        measured = f"{values} AND regexp_full_match(value, '[-+\\d.,:/ T]+') LIMIT 1"
         shape.key = () if shape.staged.store.rows(measured) else shape.key

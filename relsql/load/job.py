@@ -46,7 +46,8 @@ _COMPANY_LINKS = {
 # Money reads "$5,831,302 (USA) (8 January 1995) (1,885 screens)", "£250,000" or "CAD 1,000".
 _AMOUNT = r"TRY_CAST(replace(regexp_extract(info, '^[^\d(]*([\d,]+)', 1), ',', '') AS BIGINT)"
 _SYMBOL = r"trim(regexp_extract(info, '^([^\d(]*)', 1))"
-_CURRENCY = f"CASE {_SYMBOL} WHEN '$' THEN 'USD' WHEN '£' THEN 'GBP' WHEN '€' THEN 'EUR' ELSE nullif({_SYMBOL}, '') END"
+_CODES = "WHEN '$' THEN 'USD' WHEN '£' THEN 'GBP' WHEN '€' THEN 'EUR'"
+_CURRENCY = f"CASE {_SYMBOL} {_CODES} ELSE nullif({_SYMBOL}, '') END"
 _COUNTRY = r"nullif(regexp_extract(info, '^[^(]*\(([^\d)]+)\)', 1), '')"
 _DAY = r"CAST(try_strptime(regexp_extract(info, '\d\d? [A-Z][a-z]+ \d{4}'), '%d %B %Y') AS DATE)"
 
@@ -96,7 +97,12 @@ class _Dump:
         if table not in self._paths:
             return []
         columns = COLUMNS[table].split()
-        read = {"file": str(self._paths[table]), "columns": columns, "delimiter": ",", "escape": self._escape}
+        read: Document = {
+            "file": str(self._paths[table]),
+            "columns": columns,
+            "delimiter": ",",
+            "escape": self._escape,
+        }
         read |= {"null": [], "trim": False} | ({"skip": 1} if self._heads[table].startswith("id,") else {})
         types = {
             name: "integer" if name in _INTEGERS or name.endswith("_id") else "text" for name in columns[1:]

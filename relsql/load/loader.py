@@ -28,6 +28,12 @@ def load(tables: Tables, plan: Plan, source: str, if_exists: IfExists, where: st
         stage(tables, plan, entry)
     with changing(tables.store, source) as change:
         _Loader(change, tables, plan, if_exists, where).run()
+    for before, after in (
+        (catalog.object_types, change.object_types),
+        (catalog.link_types, change.link_types),
+    ):
+        for name in before.keys() & after.keys():
+            writes.report_losses(before[name], after[name])
     return change.loaded
 
 
@@ -101,8 +107,17 @@ class _Loader:
         writes.write_links(self.change, types[0], rows, distinct=any(entry.distinct for entry in entries))
 
     def _rows(self, entry: Entry) -> Rows:
-        reading = EntryRows(self.tables, self.plan, entry, self.first_numbers.get(entry.origin, 1))
-        return reading.rows(self.change.catalog)
+        catalog = self.change.catalog
+        old = (
+            find(entry.name, catalog.link_types)
+            if entry.section == "links"
+            else find(entry.name, catalog.object_types)
+        )
+        stored = old.attributes.values() if old and self.if_exists is IfExists.APPEND else ()
+        text = [a.name.lower() for a in stored if a.sql_type == "VARCHAR" and a.n_known]
+        return EntryRows(self.tables, self.plan, entry, self.first_numbers.get(entry.origin, 1), text).rows(
+            catalog
+        )
 
     def _keyed_rows(self, entries: list[Entry]) -> Rows:
         rows = self._united([self._rows(entry) for entry in entries])

@@ -4,19 +4,17 @@ A mapping is a document shaped like the TOML file. Every reader yields one, and 
 of `file`, a reader may give `data`, an Arrow table.
 """
 
-import codecs
 import json
 import re
 import tomllib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any
 
-from relsql.errors import DataError, UsageError, one_of, unknown_name
+from relsql.errors import DataError, UsageError, one_of
+from relsql.load.options import ANY_ENTRY, DERIVED, SECTIONS, Document, End, checked
 from relsql.store.records import Declared, check_name
-
-Document = dict[str, Any]
 
 # As a key or a link's end, the number of the row, for a table that has no key of its own.
 ROW_NUMBER = "#row"
@@ -49,15 +47,6 @@ class Origin:
     table: str | None = None
     data: Any = field(default=None, compare=False, repr=False)
     data_id: int | None = None
-
-
-@dataclass(frozen=True)
-class End:
-    """Columns that name objects of a type: by key, or else `by` the values of these attributes."""
-
-    type: str
-    columns: tuple[str, ...]
-    by: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,7 +146,7 @@ def to_toml(document: Document, notes: Sequence[str] = ()) -> str:
 
 def locate(options: Document) -> tuple[Origin, Dialect]:
     """Where an entry's rows are and how they are written, from those of its options alone."""
-    entry = _entry("objects", "", _checked(options, _ANY_ENTRY, (), "of the source"), Path(), "")
+    entry = _entry("objects", "", checked(options, ANY_ENTRY, (), "of the source"), Path(), "")
     return entry.origin, entry.dialect
 
 
@@ -168,10 +157,10 @@ def parse(document: Document, folder: Path = Path()) -> Plan:
         place = f"in [{section}.{name}]"
         check_name("a type", name)
         if section == "links" and "path" in options:
-            derived.append(DerivedLinks(name, **_checked(options, _DERIVED, ("type", "path"), place)))
+            derived.append(DerivedLinks(name, **checked(options, DERIVED, ("type", "path"), place)))
         else:
-            allowed, required = _SECTIONS[section]
-            entries.append(_entry(section, name, _checked(options, allowed, required, place), folder, place))
+            allowed, required = SECTIONS[section]
+            entries.append(_entry(section, name, checked(options, allowed, required, place), folder, place))
     if not entries and not derived:
         raise UsageError("The mapping names nothing to load. Add an [objects.NAME] or [links.NAME] table.")
     # How a file is written need be said only once.
@@ -187,7 +176,7 @@ def parse(document: Document, folder: Path = Path()) -> Plan:
 
 def _listed(document: Document) -> Iterator[tuple[str, str, Document]]:
     for section, content in document.items():
-        one_of("section", section, _SECTIONS)
+        one_of("section", section, SECTIONS)
         if section == "attributes":
             for options in _tables(content, "[[attributes]]"):
                 if "type" not in options:
@@ -222,91 +211,3 @@ def _entry(section: str, name: str, options: Document, folder: Path, place: str)
         if f"{end}_by" in options:
             options[end] = replace(options[end], by=options.pop(f"{end}_by"))
     return Entry(section, name, origin, Dialect(**taken(Dialect)), Declared(**taken(Declared)), **options)
-
-
-def _checked(
-    options: Document, allowed: Mapping[str, "Check"], required: tuple[str, ...], place: str
-) -> Document:
-    checked = {}
-    for option, value in options.items():
-        if option not in allowed:
-            raise unknown_name("option", option, allowed, place)
-        expected, read = allowed[option]
-        if value is not None:
-            checked[option] = read(value)
-            if checked[option] is None:
-                raise UsageError(f"`{option}` {place} must be {expected}, not {value!r}.")
-    if missing := [option for option in required if not checked.get(option)]:
-        raise UsageError(f"`{missing[0]}` is missing {place}. It must be {allowed[missing[0]][0]}.")
-    return checked
-
-
-def _texts(value: Any) -> tuple[str, ...] | None:
-    items = tuple(value) if isinstance(value, list | tuple | set) else (value,)
-    return items if all(isinstance(item, str) for item in items) else None
-
-
-def _end(value: Any) -> End | None:
-    if isinstance(value, dict) and len(value) == 1:
-        [(name, columns)] = value.items()
-        if isinstance(name, str) and (names := _texts(columns)):
-            return End(name, names)
-    return None
-
-
-def _encoding(value: Any) -> str | None:
-    try:
-        "".encode(value)
-    except (LookupError, TypeError):
-        return None
-    return "utf-8-sig" if codecs.lookup(value).name == "utf-8" else value
-
-
-def _when(test: Callable[[Any], bool]) -> Callable[[Any], Any]:
-    return lambda value: value if test(value) else None
-
-
-# What an option must be, and a function that returns it in its one form, or None if it is not that.
-Check = tuple[str, Callable[[Any], Any]]
-_TEXT: Check = "text", _when(lambda value: isinstance(value, str))
-_NAMES: Check = "a name or a list of names", _texts
-_FLAG: Check = "true or false", _when(lambda value: isinstance(value, bool))
-_MARK: Check = "one character, or empty", _when(lambda value: isinstance(value, str) and len(value) < 2)
-_END: Check = 'one type and its column, as { movie = "movie_id" }', _end
-_PAIRS: Check = (
-    'a table of text, as { name = "..." }',
-    _when(lambda value: isinstance(value, dict) and _texts([*value, *value.values()]) is not None),
-)
-_ANY_ENTRY: dict[str, Check] = {
-    "trim": _FLAG,
-    "encoding": ('the name of an encoding, such as "cp1252"', _encoding),
-    **dict.fromkeys(("url", "table", "date_format", "where", "time"), _TEXT),
-    **dict.fromkeys(("file", "columns", "null", "drop", "keep", "outcomes"), _NAMES),
-    **dict.fromkeys(("rename", "split", "types", "compute", "known_at", "kinds", "derive"), _PAIRS),
-    **dict.fromkeys(("quote", "escape"), _MARK),
-    "delimiter": (
-        "one character",
-        lambda value: {"\\t": "\t", "tab": "\t"}.get(str(value)) or _MARK[1](value) or None,
-    ),
-    "decimal": ('"." or ","', _when(lambda value: value in (".", ","))),
-    "skip": ("a number of lines", _when(lambda value: type(value) is int and value >= 0)),
-    "header_rows": ("a number of lines, from 1", _when(lambda value: type(value) is int and value >= 1)),
-    "data": ("an Arrow table", _when(lambda value: hasattr(value, "schema"))),
-}
-_KEYED = {**_ANY_ENTRY, "key": _NAMES, "prefer": _NAMES}
-_SECTIONS = {
-    "objects": ({**_KEYED, "implied": _FLAG}, ("key",)),
-    "attributes": ({**_KEYED, "type": _TEXT}, ("key",)),
-    "links": (
-        {
-            **_ANY_ENTRY,
-            "source": _END,
-            "target": _END,
-            "source_by": _NAMES,
-            "target_by": _NAMES,
-            "distinct": _FLAG,
-        },
-        ("source", "target"),
-    ),
-}
-_DERIVED = {"type": _TEXT, "path": _TEXT, "derive": _PAIRS}

@@ -1,11 +1,11 @@
 """Turn a mapping entry into the query that the store writes: keys or ends, and typed attributes."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 from relsql.errors import DataError, UsageError, one_of
-from relsql.load import keys
+from relsql.load import keys, oddities
 from relsql.load.columns import TYPES, text_value, typed_values
 from relsql.load.mapping import ROW_NUMBER, End, Entry, Plan
 from relsql.load.staging import Column, Staged, Tables
@@ -16,6 +16,7 @@ from relsql.store.records import Declared, Rows, check_name
 from relsql.store.sql import literal, quote
 from relsql.store.stored import composite_key, key_text, stored
 
+_HINTS = {"numeric": "numeric", "time": "date"}
 _CASTS = {"text": "VARCHAR", "integer": "BIGINT", "number": "DOUBLE", "boolean": "BOOLEAN", "date": "DATE"}
 
 
@@ -24,13 +25,23 @@ def stage(tables: Tables, plan: Plan, entry: Entry) -> Staged:
     return tables.get(entry.origin, entry.dialect, frozenset(map(str.lower, [*names, *entry.rename])))
 
 
+@dataclass
 class EntryRows:
-    """One entry's reading of its table. Rows are numbered on from `first_number`, where that is their key."""
+    """One entry's reading of its table.
 
-    def __init__(self, tables: Tables, plan: Plan, entry: Entry, first_number: int = 1) -> None:
-        self.tables, self.plan, self.entry, self.first_number = tables, plan, entry, first_number
-        self.staged = stage(tables, plan, entry)
-        self.store = tables.store
+    When appending, rows whose key is their number count on from `first_number`, and the columns in
+    `stored_text`, named in lower case, stay text even if all their new values look like numbers.
+    """
+
+    tables: Tables
+    plan: Plan
+    entry: Entry
+    first_number: int = 1
+    stored_text: Iterable[str] = ()
+
+    def __post_init__(self) -> None:
+        self.staged = stage(self.tables, self.plan, self.entry)
+        self.store = self.tables.store
 
     def rows(self, catalog: Catalog) -> Rows:
         entry, attributes = self.entry, self._attribute_names()
@@ -68,7 +79,7 @@ class EntryRows:
             name = renamed.get(column, name)
             if name.lower() in seen:
                 raise DataError(
-                    f"{staged.label} has two columns called {name!r} (letter case does not count). Rename one."
+                    f"{staged.label} has two columns called {name!r}, letter case aside. Rename one."
                 )
             seen.add(name.lower())
             columns[name] = column
@@ -140,12 +151,9 @@ class EntryRows:
 
     def _values(self, names: Iterable[str]) -> dict[str, str]:
         entry, declared = self.entry, self.entry.declared
-        hinted = {name: "time" for name in [declared.time, *declared.known_at.values()] if name}
-        hinted |= {
-            name: {"numeric": "number"}.get(kind, kind)
-            for name, kind in declared.kinds.items()
-            if kind in ("numeric", "time")
-        }
+        hinted = dict.fromkeys(self.stored_text, "words")
+        hinted |= {name.lower(): "time" for name in [declared.time, *declared.known_at.values()] if name}
+        hinted |= {name.lower(): _HINTS[kind] for name, kind in declared.kinds.items() if kind in _HINTS}
         stated = {self.column(name): one_of("type", kind, TYPES) for name, kind in entry.types.items()}
         separators = {self.column(name): separator for name, separator in entry.split.items()}
         columns = {name: self.columns[name] for name in names}
@@ -153,7 +161,7 @@ class EntryRows:
             column: kind
             for name, column in columns.items()
             if column.sql_type == "VARCHAR" and column not in separators
-            if (kind := stated.get(column) or find(name, hinted)) or column.spelt
+            if (kind := stated.get(column) or hinted.get(name.lower())) or column.spelt
         }
         values = typed_values(self.staged, wanted)
         for column in columns.values():
@@ -185,11 +193,13 @@ class EntryRows:
             for other in self.plan.sharing(self.entry)
         ):
             return composite_key([keys.own_key(self.staged, column) for column in columns]), False
+        if columns[0].spelt and self.entry.section == "links" and (owner is None or owner.implied):
+            oddities.note_near_keys(self.staged, columns[0])
         owner = None if len(columns) > 1 or end.by else owner
         return composite_key([keys.named_key(self.staged, column, owner) for column in columns]), False
 
     def _declared(self, attributes: list[str]) -> Declared:
-        """What the entry declares. A column that another entry of the table calls an outcome is one here too."""
+        """What the entry declares. What another entry of the table calls an outcome is one here too."""
         entry = self.entry
         others = [other for other in self.plan.sharing(entry) if other is not entry]
         outcomes = {name.lower() for other in others for name in other.declared.outcomes}

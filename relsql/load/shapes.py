@@ -41,13 +41,13 @@ class Shape:
     def repeats(self, names: tuple[str, ...]) -> bool:
         """Whether two rows have the same values in these columns."""
         listed = ", ".join(self.staged.column(name).sql for name in names)
-        sql = f"SELECT 1 FROM {self.staged.table} WHERE NOT {self._gaps(names)} GROUP BY {listed} HAVING count(*) > 1"
-        return bool(self.staged.store.rows(f"{sql} LIMIT 1"))
+        return self._any(f"NOT {self._gaps(names)} GROUP BY {listed} HAVING count(*) > 1")
 
     def has_gaps(self, names: tuple[str, ...]) -> bool:
-        return bool(
-            self.staged.store.rows(f"SELECT 1 FROM {self.staged.table} WHERE {self._gaps(names)} LIMIT 1")
-        )
+        return self._any(self._gaps(names))
+
+    def _any(self, condition: str) -> bool:
+        return bool(self.staged.store.rows(f"SELECT 1 FROM {self.staged.table} WHERE {condition} LIMIT 1"))
 
     def _gaps(self, names: tuple[str, ...]) -> str:
         return f"({' OR '.join(f'{self.staged.column(name).sql} IS NULL' for name in names)})"
@@ -103,7 +103,8 @@ def _folded(columns: tuple[str, ...]) -> set[str]:
 
 def _turn_backward_references(shapes: dict[str, Shape]) -> None:
     """A key that "refers" to a column that is no key, and repeats, is the end that is referred to."""
-    for shape, ref in [(shape, ref) for shape in shapes.values() for ref in shape.references]:
+    declared = [(shape, ref) for shape in shapes.values() for ref in shape.references]
+    for shape, ref in declared:
         target = find(ref.table, shapes)
         if not target or not ref.target_columns or _folded(ref.columns) != _folded(shape.key):
             continue
@@ -120,7 +121,7 @@ def _turn_backward_references(shapes: dict[str, Shape]) -> None:
 def _is_usable(shape: Shape, ref: Reference, shapes: dict[str, Shape], stored: Catalog) -> bool:
     target = find(ref.table, shapes)
     if target is None:
-        usable, fault = bool(find(ref.table, stored.object_types)), "which is not there"
+        usable, fault = find(ref.table, stored.object_types) is not None, "which is not there"
     elif _folded(ref.target_columns or target.key) == _folded(target.key):
         usable, fault = len(ref.columns) == len(target.key), "but not to its key"
     else:

@@ -2,15 +2,16 @@
 
 import logging
 import os
-from collections.abc import Sequence
-from contextlib import ExitStack
+import re
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, fields
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from relsql.errors import DataError, UsageError, one_of
+from relsql.errors import DataError, StorageError, UsageError, one_of
 from relsql.files import PathLike
 from relsql.load import imdb, job, linqs, loader, mapping, shapes, workbook
 from relsql.load.inference import infer
@@ -27,9 +28,22 @@ logger = logging.getLogger("relsql")
 
 Sources = PathLike | Sequence[PathLike]
 
-_TABLE_ENDINGS = (".csv", ".tsv", ".tab", ".csv.gz", ".tsv.gz", ".parquet", ".pq", ".xlsx", ".xlsm")
+_TABLE_ENDINGS = (
+    ".csv",
+    ".tsv",
+    ".tab",
+    ".csv.gz",
+    ".tsv.gz",
+    ".csv.zip",
+    ".tsv.zip",
+    ".parquet",
+    ".pq",
+    ".xlsx",
+    ".xlsm",
+)
 # Modules of this package, each with `recognises(path)` and `read(paths, **options)`, which gives a mapping.
 PARSERS: tuple[str, ...] = ("tu", "facts", "conll")
+_NO_DATA = re.compile(r"^(readme|licen[cs]e)|\.(md|toml|py|pdf|duckdb|wal)$", re.IGNORECASE)
 _NOTHING = Catalog({}, {})
 
 
@@ -45,8 +59,7 @@ class Found:
 def load(store: Store, source: Sources, if_exists: IfExists, where: str | None, options: Document) -> Loaded:
     """Load any source. `options` say how its text files are written, where their entries do not."""
     shown = " ".join(without_password(str(each)) for each in _listed(source))
-    with ExitStack() as stack:
-        tables = Tables(store, stack)
+    with _tables(store) as tables:
         found = read(
             tables, source, options, Catalog.read(store) if if_exists is IfExists.APPEND else _NOTHING
         )
@@ -60,14 +73,14 @@ def load(store: Store, source: Sources, if_exists: IfExists, where: str | None, 
 
 def load_document(store: Store, document: Document, label: str, if_exists: IfExists) -> Loaded:
     """Load a mapping that was built in memory."""
-    with ExitStack() as stack:
-        return loader.load(Tables(store, stack), mapping.parse(document), label, if_exists)
+    with _tables(store) as tables:
+        return loader.load(tables, mapping.parse(document), label, if_exists)
 
 
 def mapping_text(store: Store, source: Sources, options: Document, folder: Path | None = None) -> str:
     """A source's mapping as TOML. Its paths are relative to `folder`, or else absolute."""
-    with ExitStack() as stack:
-        found = read(Tables(store, stack), source, options, _NOTHING)
+    with _tables(store) as tables:
+        found = read(tables, source, options, _NOTHING)
     mapping.parse(found.document)
 
     def spelt(file: str) -> str:
@@ -109,8 +122,20 @@ def read(tables: Tables, sources: Sources, options: Document, stored: Catalog) -
     return _inferred(tables, _table_shapes(tables, paths, options), stored)
 
 
+@contextmanager
+def _tables(store: Store) -> Iterator[Tables]:
+    try:
+        with ExitStack() as stack:
+            yield Tables(store, stack)
+    except OSError as error:
+        # A source that may not be read, or no room for a scratch copy of one.
+        raise StorageError(
+            f"Cannot load {error.filename or 'the source'}: {error.strerror or error}."
+        ) from error
+
+
 def _listed(sources: Sources) -> list[PathLike]:
-    listed = list(sources) if isinstance(sources, list | tuple) else [sources]
+    listed: list = list(sources) if isinstance(sources, list | tuple) else [sources]
     if not listed or not all(isinstance(source, str | os.PathLike) for source in listed):
         raise UsageError("A source is a path or a URL. For a DataFrame, use add_objects or add_links.")
     return listed
@@ -223,8 +248,11 @@ def _table_files(source: Path) -> list[Path]:
         else [source]
     )
     if files := [path for path in paths if path.name.lower().endswith(_TABLE_ENDINGS)]:
+        if others := [path.name for path in paths if path not in files and not _NO_DATA.search(path.name)]:
+            logger.warning(f"Passed over, as not tables by their names: {', '.join(others)}.")
         return files
     raise DataError(
-        f"{source} {'holds' if source.is_dir() else 'is'} nothing that relsql reads: a .toml mapping, a SQLite or "
-        f"DuckDB database, IMDb dumps with title.basics, LINQS files, or tables ({', '.join(_TABLE_ENDINGS)})."
+        f"{source} {'holds' if source.is_dir() else 'is'} nothing that relsql reads: a .toml mapping, "
+        "a SQLite or DuckDB database, IMDb dumps with title.basics, LINQS files, "
+        f"or tables ({', '.join(_TABLE_ENDINGS)})."
     )

@@ -6,7 +6,21 @@ from dataclasses import dataclass
 from relsql.store.sql import literal
 
 # These mean "missing" in any column. The doubtful ones could be a real category or name.
-MISSING = ("N/A", "n/a", "#N/A", "#NA", "<NA>", "NULL", "null", "(null)", "NaN", "nan", "NaT", "\\N")
+MISSING: tuple[str, ...] = (
+    "N/A",
+    "n/a",
+    "#N/A",
+    "#NA",
+    "<NA>",
+    "NULL",
+    "null",
+    "(null)",
+    "NaN",
+    "nan",
+    "NaT",
+    "\\N",
+)
+MISSING += ("#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!")
 DOUBTFUL = ("NA", "na", "N.A.", "n.a.", "None", "none", "Null", "-", "--", "\u2013", "\u2014", "?", ".")
 MARKERS = (*MISSING, *DOUBTFUL)
 
@@ -82,8 +96,9 @@ def _date(
 
 def stated_date(date_format: str) -> Spelling:
     """Dates in a user's strptime format."""
-    # strptime would take the number 1995 for a date in %Y%m%d.
-    pattern = r"\d{8}" if date_format in ("%Y%m%d", "%d%m%Y", "%m%d%Y") else ".*"
+    # strptime would take 95 for the year 95, and the number 1995 for a date in %Y%m%d.
+    pattern = r".*\d{4}.*" if "%Y" in date_format else ".*"
+    pattern = r"\d{8}" if date_format in ("%Y%m%d", "%d%m%Y", "%m%d%Y") else pattern
     return Spelling("date", pattern, f"try_strptime({{}}, {literal(date_format)})")
 
 
@@ -116,6 +131,7 @@ SPELLINGS = (
 )
 # What `types` may force: here the user has said that 007 is a number, or that "yes" is true.
 FORCED = (
+    Spelling("date", r"\d{5}", "(DATE '1899-12-30' + TRY_CAST({} AS INTEGER))"),
     Spelling("integer", r"[-+]?\d+(\.0*)?", "TRY_CAST({} AS BIGINT)"),
     Spelling("number", rf"[-+]?\d+(\.\d*)?{_EXPONENT}", "TRY_CAST({} AS DOUBLE)"),
     Spelling("boolean", "(?i:true|false|t|f|yes|no|y|n|0|1)", "TRY_CAST({} AS BOOLEAN)"),

@@ -1,6 +1,7 @@
 """Read each table of a load once, into a temporary table whose columns are __c0, __c1, ..."""
 
 import glob
+import logging
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack
@@ -11,9 +12,9 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from relsql.errors import DataError, RelsqlError, UsageError, unknown_name
-from relsql.load import workbook
+from relsql.load import oddities, workbook
 from relsql.load.mapping import Dialect, Origin
-from relsql.load.text import TextFile, path_literal
+from relsql.load.text import TextFile, path_literal, unzipped
 from relsql.progress import task
 from relsql.store.catalog import require
 from relsql.store.connection import Store
@@ -21,6 +22,8 @@ from relsql.store.opening import is_duckdb_file
 
 if TYPE_CHECKING:
     from relsql.load.databases import SourceDatabase
+
+logger = logging.getLogger("relsql")
 
 
 @dataclass(eq=False)
@@ -56,6 +59,19 @@ class Staged:
 
     def column(self, name: str) -> Column:
         return require("column", name, {column.name: column for column in self.columns}, f"of {self.label}")
+
+    def note(self, column: Column, text: str) -> None:
+        """Tell the user something about a column, once."""
+        if ("note", column, text) not in self.known:
+            self.known["note", column, text] = True
+            logger.warning(f"{self.label}, column {column.name}: {text}")
+
+    def keep_first(self, n_rows: int) -> None:
+        # A DELETE would leave a gap in the row numbers.
+        self.store.execute(
+            f"CREATE OR REPLACE TEMPORARY TABLE {self.table} AS FROM {self.table} LIMIT {n_rows}"
+        )
+        self.n_rows = n_rows
 
     def place(self, row: int) -> str:
         if not self.places:
@@ -131,12 +147,15 @@ class Tables:
             elif path.suffix.lower() in (".parquet", ".pq"):
                 self._read_parquet(staged, path)
             elif path.suffix.lower() in (".xlsx", ".xlsm"):
-                workbook.copy_sheet(path, origin.table, copy := self._scratch_file())
+                workbook.copy_sheet(
+                    path, origin.table, copy := self._scratch_file(), staged.dialect.decimal or "."
+                )
                 dialect = replace(staged.dialect, delimiter=",", quote='"', escape=None, encoding=None)
                 label = f"{path.name}, sheet {origin.table}" if origin.table else path.name
                 self._read_text(staged, TextFile.open(copy, label, dialect, expected))
             else:
-                self._read_text(staged, TextFile.open(path, path.name, staged.dialect, expected))
+                text = unzipped(path, self._scratch_file()) if path.suffix.lower() == ".zip" else path
+                self._read_text(staged, TextFile.open(text, path.name, staged.dialect, expected))
 
     def _read_database(self, staged: Staged, address: str | Path, table: str | None) -> None:
         if table is None:
@@ -156,14 +175,21 @@ class Tables:
     def _read_text(self, staged: Staged, file: TextFile) -> None:
         names = file.layout.names
         staged.delimiter, staged.keys = file.layout.delimiter, file.layout.keys
-        staged.places.append((staged.n_rows, file.place))
-        if not file.layout.folded:
-            try:
-                return self._add(staged, names, file.in_utf8(self._scratch_file()).sql(), names)
-            except RelsqlError as error:
-                if not any(sign in str(error) for sign in ("CSV", "GZIP")):
-                    raise
-        return self._add(staged, names, file.tidied(self._scratch_file()).sql(), names)
+        staged.places.append((first_row := staged.n_rows, file.place))
+        if file.layout.folded or not self._add_as_it_is(staged, file):
+            self._add(staged, names, file.tidied(self._scratch_file()).sql(), names)
+        if not file.dialect.columns:
+            oddities.drop_totals(staged, first_row)
+
+    def _add_as_it_is(self, staged: Staged, file: TextFile) -> bool:
+        """Whether DuckDB could read the file. It is fast, but strict, and its errors count no lines."""
+        try:
+            self._add(staged, file.layout.names, file.in_utf8(self._scratch_file()).sql(), file.layout.names)
+        except RelsqlError as error:
+            if not any(sign in str(error) for sign in ("CSV", "GZIP")):
+                raise
+            return False
+        return True
 
     def _add(self, staged: Staged, names: Sequence[str], sql: str, spelt: Sequence[str] = ()) -> None:
         """Add a query's rows. Its columns are matched by name with the table's, and widen them if need be."""

@@ -4,10 +4,12 @@ import csv
 import glob
 import logging
 import shutil
+import zlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
+from zipfile import BadZipFile, ZipFile
 
 from relsql.errors import DataError
 from relsql.load.layout import MAX_LINE_BYTES, Layout, Record, find_layout, opened, records
@@ -20,6 +22,26 @@ logger = logging.getLogger("relsql")
 def path_literal(path: Path) -> str:
     """A path for DuckDB, which would otherwise expand `*` and `[` in it, or take it for a URL."""
     return literal(glob.escape(str(path.resolve())))
+
+
+def unzipped(path: Path, copy: Path) -> Path:
+    """A `copy` of the one table in a .zip file."""
+    try:
+        with ZipFile(path) as archive:
+            names = [
+                name
+                for name in archive.namelist()
+                if not name.endswith("/") and not name.startswith("__MACOSX/")
+            ]
+            if len(names) != 1:
+                raise DataError(
+                    f"{path.name} holds {len(names)} files, not one table. Unpack it, and load the folder."
+                )
+            with archive.open(names[0]) as source, copy.open("wb") as target:
+                shutil.copyfileobj(source, target)
+    except (BadZipFile, EOFError, RuntimeError, zlib.error) as error:
+        raise DataError(f"{path.name} cannot be unpacked: {error}.") from error
+    return copy
 
 
 @dataclass(frozen=True)
@@ -37,7 +59,7 @@ class TextFile:
         return cls(path, label, dialect, layout)
 
     def sql(self) -> str:
-        """A query for the rows that are not blank, in the columns __c0, __c1, ... It fails on a ragged row."""
+        """A query for the rows that are not blank, as __c0, __c1, ... It fails on a ragged row."""
         dialect, names = self.dialect, self.layout.names
         columns = [f"__c{position}" for position in range(len(names))]
         options = {
@@ -58,7 +80,8 @@ class TextFile:
         repeats_header = " AND ".join(
             f"{column} IS NOT DISTINCT FROM {literal(name)}" for column, name in self._marks(columns)
         )
-        return f"FROM ({sql}) WHERE coalesce({', '.join(columns)}) IS NOT NULL AND NOT ({repeats_header or 'false'})"
+        filled = f"coalesce({', '.join(columns)}) IS NOT NULL"
+        return f"FROM ({sql}) WHERE {filled} AND NOT ({repeats_header or 'false'})"
 
     def in_utf8(self, copy: Path) -> "TextFile":
         """This file or, if it has another encoding, a `copy` that DuckDB can read."""
@@ -103,9 +126,11 @@ class TextFile:
         cells = record.cells
         named = max((position + 1 for position, name in enumerate(self.layout.names) if name), default=0)
         if len(cells) < named or any(cell.strip() for cell in cells[width:]):
+            fault = "short" if len(cells) < named else "long"
             raise DataError(
-                f"{self.label}, line {record.line}: the row is too {'short' if len(cells) < named else 'long'}. "
+                f"{self.label}, line {record.line}: the row is too {fault}. "
                 f"It has {len(cells)} field(s), and the table has {width} columns: "
-                f"{self.layout.delimiter.join(cells)[:80]!r}\nMend the row, or set `delimiter`, `quote` or `skip`."
+                f"{self.layout.delimiter.join(cells)[:80]!r}\n"
+                "Mend the row, or set `delimiter`, `quote` or `skip`."
             )
         return cells[:width] + [""] * (width - len(cells))

@@ -20,13 +20,13 @@ def sheet_names(path: Path) -> list[str]:
         return [sheet.title for sheet in book.worksheets if any(map(any, _rows(sheet, values_only=True)))]
 
 
-def copy_sheet(path: Path, name: str | None, copy: Path) -> None:
+def copy_sheet(path: Path, name: str | None, copy: Path, decimal: str) -> None:
     """Write a sheet, by default the first, as CSV with a line for each of its rows."""
     with _opened(path, values=True) as values, _opened(path, values=False) as formulas:
         sheets = {sheet.title: sheet for sheet in values.worksheets}
         sheet = require("sheet", name, sheets, f"in {path.name}") if name else values.worksheets[0]
         rows = [
-            [_text(*pair, path) for pair in zip(*pair_of_rows, strict=True)]
+            [_text(cell, written, path, decimal) for cell, written in zip(*pair_of_rows, strict=True)]
             for pair_of_rows in zip(_rows(sheet), _rows(formulas[sheet.title]), strict=True)
         ]
     width = max(map(len, rows), default=0)
@@ -40,17 +40,17 @@ def _rows(sheet: Any, *, values_only: bool = False) -> Iterator[tuple]:
     return sheet.iter_rows(values_only=values_only)
 
 
-def _text(cell: Any, written: Any, path: Path) -> str:
+def _text(cell: Any, written: Any, path: Path, decimal: str) -> str:
     if cell.value is None and written.data_type == "f" and cell.data_type == "n":
         raise DataError(
-            f"{path.name}, sheet {written.parent.title}, cell {written.coordinate}: its formula has never been "
-            "calculated. Open the workbook in a spreadsheet and save it."
+            f"{path.name}, sheet {written.parent.title}, cell {written.coordinate}: its formula has "
+            "never been calculated. Open the workbook in a spreadsheet and save it."
         )
     if cell.value is None or cell.data_type == "e":
         return ""
     if isinstance(cell.value, float) and cell.value.is_integer() and abs(cell.value) < 2**53:
         return str(int(cell.value))
-    return str(cell.value)
+    return str(cell.value).replace(".", decimal) if isinstance(cell.value, float) else str(cell.value)
 
 
 @contextmanager

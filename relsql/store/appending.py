@@ -36,13 +36,9 @@ def check_fills(store: Store, owner: ObjectType, rows: Rows, name: str) -> bool:
     """Whether a column has values to fill in. Refuse one that would change a stored value."""
     if not _has_values(store, owner, rows.sql, name):
         return False
-    for row, key in (
-        store.rows(
-            f"SELECT __row, __key FROM ({rows.sql}) AS new JOIN {owner.table} AS old USING (__key) "
-            f"WHERE new.{quote(name)} <> old.{quote(name)} ORDER BY __row LIMIT 1"
-        )
-        if owner.attribute(name).n_known
-        else ()
+    for row, key in store.rows(
+        f"SELECT __row, __key FROM ({rows.sql}) AS new JOIN {owner.table} AS old USING (__key) "
+        f"WHERE new.{quote(name)} <> old.{quote(name)} ORDER BY __row LIMIT 1"
     ):
         raise DataError(f"{rows.place(row)}: {owner.name} {key!r} already has another {name}. Use --replace.")
     return True
@@ -85,6 +81,7 @@ def _has_values(store: Store, owner: Attributed, sql: str, name: str) -> bool:
         sorts = {(default_kind(t), t.endswith("]"), t == "BOOLEAN") for t in (sql_type, old.sql_type)}
         if old.n_known and len(sorts) > 1:
             raise DataError(
-                f"{owner.name}.{old.name} holds {old.sql_type}, but the new rows have {sql_type}, such as {value!r}."
+                f"{owner.name}.{old.name} holds {old.sql_type}, but the new rows have {sql_type}, "
+                f"such as {value!r}."
             )
     return bool(example)

@@ -236,8 +236,8 @@ class Change:
         ):
             example = repr(source) if target is None else f"{source!r} to {target!r}"
             logger.warning(
-                f"{name}: rejected {count:,} {'row' if count == 1 else 'rows'} ({reason}), such as {example}. "
-                "The table `rejects` keeps them."
+                f"{name}: rejected {count:,} {'row' if count == 1 else 'rows'} ({reason}), "
+                f"such as {example}. The table `rejects` keeps them."
             )
 
 

@@ -35,7 +35,8 @@ def keys_meeting(
     """SQL for the keys of those unwritten `rows` that meet a condition, which may read derived attributes."""
     draft = described(store, _Draft(name=owner.name, key_column=owner.key_column, sql=rows))
     draft, _ = derive(store, draft, definitions)
-    return f"SELECT __key FROM {draft.table} WHERE {expressions.condition(expressions.on_type(store, where, draft))}"
+    condition = expressions.condition(expressions.on_type(store, where, draft))
+    return f"SELECT __key FROM {draft.table} WHERE {condition}"
 
 
 def dependents(owner: Attributed, names: Iterable[str]) -> list[str]:
@@ -130,7 +131,8 @@ def link_rows(path: Path) -> str:
     if len({default_kind(part.attribute(part.time or "").sql_type) for part in timed}) > 1:
         names = ", ".join(dict.fromkeys(f"{part.name}.{part.time}" for part in timed))
         raise UsageError(f"The path {path} mixes dates and numbers as times ({names}). Use one kind.")
-    sql, times = "", []
+    sql = ""
+    times: list[str] = []
     for position, hop in enumerate(path.hops):
         edges, own = _timed_edges(hop, passes_through=position < len(path.hops) - 1)
         times = [f"reached.{LINK_TIME}"] * bool(times) + own

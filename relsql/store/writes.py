@@ -53,10 +53,7 @@ def write_objects(change: Change, new: ObjectType, rows: Rows, if_exists: IfExis
             f"LEFT JOIN {old.table} AS old USING (__key) ORDER BY new.__id"
         )
         owner, first = records.rewrite(store, replace(new, name=old.name), kept_ids), 0
-    owner = _finish(change, owner, rows.declared, first)
-    if old and if_exists is IfExists.REPLACE:
-        _report_losses(old, owner)
-    return owner
+    return _finish(change, owner, rows.declared, first)
 
 
 def write_links(change: Change, new: LinkType, rows: Rows, *, distinct: bool = False) -> LinkType:
@@ -95,7 +92,8 @@ def write_links(change: Change, new: LinkType, rows: Rows, *, distinct: bool = F
             change.reject(
                 owner,
                 f"SELECT {reason} AS __reason, link.* FROM {resolved(f'FROM {unwritten}', 'LEFT JOIN')} "
-                f"WHERE source.__id IS NULL OR target.__id IS NULL{once.format('link.__source, link.__target')}",
+                "WHERE source.__id IS NULL OR target.__id IS NULL"
+                + once.format("link.__source, link.__target"),
             )
     return _finish(change, owner, rows.declared, first)
 
@@ -113,7 +111,7 @@ def write_attributes(change: Change, owner: ObjectType, rows: Rows, if_exists: I
                 f"{owner.name} already has the attribute {old.name}. Give --replace to overwrite it "
                 "(in Python, replace=True), or rename the column."
             )
-        if old and if_exists is IfExists.APPEND:
+        if old and old.n_known and if_exists is IfExists.APPEND:
             fits = appending.check_fills(store, owner, rows, name)
             value = f"coalesce({terms[old.name]}, {value})" if fits else terms[old.name]
         terms[old.name if old else name] = value
@@ -171,7 +169,7 @@ def _finish(change: Change, owner: Owner, declared: Declared, first_id: int) -> 
     return change.save(owner)
 
 
-def _report_losses(old: ObjectType, new: ObjectType) -> None:
+def report_losses(old: Attributed, new: Attributed) -> None:
     """A replaced type is what its new definition says, which may be less than was added to it since."""
     for attribute in old.attributes.values():
         if (now := find(attribute.name, new.attributes)) is None:
@@ -207,7 +205,8 @@ def _refuse_misspelling(change: Change, name: str, keys: str) -> None:
         shared = f"SELECT avg((__key IN (SELECT __key FROM {declared[near].table}))::INT) FROM ({keys})"
         if (change.store.value(shared) or 0) > 0.5:
             raise UsageError(
-                f"{unknown_name('type', name, [declared[near].name])} If it is another type, declare its objects."
+                f"{unknown_name('type', name, [declared[near].name])} "
+                "If it is another type, declare its objects."
             )
 
 
