@@ -62,9 +62,7 @@ def extract(
     Example: relsql extract movies.duckdb movie "(AND genre (made key))" -o features.svm
     """
     saved = output.with_suffix(".lexicon.json") if output and output.name else None
-    if output and (
-        output.suffix.lower() in (".csv", ".json", ".parquet", ".duckdb") or _same(output, database)
-    ):
+    if output and output.suffix.lower() in (".csv", ".json", ".parquet"):
         raise UsageError("-o writes svmlight, as in -o features.svm. For CSV or JSON, use --format and >.")
     if any("." not in weight for weight in weights or ()):
         raise UsageError("Write a weight as LINK.ATTRIBUTE, such as --weight cites.confidence.")
@@ -95,7 +93,3 @@ def extract(
     if saved and lexicon is None:
         result.lexicon.save(saved)
         notice(f"Their names are in {saved}. Give it as --lexicon to get the same columns for other data.")
-
-
-def _same(one: Path, other: Path) -> bool:
-    return one.exists() and other.exists() and one.samefile(other)

@@ -101,7 +101,7 @@ class Extracting(Base):
         """The SQL behind `extract`, which any DuckDB client can run: a statement for each type of feature.
 
         Each gives a row for each example and match: `key`, the free sensors' values `v0`, `v1`, ... in the
-        order in which they are written, and `value` unless features are binary.
+        order of the description that is its key, and `value` unless features are binary.
         """
         from relsql.features.languages.extraction import statements
 

@@ -145,7 +145,9 @@ class IteratedClassifier(BaseEstimator):
 
     def _write(self, db: Database, labels: pd.Series) -> None:
         if not self.link_types_:
-            frame = pa.table({"__of": pa.array(labels.index, pa.string()), self.into: pa.array(labels)})
+            frame = pa.table(
+                {"__of": pa.array(labels.index.astype(str), pa.string()), self.into: pa.array(labels)}
+            )
             # It holds the label or a guess at it, so no automatic feature may read it.
             db.add_attributes(self.type, frame, key="__of", replace=True, outcomes=[self.into])
             return

@@ -35,10 +35,6 @@ class DescriptionKernel:
         lengths = np.sqrt(np.where(gram.diagonal() > 0, gram.diagonal(), 1))
         return (gram / np.outer(lengths, lengths))[: len(keys), 0 if other_keys is None else len(keys) :]
 
-    def __deepcopy__(self, memo: dict) -> Self:
-        """scikit-learn copies an estimator's parameters, and an open database cannot be copied."""
-        return self
-
 
 class KernelPerceptron(ClassifierMixin, BaseEstimator):
     """The averaged multi-class perceptron, in dual form.

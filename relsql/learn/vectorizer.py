@@ -17,9 +17,9 @@ from relsql.features.languages.result import Extraction
 class DescriptionVectorizer(TransformerMixin, BaseEstimator):
     """Turn keys into the features that some descriptions or RGFs generate.
 
-    X is a list or a column of keys or, with `pairs=True`, rows of two keys. `fit` fixes the columns, and keeps
-    them as `lexicon_`. Name the `label`, so that no example's features show its own; it need not be known
-    for the keys that are transformed. The other parameters are those of `Database.extract`.
+    X is a list or a column of keys or, with `pairs=True`, rows of two keys. `fit` fixes the columns, as
+    `lexicon_`. Name the `label`, so that no example's features show its own; it need not be known for
+    the keys that are transformed. The other parameters are those of `Database.extract`.
     """
 
     def __init__(
@@ -65,10 +65,6 @@ class DescriptionVectorizer(TransformerMixin, BaseEstimator):
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         check_is_fitted(self)
         return np.array(self.lexicon_.names, dtype=object)
-
-    def __sklearn_clone__(self) -> Self:
-        """Clones share the open database, which cannot be copied."""
-        return self.__class__(**self.get_params(deep=False))
 
     def _extract(self, X: Any, **options: Any) -> Extraction:
         if not self.pairs and len(getattr(X, "shape", ())) == 2 and X.shape[1] == 1:

@@ -31,7 +31,7 @@ class Winnow(ClassifierMixin, BaseEstimator):
 
     def __init__(
         self,
-        alpha: float = 1.1,
+        alpha: float = 1.5,
         margin: float = 1.0,
         max_iter: int = 20,
         batch_size: int = 128,

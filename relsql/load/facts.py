@@ -55,17 +55,15 @@ def recognises(path: Path) -> bool:
 def read(paths: Sequence[Path], encoding: str | None = None, type: str = TYPE, **options: object) -> Document:
     refuse_options(options, "fact")
     facts = _facts(expanded(paths, _files, "fact"), encoding)
-    # `shape(circle)` beside `shape(car, circle)` declares a value, and makes no link of `shape`.
-    subjects = [rows[0] for (name, arity), rows in facts.items() if arity > 1 or (name, 2) not in facts]
-    known = _constants(pd.concat(subjects)).unique()
+    arguments = _object_arguments(facts)
     document: Document = {"objects": {}, "links": {}}
     attributes: dict[str, pd.Series] = {}
     keys: list[pd.Series] = []
-    for (name, arity), rows in facts.items():
+    for predicate, rows in facts.items():
+        name, arity = predicate
         # Where a name has several arities, the binary one keeps it.
         name += f"_{arity}" * (arity != 2 and any(other == name and n != arity for other, n in facts))
-        linked = [i for i in range(arity) if i == 0 or _are_objects(rows[i], known)]
-        ends = {i: _constants(rows[i]) for i in linked}
+        ends = {i: _constants(rows[i]) for i in range(arity) if (predicate, i) in arguments}
         keys += ends.values()
         if arity == 1:
             attributes[name] = rows["true"].set_axis(ends[0]).groupby(level=0).first()
@@ -138,9 +136,22 @@ def _constants(written: pd.Series) -> pd.Series:
     return bare
 
 
-def _are_objects(written: pd.Series, known: Sequence[str]) -> bool:
-    """Whether an argument names objects: some of its constants are the first argument of a fact."""
-    return not written.str.fullmatch(_LITERAL).any() and bool(_constants(written).isin(known).any())
+def _object_arguments(facts: dict[Predicate, pd.DataFrame]) -> set[tuple[Predicate, int]]:
+    """The arguments that name objects: each first one, and any that shares a constant with one of these."""
+    columns = {
+        (predicate, i): _constants(rows[i])
+        for predicate, rows in facts.items()
+        for i in range(predicate[1])
+        if i == 0 or not rows[i].str.fullmatch(_LITERAL).any()
+    }
+    firsts = {(predicate, 0) for predicate in facts}
+    # `shape(circle)` beside `shape(car, circle)` declares a value, and makes no link of `shape`.
+    found = more = firsts - {((name, 1), 0) for name, arity in facts if arity == 2}
+    while more:
+        known = pd.concat([columns[place] for place in more]).unique()
+        more = {place for place in columns.keys() - found - firsts if columns[place].isin(known).any()}
+        found = found | more
+    return found | firsts
 
 
 def _values(written: pd.Series) -> pd.Series:

@@ -96,4 +96,5 @@ def _first_lines(path: Path) -> list[str]:
     with opened(path, "latin-1", path.name) as file:
         start = file.read(_START)
     lines = re.split(r"\r\n?|\n", start.removeprefix("\xef\xbb\xbf"))
-    return [line.strip(" \t") for line in lines[:-1] or lines]
+    cut_short = len(start) == _START and len(lines) > 1
+    return [line.strip(" \t") for line in (lines[:-1] if cut_short or not lines[-1] else lines)]

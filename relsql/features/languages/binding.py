@@ -80,7 +80,7 @@ class Binder:
         bound = bounded(each for node in nodes for each in self._bind(node, root))
         for notice in self._notices:
             logger.warning(notice)
-        return list(dict.fromkeys(bound))
+        return list(dict.fromkeys(map(tree.ordered, bound)))
 
     def _bind(self, node: Node, place: _Place) -> list[Node]:
         """One bound node, or one for each attribute that a wildcard in it stands for."""
@@ -132,15 +132,11 @@ class Binder:
         except UsageError as error:
             raise node.error(f"{error}{self._as_role(node, place.type)}") from None
         masked = bool(self._masked(owner) & set(column.reads))
+        times = self._times(owner, leaks.known_at(owner, column.reads))
         if masked and place.is_root:
             self._notices[f"{node.head} would show the target, so it is hidden on the example itself."] = None
         elif set(column.reads) & set(self.examples.leaks.of_label(owner)):
-            self.reads_labels = True
-            self._notices[
-                f"{node.head} shows other objects' labels, though never an example's own. Scores on these "
-                "features hold only if those labels are known in use; IteratedClassifier predicts them."
-            ] = None
-        times = self._times(owner, leaks.known_at(owner, column.reads))
+            self._note_labels(node, timed=bool(times))
         return replace(
             node,
             name=column.name,
@@ -148,6 +144,15 @@ class Binder:
             among=node.among and tuple(sorted({self.columns.spelt(column, each) for each in node.among})),
             column=replace(column, masked=masked, times=times),
         )
+
+    def _note_labels(self, node: Sensor, timed: bool) -> None:
+        if self.examples.time_type and not timed:
+            raise node.error("Other objects' labels may lie in the future. Say when with `known_at`.")
+        self.reads_labels = True
+        self._notices[
+            f"{node.head} shows other objects' labels, though never an example's own. Scores on these "
+            "features hold only if those labels are known in use; IteratedClassifier predicts them."
+        ] = None
 
     def _other(self, node: Sensor, owner: ObjectType) -> Node:
         second = self.examples.other_type

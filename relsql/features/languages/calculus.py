@@ -192,7 +192,7 @@ class _Near(RGF):
     def templates(self, focus: Focus) -> list[Node]:
         def pooled(node: Node) -> Node:
             ways = tuple(along(self.link, offset, node) for offset in self.offsets)
-            return focus(Pool(node, self.tag, self.link, ways))
+            return focus(tree.checked(Pool(node, self.tag, self.link, ways)))
 
         return self.operands[0].templates(pooled)
 
@@ -226,7 +226,7 @@ def grounded(node: Node) -> list[Node]:
 
 
 def bounded(nodes: Iterable[Node]) -> list[Node]:
-    found = list(islice(nodes, MAX_TEMPLATES + 1))
+    found = list(islice(map(tree.checked, nodes), MAX_TEMPLATES + 1))
     _check_count(len(found))
     return found
 

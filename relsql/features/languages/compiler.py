@@ -49,7 +49,8 @@ class Compiler:
         rows, first = self.rows(node, self.mover.root), self.examples.first_id
         columns = "".join(f", {c}" for c in [*rows.codes("r"), *["r.w"] * (self.measure != "binary")])
         if rows.varies:
-            number, source = "r.e", ""
+            number, joined = "r.e", isinstance(node, Role | tree.And)
+            source = "" if joined else f" JOIN {self.mover.table} AS ex ON ex.e = r.e AND ex.id = r.id"
         elif first is not None:
             number, source = (
                 f"r.id - {first}",
@@ -84,8 +85,8 @@ class Compiler:
 
     @rows.register
     def _other(self, node: tree.Other, place: Place) -> Rows:
-        source = f"FROM {place.frame} AS f JOIN {self.mover.table} AS ex ON ex.e = f.e AND ex.other = f.id"
-        return self._step(source, "f.id", e="f.e")
+        # Whether the example reaches it is left to the parent's join.
+        return self._step(f"FROM {self.mover.table} AS ex", "ex.other", e="ex.e")
 
     @rows.register
     def _sensor(self, node: Sensor, place: Place) -> Rows:

@@ -35,7 +35,7 @@ class _Block:
 
 
 def feature_matrix(plan: Plan, min_count: int = 1) -> tuple[csr_matrix, pa.ChunkedArray]:
-    """The matrix and its columns' names, in an order that depends on nothing but the features."""
+    """The matrix and its columns' names, whatever the order of the generators or of the data."""
     check_size(plan.store, plan.examples, plan.nodes, plan.request.max_size)
     blocks = []
     with ExitStack() as stack, task("Extracting features", len(plan.nodes)) as advance:
@@ -47,8 +47,11 @@ def feature_matrix(plan: Plan, min_count: int = 1) -> tuple[csr_matrix, pa.Chunk
             advance(len(nodes))
     rows, columns, values = _side_by_side(blocks)
     names = pa.chunked_array([block.names for block in blocks], naming.TEXT)
-    values = np.ones(len(rows)) if values is None else values
-    return csr_matrix((values, (rows, columns)), shape=(plan.examples.count, len(names))), names
+    # The conversion scatters the values, which is quicker while they are single bytes.
+    entries = np.ones(len(rows), bool) if values is None else values, (rows, columns)
+    matrix = csr_matrix(entries, shape=(plan.examples.count, len(names)))
+    matrix.data = matrix.data.astype(float, copy=False)
+    return matrix, names
 
 
 def by_shape(nodes: Sequence[Node]) -> list[list[Node]]:

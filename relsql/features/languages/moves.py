@@ -69,7 +69,8 @@ def edges(role: Role, times: Sequence[str] = ()) -> str:
         for direction, ids in ends.items()
         if hop.direction in (direction, "both")
     )
-    return f"SELECT DISTINCT * FROM ({rows}) AS links"
+    repeats = hop.direction == "both" or (hop.link.repeats and not by_link(role))
+    return f"SELECT DISTINCT * FROM ({rows}) AS links" if repeats else rows
 
 
 class Mover:

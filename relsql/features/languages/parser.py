@@ -1,5 +1,6 @@
 """Read the text of an FDL description (Definition 5.1)."""
 
+import re
 from functools import cache
 from typing import Any
 
@@ -21,6 +22,8 @@ from relsql.features.languages.tree import (
 DIRECTIONS = ("in", "out", "both")
 
 # A value's bracket touches its sensor and holds one token, which tells `a(b)` from `a (r b)`.
+_VALUE = rf"""\(\s*('([^']|'')*'|"([^"]|"")*"|[^{SPACES}()'"][^{SPACES}()]*)\s*\)"""
+_TOUCHING = r'(?<=[\w"-])'
 _GRAMMAR = rf"""
 ?start: description
 ?description: "*"                                         -> anything
@@ -31,7 +34,7 @@ _GRAMMAR = rf"""
 AT: "@"
 AND: "AND"i
 NAME: /[^\W\d][\w-]*|"([^"]|"")+"/
-VALUE.2: /(?<=[\w"-])\(\s*('([^']|'')*'|"([^"]|"")*"|[^{SPACES}()'"][^{SPACES}()]*)\s*\)/
+VALUE.2: /{_TOUCHING}{_VALUE}/
 %ignore /\s+/
 """
 
@@ -44,7 +47,13 @@ def parse(text: str) -> Node:
     """
     if not isinstance(text, str):
         raise UsageError(f"A description is text, such as '(father key)', not {text!r}.")
-    tree = syntax.parse(_parser(), text, "description")
+    try:
+        tree = syntax.parse(_parser(), text, "description")
+    except UsageError as error:
+        if len(text) > syntax.MAX_LENGTH or not re.search(rf"{_TOUCHING}(?!{_VALUE})\(", text):
+            raise
+        hint = " A value is one word, or text in quotes: name('De Niro').\n"
+        raise UsageError(str(error).replace("\n", hint, 1)) from None
     _check_depth(text, tree)
     return _node(text, tree)
 

@@ -17,6 +17,8 @@ if TYPE_CHECKING:
     from relsql.features.languages.columns import Column
 
 MAX_DEPTH = 64
+# The most sensors, roles and connectives in one type of feature, each of which is a join.
+MAX_PARTS = 500
 ROLES = ("some", "all")
 OTHER = "other"
 
@@ -248,6 +250,14 @@ def existential(node: Node) -> Node:
     return node.rebuilt(existential)
 
 
+def ordered(node: Node) -> Node:
+    """The node with each AND's parts in the order of its text. A pool keeps the order that its ways share."""
+    if isinstance(node, Pool):
+        return node
+    node = node.rebuilt(ordered)
+    return replace(node, parts=tuple(sorted(node.parts, key=str))) if isinstance(node, Connective) else node
+
+
 def shown(node: Node) -> Node:
     """What a feature is named after. That it holds of some member of an instance goes without saying."""
     return node.body if isinstance(node, Member) else node
@@ -269,6 +279,17 @@ def spell_name(name: str) -> str:
 
 def spell_value(value: str) -> str:
     return value if re.fullmatch(BARE_VALUE, value) else literal(value)
+
+
+def checked(node: Node) -> Node:
+    """The node, unless it has too many parts."""
+
+    def count(node: Node) -> int:
+        return 1 + sum(map(count, operands(node)))
+
+    if (parts := count(node)) > MAX_PARTS:
+        raise UsageError(f"One type of feature here has {parts:,} parts, and the limit is {MAX_PARTS}.")
+    return node
 
 
 def too_deep(depth: int) -> str:
