@@ -6,14 +6,15 @@ Only where a node varies with the example (time, a hidden target, `other`) are i
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import singledispatchmethod
 
 from relsql.features.aggregates.clock import seen
 from relsql.features.languages import tree
 from relsql.features.languages.columns import Column
+from relsql.features.languages.earliest import Earliest, dates_suffice
 from relsql.features.languages.examples import Examples
 from relsql.features.languages.moves import Mover, Place, by_link, is_single, reads_link, varies
+from relsql.features.languages.rows import Rows, joined, numbered
 from relsql.features.languages.steps import Steps
 from relsql.features.languages.tree import Node, Role, Sensor
 from relsql.store.paths import Hop
@@ -22,18 +23,6 @@ from relsql.store.sql import literal, quote, union_all
 # How the values of several ways to one feature combine. Ways are taken to be independent.
 _COMBINED = {"count": "sum({})", "probability": "1 - product(1 - {})"}
 _ONE = "CAST(1 AS DOUBLE)"
-
-
-@dataclass(frozen=True)
-class Rows:
-    """A step with distinct `([e,] id, c0, c1, ...)` and, unless features are binary, their value `w`."""
-
-    step: str
-    width: int = 0
-    varies: bool = False
-
-    def codes(self, alias: str) -> list[str]:
-        return [f"{alias}.c{i}" for i in range(self.width)]
 
 
 class Compiler:
@@ -48,16 +37,13 @@ class Compiler:
         """A query on steps for `(e, c0, c1, ...[, w])`: each example's active features."""
         rows, first = self.rows(node, self.mover.root), self.examples.first_id
         columns = "".join(f", {c}" for c in [*rows.codes("r"), *["r.w"] * (self.measure != "binary")])
+        number, source = "ex.e", f" JOIN {self.mover.table} AS ex ON ex.id = r.id"
         if rows.varies:
-            number, joined = "r.e", isinstance(node, Role | tree.And)
-            source = "" if joined else f" JOIN {self.mover.table} AS ex ON ex.e = r.e AND ex.id = r.id"
+            # A role or an AND has joined the frame already.
+            number, source = "r.e", "" if isinstance(node, Role | tree.And) else f"{source} AND ex.e = r.e"
         elif first is not None:
-            number, source = (
-                f"r.id - {first}",
-                f" WHERE r.id BETWEEN {first} AND {first + self.examples.count - 1}",
-            )
-        else:
-            number, source = "ex.e", f" JOIN {self.mover.table} AS ex ON ex.id = r.id"
+            last = first + self.examples.count - 1
+            number, source = f"r.id - {first}", f" WHERE r.id BETWEEN {first} AND {last}"
         return f"SELECT CAST({number} AS INTEGER) AS e{columns} FROM {rows.step} AS r{source}"
 
     def statement(self, node: Node) -> str:
@@ -91,66 +77,49 @@ class Compiler:
     @rows.register
     def _sensor(self, node: Sensor, place: Place) -> Rows:
         assert node.column
-        column, wanted = node.column, node.among if node.value is None else (node.value,)
-        source = f"FROM ({column.values}) AS v"
-        source += f" JOIN {self.levels(column)} AS levels ON levels.value = v.value" * node.is_free
-        source += f" WHERE v.value IN ({', '.join(map(literal, wanted))})" if wanted else ""
-        rows = self._step(
-            source, "v.id", ["levels.code"] * node.is_free, distinct=node.exists and column.is_list
-        )
+        column, rows = node.column, self._values(node)
         if not varies(node):
             return rows
         conditions = [seen(f"own.{quote(t)}", "ex.time", place.depth) for t in column.times]
-        conditions += ["f.id <> ex.id"] * column.masked
-        return self._step(
-            f"FROM {place.frame} AS f JOIN {rows.step} AS r ON r.id = f.id "
-            f"JOIN {self.mover.table} AS ex ON ex.e = f.e"
-            + f" JOIN {column.owner.table} AS own ON own.__id = f.id" * bool(column.times)
-            + f" WHERE {' AND '.join(conditions)}",
-            "f.id",
-            rows.codes("r"),
-            e="f.e",
-        )
+        own = f" JOIN {column.owner.table} AS own ON own.__id = f.id" * bool(column.times)
+        return self._seen(rows, place, [*conditions, *["f.id <> ex.id"] * column.masked], own)
 
     @rows.register
     def _and(self, node: tree.And, place: Place) -> Rows:
         parts = [self.rows(part, place) for part in node.parts]
         base, e = (place.frame, "f.e") if varies(node) else (place.ids, None)
         if base:
-            joins, codes, weights = _joined([(part, "f.id") for part in parts], e)
+            joins, codes, weights = joined([(part, "f.id") for part in parts], e)
             return self._step(f"FROM {base} AS f{joins}", "f.id", codes, weights, e)
-        first, (joins, codes, weights) = parts[0], _joined([(part, "f.id") for part in parts[1:]], None)
+        first, (joins, codes, weights) = parts[0], joined([(part, "f.id") for part in parts[1:]], None)
         return self._step(
             f"FROM {first.step} AS f{joins}", "f.id", first.codes("f") + codes, ["f.w", *weights]
         )
 
     @rows.register
     def _role(self, node: Role, place: Place) -> Rows:
+        if (self.roles, self.measure) == ("some", "binary") and dates_suffice(
+            node, place.depth, self.examples
+        ):
+            earliest = Earliest(self.steps, self.examples, self._values)
+            return self._seen(earliest.rows(node), place, [earliest.passed("r")])
         moves, ends, links = self.mover.follow(node, place)
-        e = "m.e" if varies(node) else None
-        parts = tree.conjuncts(node.body)
+        e, parts = "m.e" if varies(node) else None, tree.conjuncts(node.body)
+        # A body that reads no link is one step, which other trees can share.
         parts = parts if any(map(reads_link, parts)) or not parts else (node.body,)
-        joins, codes, weights = _joined(
-            [
-                (self.rows(p, links), "m.link") if reads_link(p) else (self.rows(p, ends), "m.y")
-                for p in parts
-            ],
-            e,
+        keyed = (
+            (self.rows(p, links), "m.link") if reads_link(p) else (self.rows(p, ends), "m.y") for p in parts
         )
+        joins, codes, weights = joined(keyed, e)
         weights += ["m.w"] * by_link(node)
-        keys = ["e"] * bool(e) + ["x"]
         every, having = self.roles != "some" and not isinstance(node, tree.Member), None
         if every and not is_single(node):
-            degrees = self.steps.add(
-                f"SELECT {', '.join(keys)}, count(*) AS n FROM {moves} GROUP BY {', '.join(keys)}"
-            )
-            joins += f" JOIN {degrees} AS degree ON " + " AND ".join(
-                f"degree.{key} = m.{key}" for key in keys
-            )
+            keys = "e, x" if e else "x"
+            degrees = self.steps.add(f"SELECT {keys}, count(*) AS n FROM {moves} GROUP BY {keys}")
+            joins += f" JOIN {degrees} AS degree ON degree.x = m.x" + " AND degree.e = m.e" * bool(e)
             having = "count(*) = max(degree.n)"
-        rows = self._step(
-            f"FROM {moves} AS m{joins}", "m.x", codes, weights, e, combine=not is_single(node), having=having
-        )
+        source = f"FROM {moves} AS m{joins}"
+        rows = self._step(source, "m.x", codes, weights, e, combine=not is_single(node), having=having)
         if not every or self.roles == "all":
             return rows
         unfilled = self._complement(self._step(f"FROM {moves} AS m", "m.x", e=e, distinct=True), place)
@@ -178,6 +147,24 @@ class Compiler:
     @rows.register
     def _pool(self, node: tree.Pool, place: Place) -> Rows:
         return self._union([self.rows(way, place) for way in node.ways], place)
+
+    def _values(self, node: Sensor) -> Rows:
+        """A sensor's rows, whoever asks."""
+        assert node.column
+        column, wanted = node.column, node.among if node.value is None else (node.value,)
+        source = f"FROM ({column.values}) AS v"
+        source += f" JOIN {self.levels(column)} AS levels ON levels.value = v.value" * node.is_free
+        source += f" WHERE v.value IN ({', '.join(map(literal, wanted))})" if wanted else ""
+        codes = ["levels.code"] * node.is_free
+        return self._step(source, "v.id", codes, distinct=node.exists and column.is_list)
+
+    def _seen(self, rows: Rows, place: Place, conditions: Sequence[str], joins: str = "") -> Rows:
+        """The rows `r` that each example `ex` reaches and may see."""
+        source = (
+            f"FROM {place.frame} AS f JOIN {rows.step} AS r ON r.id = f.id "
+            f"JOIN {self.mover.table} AS ex ON ex.e = f.e{joins} WHERE {' AND '.join(conditions)}"
+        )
+        return self._step(source, "f.id", rows.codes("r"), e="f.e")
 
     def _complement(self, rows: Rows, place: Place) -> Rows:
         base, key, e = (place.frame, "f.id", "f.e") if rows.varies else (place.owner.table, "f.__id", None)
@@ -217,24 +204,10 @@ class Compiler:
     ) -> Rows:
         """Select a step's columns. Rows that repeat either `combine` their values, or are made `distinct`."""
         keys = [e] if e else []
-        columns = [
-            *(f"{key} AS e" for key in keys),
-            f"{id} AS id",
-            *(f"{c} AS c{i}" for i, c in enumerate(codes)),
-        ]
+        columns = [*(f"{key} AS e" for key in keys), f"{id} AS id", *numbered(codes)]
         if self.measure != "binary":
             weight = " * ".join(weights) or _ONE
             columns.append(f"{_COMBINED[self.measure].format(weight) if combine else weight} AS w")
         group = f" GROUP BY {', '.join([*keys, id, *codes])}" if combine or distinct else ""
         sql = f"SELECT {', '.join(columns)} {source}{group}" + (f" HAVING {having}" if having else "")
         return Rows(self.steps.add(sql), len(codes), e is not None)
-
-
-def _joined(parts: Sequence[tuple[Rows, str]], e: str | None) -> tuple[str, list[str], list[str]]:
-    """Joins of each part on its key, with the codes and the values that they bring."""
-    joins, codes, weights = "", [], []
-    for i, (rows, key) in enumerate(parts):
-        joins += f" JOIN {rows.step} AS p{i} ON p{i}.id = {key}" + f" AND p{i}.e = {e}" * rows.varies
-        codes += rows.codes(f"p{i}")
-        weights.append(f"p{i}.w")
-    return joins, codes, weights

@@ -56,7 +56,7 @@ def extension(store: Store, request: Request, description: Generator) -> list[An
     """The keys of the examples that a description or formula covers. A free sensor asks for any value."""
     with planned(store, request, description) as plan:
         nodes = [tree.existential(node) for node in plan.nodes]
-        check_size(store, plan.examples, nodes, request.max_size)
+        check_size(replace(plan, nodes=nodes))
         roles = "some" if request.roles == "some" else "all or none"
         compiler = Compiler(plan.examples, roles, "binary", plan.members)
         covered = union_all([compiler.query(node) for node in nodes] or ["SELECT NULL WHERE FALSE"])

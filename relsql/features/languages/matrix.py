@@ -36,7 +36,7 @@ class _Block:
 
 def feature_matrix(plan: Plan, min_count: int = 1) -> tuple[csr_matrix, pa.ChunkedArray]:
     """The matrix and its columns' names, whatever the order of the generators or of the data."""
-    check_size(plan.store, plan.examples, plan.nodes, plan.request.max_size)
+    check_size(plan)
     blocks = []
     with ExitStack() as stack, task("Extracting features", len(plan.nodes)) as advance:
         runner = _Runner(plan, stack)

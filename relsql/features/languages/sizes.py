@@ -2,25 +2,29 @@
 
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass
 from math import inf, prod
 
 from relsql.errors import UsageError
 from relsql.features.languages import tree
+from relsql.features.languages.earliest import dates_suffice
 from relsql.features.languages.examples import Examples
 from relsql.features.languages.moves import edges, is_single, reads_link, varies
+from relsql.features.languages.plan import Plan
+from relsql.features.languages.rows import Rows, joined
 from relsql.features.languages.steps import Steps
 from relsql.features.languages.tree import Node, Role, Sensor
 from relsql.store.catalog import ObjectType
-from relsql.store.connection import Store
 from relsql.store.sql import literal, union_all
 
 
-def check_size(store: Store, examples: Examples, nodes: Sequence[Node], limit: float) -> None:
-    """Refuse trees whose features, or whose rows on the way to them, could number more than `limit`."""
+def check_size(plan: Plan) -> None:
+    """Refuse trees whose features, or whose rows on the way to them, could number more than `max_size`."""
+    store, examples, nodes, limit = plan.store, plan.examples, plan.nodes, plan.request.max_size
     sizes = {node: _at_a_glance(node, examples) for node in nodes}
     if sum(sizes.values()) <= limit:
         return
-    sizer = _Sizer(examples)
+    sizer = _Sizer(examples, dated=(plan.request.roles, plan.request.measure) == ("some", "binary"))
     queries = {node: sizer.query(node) for node in nodes if _fans_out(node)}
     sizer.steps.expect(queries.values())
     with ExitStack() as stack:
@@ -57,83 +61,81 @@ def _at_a_glance(node: Node, examples: Examples) -> float:
     return max(examples.count, 1) * most(node)
 
 
+@dataclass(frozen=True)
+class _Reach:
+    """`step` says how many examples reach each object of `owner`. If rows are `shared`, that is no matter."""
+
+    owner: ObjectType
+    step: str
+    depth: int
+    shared: bool = False
+
+
 class _Sizer:
     """Counts where the compiler lists. Each step has `(id, n)`: how many rows an object would have."""
 
-    def __init__(self, examples: Examples) -> None:
-        self.steps, self.examples = Steps(), examples
+    def __init__(self, examples: Examples, *, dated: bool) -> None:
+        self.steps, self.examples, self.dated = Steps(), examples, dated
         self.table = self.steps.add(examples.sql)
         self._loads: list[str] = []
 
     def query(self, node: Node) -> str:
         """SQL for the most rows that the result, or any step before it, could have."""
         self._loads = []
-        reach = self.steps.add(f"SELECT id, CAST(count(*) AS DOUBLE) AS n FROM {self.table} GROUP BY id")
-        self._load(self._rows(node, self.examples.type, reach), reach, each_example=True)
+        copies = self.steps.add(f"SELECT id, CAST(count(*) AS DOUBLE) AS n FROM {self.table} GROUP BY id")
+        reach = _Reach(self.examples.type, copies, self.examples.depth)
+        self._load(self._rows(node, reach), reach, each_example=True)
         return f"SELECT coalesce(max(n), 0) FROM ({union_all(self._loads)}) AS loads"
 
-    def _load(self, rows: str, reach: str, *, each_example: bool) -> None:
-        if each_example or self.examples.narrowed:
-            copies = " * reach.n" * each_example
-            self._loads.append(
-                f"SELECT sum(r.n{copies}) AS n FROM {rows} AS r JOIN {reach} AS reach USING (id)"
-            )
-        else:
-            self._loads.append(f"SELECT sum(n) AS n FROM {rows}")
+    def _load(self, rows: str, reach: _Reach, *, each_example: bool) -> None:
+        reached = f" JOIN {reach.step} AS reach USING (id)" * (each_example or self.examples.narrowed)
+        self._loads.append(f"SELECT sum(r.n{' * reach.n' * each_example}) AS n FROM {rows} AS r{reached}")
 
-    def _rows(self, node: Node, owner: ObjectType, reach: str) -> str:
-        """`reach` says how many examples reach each object."""
+    def _rows(self, node: Node, reach: _Reach) -> str:
         if isinstance(node, Sensor) and node.column:
-            count = "count(*)" if node.is_free else "1"
             only = f" WHERE value = {literal(node.value)}" if node.value is not None else ""
-            return self.steps.add(
-                f"SELECT id, CAST({count} AS DOUBLE) AS n FROM ({node.column.values}){only} GROUP BY id"
-            )
-        if isinstance(node, Role):
-            sql = self._role(node, reach)
-        elif isinstance(node, tree.And):
-            sql = self._product([self._rows(part, owner, reach) for part in node.parts])
-        elif isinstance(node, tree.Pool):
-            ways = union_all(f"SELECT * FROM {self._rows(way, owner, reach)}" for way in node.ways)
-            sql = f"SELECT id, sum(n) AS n FROM ({ways}) GROUP BY id"
-        else:
-            for child in node.children:
-                self._rows(child, owner, reach)
-            sql = f"SELECT __id AS id, CAST(1 AS DOUBLE) AS n FROM {owner.table}"
+            count = f"CAST({'count(*)' if node.is_free else 1} AS DOUBLE)"
+            return self.steps.add(f"SELECT id, {count} AS n FROM ({node.column.values}){only} GROUP BY id")
         # No object has more features than there are ways to bind the sensors.
-        distinct = prod(
-            float(len(s.among or ()) or (s.column.most_levels if s.column else inf))
-            for s in tree.free_sensors(node)
-        )
-        rows = self.steps.add(f"SELECT id, least(n, {min(distinct, 1e100)}) AS n FROM ({sql})")
-        self._load(rows, reach, each_example=varies(node))
+        most = min(prod(map(_most_values, tree.free_sensors(node))), 1e100)
+        rows = self.steps.add(f"SELECT id, least(n, {most}) AS n FROM ({self._uncapped(node, reach)})")
+        self._load(rows, reach, each_example=varies(node) and not reach.shared)
         return rows
 
-    def _product(self, parts: Sequence[str]) -> str:
-        joins = "".join(f" JOIN {part} AS p{i} USING (id)" for i, part in enumerate(parts[1:], 1))
+    def _uncapped(self, node: Node, reach: _Reach) -> str:
+        if isinstance(node, Role):
+            return self._role(node, reach)
+        parts = [self._rows(part, reach) for part in tree.operands(node)]
+        if isinstance(node, tree.Pool):
+            ways = union_all(f"SELECT * FROM {way}" for way in parts)
+            return f"SELECT id, sum(n) AS n FROM ({ways}) GROUP BY id"
+        joins, count = _multiplied([(part, "f.__id") for part in parts if isinstance(node, tree.And)])
+        return f"SELECT f.__id AS id, {count} AS n FROM {reach.owner.table} AS f{joins}"
+
+    def _role(self, node: Role, reach: _Reach) -> str:
+        assert node.move
+        hop, to_other = node.move.hop, f"SELECT id AS x, other AS y FROM {self.table}"
+        moves, copies = self.steps.add(edges(node) if hop else to_other), "reach.n" if hop else "1"
+        arrivals = f"FROM {moves} AS m JOIN {reach.step} AS reach ON reach.id = m.x"
+        shared = reach.shared or (self.dated and dates_suffice(node, reach.depth, self.examples))
+        if varies(node) and not shared:
+            self._loads.append(f"SELECT sum({copies}) AS n {arrivals}")
+        reached = f"SELECT m.y AS id, least(sum({copies}), {self.examples.count}) AS n {arrivals} GROUP BY 1"
+        depth = reach.depth + 1 if hop else self.examples.depth
+        ends, parts = _Reach(node.move.end, self.steps.add(reached), depth, shared), tree.conjuncts(node.body)
+        body = self._rows(tree.conjunction(part for part in parts if not reads_link(part)), ends)
+        on_link = [(self._rows(part, ends), "m.link") for part in parts if reads_link(part)]
+        joins, count = _multiplied([(body, "m.y"), *on_link])
         return (
-            f"SELECT id, {' * '.join(f'p{i}.n' for i in range(len(parts)))} AS n FROM {parts[0]} AS p0{joins}"
+            f"SELECT m.x AS id, {'sum' if hop else 'max'}({count}) AS n FROM {moves} AS m{joins} GROUP BY 1"
         )
 
-    def _role(self, node: Role, reach: str) -> str:
-        assert node.move
-        moves = self.steps.add(
-            edges(node) if node.move.hop else f"SELECT id AS x, other AS y FROM {self.table}"
-        )
-        arrivals = f"FROM {moves} AS m JOIN {reach} AS reach ON reach.id = m.x"
-        copies = "reach.n" if node.move.hop else "1"
-        if varies(node):
-            self._loads.append(f"SELECT sum({copies}) AS n {arrivals}")
-        ends = self.steps.add(
-            f"SELECT m.y AS id, least(sum({copies}), {self.examples.count}) AS n {arrivals} GROUP BY 1"
-        )
-        parts = tree.conjuncts(node.body)
-        body = self._rows(
-            tree.conjunction(part for part in parts if not reads_link(part)), node.move.end, ends
-        )
-        on_link = [self._rows(part, node.move.end, ends) for part in parts if reads_link(part)]
-        joins = "".join(f" JOIN {rows} AS k{i} ON k{i}.id = m.link" for i, rows in enumerate(on_link))
-        count = " * ".join(["r.n", *(f"k{i}.n" for i in range(len(on_link)))])
-        total = "sum" if node.move.hop else "max"
-        source = f"FROM {moves} AS m JOIN {body} AS r ON r.id = m.y{joins}"
-        return f"SELECT m.x AS id, {total}({count}) AS n {source} GROUP BY 1"
+
+def _most_values(sensor: Sensor) -> float:
+    return float(len(sensor.among or ()) or (sensor.column.most_levels if sensor.column else inf))
+
+
+def _multiplied(parts: Sequence[tuple[str, str]]) -> tuple[str, str]:
+    """Joins of some steps, each on its key, and the product of their counts."""
+    joins, _, _ = joined((Rows(step), key) for step, key in parts)
+    return joins, " * ".join(["CAST(1 AS DOUBLE)", *(f"p{i}.n" for i in range(len(parts)))])

@@ -168,6 +168,15 @@ def test_timed_neighbours_labels_need_known_at(db):
     assert list(db.extract("loan", "(at (at bad))", label="loan.bad").frame["key"]) == ["3", "3"]
 
 
+def test_a_timed_hub_costs_no_more_than_its_links(db):
+    sales = pd.DataFrame({"id": range(30_000), "day": range(30_000), "shop": 0})
+    db.add_objects("sale", sales.assign(item=sales["id"] // 10_000), key="id", time="day")
+    db.add_links("at", sales[["id", "shop"]], source={"sale": "id"}, target={"shop": "shop"})
+    assert db.extract("sale", "(at (at item))").matrix.sum(axis=0).tolist() == [[29_999, 19_999, 9_999]]
+    with pytest.raises(UsageError, match="could generate"):
+        db.extract("sale", "(at (at item))", values="count")
+
+
 def test_weights_must_be_probabilities(text_db):
     with pytest.raises(DataError, match="probability on every link, but one has 2"):
         text_db.extract("token", "(next word)", weights={"next": "p"})

@@ -66,6 +66,15 @@ def test_timed_examples_see_only_the_past(mode):
         agree(db.extract("node", text(d), **mode), expected, d)
 
 
+def test_long_timed_walks():
+    rng = random.Random(0)
+    for world, db, inner in cases("walks", 25, timed=True, depth=2):
+        d = "role", "s:both", ("role", rng.choice(["s:both", "r", "parent"]), inner)
+        views = {key: Interpreter(world, key, timed=True, hidden="a") for key in world.objects}
+        result = db.extract("node", text(d), label="node.a", keys=list(views))
+        agree(result, {key: view.features(d) for key, view in views.items()}, d)
+
+
 @every_mode
 def test_instances(mode):
     for world, db, d in cases(("within", mode), 6):
