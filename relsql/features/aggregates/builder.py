@@ -19,7 +19,7 @@ from relsql.features.aggregates.values import stored_value
 from relsql.features.aggregates.walks import Walker
 from relsql.features.leaks import Leaks
 from relsql.progress import task
-from relsql.store.catalog import Catalog, LinkType, ObjectType
+from relsql.store.catalog import Catalog, ObjectType
 from relsql.store.connection import Store
 from relsql.store.labels import Label
 from relsql.store.paths import Path
@@ -55,17 +55,8 @@ class Builder:
         if shared:
             catalog, label = shared.declared(catalog)
             root, leaks = label.type, replace(leaks, label=label)
-        repeats = cache(lambda link: _repeats(store, link))
-        rules = Rules(
-            catalog,
-            root,
-            leaks,
-            lambda hop: hop.direction == "both" or repeats(hop.link),
-            rows.clock,
-            rows.own_time,
-            rows.several_times,
-            shared.name if shared else None,
-        )
+        name = shared.name if shared else None
+        rules = Rules(catalog, root, leaks, rows.clock, rows.own_time, rows.several_times, name)
         return cls(store, rules, rows, shared)
 
     @classmethod
@@ -184,9 +175,3 @@ class Builder:
             f"ORDER BY count(*) DESC, value LIMIT {most}"
         )
         return sorted(value for (value,) in common)
-
-
-def _repeats(store: Store, link: LinkType) -> bool:
-    return bool(
-        store.rows(f"SELECT 1 FROM {link.table} GROUP BY __source, __target HAVING count(*) > 1 LIMIT 1")
-    )

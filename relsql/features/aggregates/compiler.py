@@ -5,14 +5,16 @@ are summed up. The result is joined to the walks of the hop before.
 """
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from relsql.features.aggregates.clock import span
+from relsql.features.aggregates.excluded import excluded
+from relsql.features.aggregates.functions import AGGREGATES
 from relsql.features.aggregates.grouped import grouped
 from relsql.features.aggregates.items import Items, conditions, finished, last_parts, times
-from relsql.features.aggregates.methods import Method, Place, leaves_out, method, varies
-from relsql.features.aggregates.others import subtracted
+from relsql.features.aggregates.methods import Method, Place, leaves_out, method, repeats, varies
+from relsql.features.aggregates.others import Subtraction
 from relsql.features.aggregates.query import Found, select, where
 from relsql.features.aggregates.running import Timeline, running
 from relsql.features.aggregates.tree import Aggregate, Feature, Step
@@ -70,28 +72,54 @@ class Compiler:
             here.place.after(aggregates[0]),
             last_parts(aggregates),
         )
-        walks = self._walker.along(hop, parts, place.depth, here.relation if self._narrow else None)
+        came_by = here.place.came_by
+        few = self._narrow or (came_by and came_by.link.n_links < came_by.end.n_objects)
+        walks = self._walker.along(hop, parts, place.depth, here.relation if few else None)
         source, sql = self._look_up(Here(walks, place, Path(hop.start, (hop,))), parts)
         items = Items.of(self._query, source, sql, aggregates, ("x_id",), times(self._rules, aggregates))
         batches: dict[tuple, list[Aggregate]] = defaultdict(list)
         for each, how in methods.items():
             batches[how, self._merges(each), self._timing(each) if how is Method.RUNNING else ()].append(each)
         for (how, merges, _), batch in batches.items():
-            yield items.only(batch), self._summed(here, items.only(batch), how, merges)
+            members = self._members(here, aggregates) if how is Method.SUBTRACTED else None
+            yield items.only(batch), self._summed(here, items.only(batch), how, merges, members)
 
-    def _summed(self, here: Here, items: Items, how: Method, merges: bool) -> Found:
+    def _members(self, here: Here, aggregates: list[Aggregate]) -> Callable[[], str] | None:
+        """The items again, but one for each object, where it has the same at each hub that it came to."""
+        hop, parts = aggregates[0].steps[0].hop, last_parts(aggregates)
+        by_link = any(
+            each.over_links or (each.of and AGGREGATES[each.function].by_time) for each in aggregates
+        )
+        stacked = any(isinstance(each, Aggregate) for part in parts for each in part.on_row())
+        if by_link or stacked or any(part.on_link for part in parts) or hop.reversed() != here.place.came_by:
+            return None
+
+        def members() -> str:
+            source, sql = self._look_up(Here(self._walker.ends(hop.end, parts), here.place, here.path), parts)
+            return Items.of(self._query, source, sql, aggregates, ()).relation
+
+        return members
+
+    def _summed(
+        self, here: Here, items: Items, how: Method, merges: bool, members: Callable[[], str] | None
+    ) -> Found:
         first, measures = next(iter(items.measures)), items.measures.values()
         [step] = first.steps
-        many = self._rules.repeats(step.hop) and not merges
+        many = repeats(step.hop) and not merges
         if how is Method.RUNNING:
             events = items.events(times(self._rules, [first]), merge=merges)
-            back, window = leaves_out(self._rules, here.place, step.hop), step.window and span(step.window)
+            back = leaves_out(self._rules, here.place, step.hop)
+            window = span(step.window) if step.window else None
             line = Timeline(events, here.relation, here.place.depth + 1, window, back, many)
             return running(self._query, line, measures)
         relation = (items.merged() if merges else items).relation
         if how is Method.GROUPED:
-            return grouped(self._query, relation, {"x_id": "y_id"}, measures)
-        return subtracted(self._query, relation, None, measures, many)
+            return grouped(
+                self._query, relation, {"x_id": "y_id"}, measures, single=step.hop.to_one and not many
+            )
+        if how is Method.EXCLUDED:
+            return excluded(self._query, relation, measures)
+        return Subtraction(self._query, relation, many=many).found(measures, members)
 
     def _for_each_asker(self, here: Here, aggregates: list[Aggregate]) -> Iterator[tuple[Items, Found]]:
         """Aggregates on one path whose items are listed for each asker."""
@@ -110,7 +138,8 @@ class Compiler:
         for merges in (False, True):
             if batch := [each for each in aggregates if self._merges(each) == merges]:
                 part = items.only(batch).merged() if merges else items.only(batch)
-                yield part, grouped(self._query, part.relation, keys, part.measures.values())
+                single = all(step.hop.to_one for step in steps) and (merges or not self._several(batch[0]))
+                yield part, grouped(self._query, part.relation, keys, part.measures.values(), single=single)
 
     def _askers(self, here: Here, steps: Sequence[Step], keys: dict[str, str]) -> Askers:
         """The distinct `keys` of `here`, each at every object from which its last step starts."""
@@ -131,9 +160,12 @@ class Compiler:
 
     def _merges(self, aggregate: Aggregate) -> bool:
         """Whether its items must first be merged into one for each neighbour."""
-        if aggregate.over_links:
-            return False
-        return len(aggregate.steps) > 1 or self._rules.repeats(aggregate.steps[0].hop)
+        return not aggregate.over_links and self._several(aggregate)
+
+    @staticmethod
+    def _several(aggregate: Aggregate) -> bool:
+        """Whether several of its links may lead to one neighbour."""
+        return len(aggregate.steps) > 1 or repeats(aggregate.steps[0].hop)
 
     def _timing(self, aggregate: Aggregate) -> tuple:
         """What aggregates must share for their items to appear, and disappear, at the same times."""

@@ -23,12 +23,18 @@ _DIRECT = {
 }
 # The same, from the count n of each value. That is twice as fast, but takes a join for each column, and
 # many joins are slow to plan.
-_TALLIED = {
+TALLIED = {
     "mode": "first(value ORDER BY n DESC, value)",
     "n_unique": "count(*)",
     "entropy": "CASE WHEN count(*) = 1 THEN 0 ELSE ln(sum(n)) - sum(n * ln(n)) / sum(n) END",
 }
 MOST_TALLIES = 4
+# Over at most one item there is nothing to group.
+_SINGLE = {
+    "count": "CAST({v} IS NOT NULL AS BIGINT)",
+    **dict.fromkeys(("sum", "mean", "median"), "CAST({v} AS DOUBLE)"),
+    **dict.fromkeys(("min", "max", "mode"), "{v}"),
+}
 # From each value's gap to its group's mean, as DuckDB's own skewness loses its digits far from zero. Values
 # that differ only by rounding, as stacked means do, count as constant, and their skew is undefined.
 _SKEW = (
@@ -47,14 +53,22 @@ def direct(measure: Measure, value: str | None = None) -> str:
     )
 
 
-def grouped(query: Query, items: str, keys: Mapping[str, str], measures: Collection[Measure]) -> Found:
-    """Group `items` by its columns `keys`, which maps them to those of the relation that looks them up."""
+def grouped(
+    query: Query, items: str, keys: Mapping[str, str], measures: Collection[Measure], *, single: bool
+) -> Found:
+    """Group `items` by its columns `keys`, which maps them to those of the relation that looks them up.
+
+    `single` says that no group has more than one item.
+    """
+    if single and all(each.function in _SINGLE for each in measures):
+        values = {each: _SINGLE[each.function].format(v=f"{items}.{each.column}") for each in measures}
+        return Found([left_join(items, keys)], values)
     by = ", ".join(keys)
-    tallied = list(dict.fromkeys(each.column for each in measures if each.function in _TALLIED))
+    tallied = list(dict.fromkeys(each.column for each in measures if each.function in TALLIED))
     tallied = tallied if len(tallied) <= MOST_TALLIES else []
     batches: dict[str, list[Measure]] = {}
     for each in dict.fromkeys(measures):
-        by_tally = each.function in _TALLIED and each.column in tallied
+        by_tally = each.function in TALLIED and each.column in tallied
         batches.setdefault(each.column if by_tally else "skew" * (each.function == "skew"), []).append(each)
     found = Found([], {})
     for name, batch in batches.items():
@@ -76,7 +90,7 @@ def _tallies(query: Query, items: str, by: str, measures: list[Measure]) -> tupl
     column = measures[0].column
     columns = [by, f"{column} AS value", "count(*) AS n"]
     tally = select(columns, items, f"WHERE {column} IS NOT NULL", f"GROUP BY {by}, {column}")
-    return query.add("tally", tally), [_TALLIED[each.function] for each in measures]
+    return query.add("tally", tally), [TALLIED[each.function] for each in measures]
 
 
 def _skews(query: Query, items: str, by: str, measures: list[Measure]) -> tuple[str, list[str]]:

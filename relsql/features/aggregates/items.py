@@ -35,13 +35,15 @@ class Items:
         carried: Iterable[str] = (),
     ) -> "Items":
         """`sql` gives each part of the aggregates on `source`. The walks' columns `carried` are kept."""
-        columns, measures, moments = Columns("v"), {}, {}
+        columns, measures, moments = Columns("v"), {}, dict[str, None]()
         for each in aggregates:
             by_time = AGGREGATES[each.function].by_time
             value = sql[each.of] if each.of else "here.moment" if by_time else "1"
             value = when(conditions(each.steps[-1], sql, windowed="now" in keys), value)
             column = columns.add(value)
-            measures[each] = Measure(_computed_as(each), column, _is_exact(each.of))
+            measures[each] = Measure(
+                COMPUTED_AS.get(each.function, each.function), column, _is_exact(each.of)
+            )
             if each.of and by_time:
                 moment = when([f"{value} IS NOT NULL"], "here.moment")
                 moments |= {f"{moment} AS {column}_{end}": None for end in ("first", "last")}
@@ -105,12 +107,6 @@ def finished(aggregate: Aggregate, measure: str) -> str:
     return (
         f"((here.now - {measure}) / {clocks(hop)[0].day})" if function.startswith("time_since") else measure
     )
-
-
-def _computed_as(aggregate: Aggregate) -> str:
-    single = all(step.hop.to_one for step in aggregate.steps) and not aggregate.over_links
-    cheaper = {"mode": "max", "median": "mean"} if single else {}
-    return (COMPUTED_AS | cheaper).get(aggregate.function, aggregate.function)
 
 
 def _is_exact(value: Feature | None) -> bool:

@@ -24,6 +24,7 @@ _SEPARABLE = ("count", "sum", "mean", "std", "min", "max")
 class Method(Enum):
     GROUPED = auto()  # One value for each object, whoever asks.
     SUBTRACTED = auto()  # The same, less the object that the walk came from.
+    EXCLUDED = auto()  # Likewise, for aggregates that cannot be subtracted.
     RUNNING = auto()  # Running totals in order of time, read off at each asker's time.
     LISTED = auto()  # Each asker with each item that it sees: always right, but quadratic in a hub's size.
 
@@ -39,6 +40,11 @@ class Place:
         # Several walks may lead to one end of a longer path, so there is no one object that it came from.
         came_by = aggregate.steps[0].hop if len(aggregate.steps) == 1 else None
         return Place(self.depth + len(aggregate.steps), came_by)
+
+
+def repeats(hop: Hop) -> bool:
+    """Whether two links can join the same pair. Followed both ways, a link and its reverse do."""
+    return hop.link.repeats or hop.direction == "both"
 
 
 def hops_back(came_by: Hop | None, hop: Hop) -> bool:
@@ -74,15 +80,17 @@ def method(rules: Rules, aggregate: Aggregate, place: Place) -> Method:
     if not timed and not back:
         return Method.GROUPED
     function = COMPUTED_AS.get(aggregate.function, aggregate.function)
-    if function not in _SEPARABLE or (hop.to_one and not aggregate.over_links):
+    if hop.to_one and not aggregate.over_links:
         return Method.LISTED
+    if function not in _SEPARABLE:
+        return Method.EXCLUDED if not timed and _can_exclude(aggregate, place) else Method.LISTED
     if not timed:
         return Method.SUBTRACTED
     # With one time for each object, a row's own links are listed once, which is cheaper than sorting them.
     if place.depth == 0 and not rules.several_times:
         return Method.LISTED
     # The top two values may both come from the links of the one object that is left out.
-    if back and function in ("min", "max") and aggregate.over_links and rules.repeats(hop):
+    if back and function in ("min", "max") and aggregate.over_links and repeats(hop):
         return Method.LISTED
     return Method.RUNNING if _can_run(rules, aggregate) else Method.LISTED
 
@@ -99,6 +107,16 @@ def lists_pairs(rules: Rules, feature: Feature, place: Place) -> bool:
     return False
 
 
+def _can_exclude(aggregate: Aggregate, place: Place) -> bool:
+    """Whether the object that the walk came from has exactly one item, and any tally of values is short."""
+    hop, of = aggregate.steps[0].hop, aggregate.of
+    if hop.reversed() != place.came_by or (aggregate.over_links and repeats(hop)):
+        return False
+    if aggregate.function in ("mode", "n_unique", "entropy"):
+        return of is not None and of.categorical and not any(r.attribute.is_identifier for r in of.reads())
+    return aggregate.function in ("median", "skew")
+
+
 def _can_run(rules: Rules, aggregate: Aggregate) -> bool:
     """Whether each item appears once, at a time of its own, with a value that never changes."""
     [step] = aggregate.steps
@@ -108,7 +126,7 @@ def _can_run(rules: Rules, aggregate: Aggregate) -> bool:
     if not step.window:
         return True
     # A neighbour with several links leaves a window and enters it again.
-    once = aggregate.over_links or not rules.repeats(step.hop)
+    once = aggregate.over_links or not repeats(step.hop)
     whole = all(clock and clock.whole for clock in [rules.clock, *clocks(step.hop)])
     return once and not changing and whole and isinstance(span(step.window), int) and span(step.window) > 1
 

@@ -6,98 +6,120 @@ from dataclasses import dataclass
 from relsql.features.aggregates.grouped import direct
 from relsql.features.aggregates.query import Columns, Found, Measure, Query, left_join, select, when
 
-# Takes a SQL aggregate, and gives the SQL that reads its result.
-Total = Callable[[str], str]
+# Takes SQL for a column of some step, and gives the SQL that reads that column.
+Column = Callable[[str], str]
 
 
 @dataclass(frozen=True)
-class Moments:
-    """SQL for the count, sum and sum of squared deviations of some values. Each is asked for as needed."""
+class Part:
+    """Some values of a measure: `many` of them, whose aggregates `column` provides, or else at most one."""
 
-    n: Callable[[], str]
-    sum: Callable[[], str]
-    squares: Callable[[], str]
+    measure: Measure
+    column: Column
+    many: bool = True
 
-    @classmethod
-    def of_many(cls, measure: Measure, total: Total) -> "Moments":
-        def n() -> str:
-            return f"coalesce({total(f'count({measure.column})')}, 0)"
+    @property
+    def n(self) -> str:
+        value = self.measure.column
+        return self._total(f"count({value})" if self.many else f"CAST({value} IS NOT NULL AS INTEGER)")
 
-        return cls(
-            n,
-            lambda: f"coalesce({total(f'sum({measure.number})')}, 0)",
-            lambda: f"coalesce({total(f'var_pop({measure.number})')} * {n()}, 0)",
-        )
+    @property
+    def sum(self) -> str:
+        return self._total(f"sum({self.measure.number})" if self.many else self.measure.number)
 
-    @classmethod
-    def of_one(cls, value: str) -> "Moments":
-        return cls(
-            lambda: f"CAST({value} IS NOT NULL AS INTEGER)",
-            lambda: f"coalesce(CAST({value} AS DOUBLE), 0)",
-            lambda: "0",
-        )
+    @property
+    def squares(self) -> str:
+        """The sum of squared deviations from their mean."""
+        return f"{self._total(f'var_pop({self.measure.number})')} * {self.n}" if self.many else "0"
+
+    def _total(self, sql: str) -> str:
+        return f"coalesce({self.column(sql)}, 0)"
 
 
-def subtract(function: str, whole: Moments, own: Moments) -> str:
-    """SQL for a count, sum, mean or std of the whole without its part `own`."""
-    n = f"({whole.n()} - {own.n()})"
+def subtract(function: str, whole: Part, own: Part, rest: str | None = None) -> str:
+    """SQL for a count, sum, mean or std of `whole` without `own`. `rest` is a better sum of what is left."""
+    n = f"({whole.n} - {own.n})"
     if function == "count":
         return n
     if function in ("sum", "mean"):
-        rest = f"({whole.sum()} - {own.sum()})"
+        rest = rest or f"({whole.sum} - {own.sum})"
         return when([f"{n} > 0"], rest if function == "sum" else f"{rest} / {n}")
     # The pooled-variance formula, run backwards. Unlike sums of squares, it keeps its digits far from zero.
-    gap = f"({own.sum()} / greatest({own.n()}, 1) - {whole.sum()} / {whole.n()})"
-    squares = f"{whole.squares()} - {own.squares()} - {gap} * {gap} * {own.n()} * {whole.n()} / {n}"
+    gap = f"({own.sum} - {own.n} * {whole.sum} / {whole.n})"
+    squares = f"{whole.squares} - {own.squares} - {gap} * {gap} * {whole.n} / ({n} * greatest({own.n}, 1))"
     return when([f"{n} > 1"], f"sqrt(greatest({squares}, 0) / ({n} - 1))")
 
 
-def subtracted(query: Query, items: str, own: str | None, measures: Collection[Measure], many: bool) -> Found:
-    """The measures of hub `here.y_id` without its member `here.x_id`, who has `many` items or at most one.
+class Subtraction:
+    """Measures of the hub `here.y_id` without its member `here.x_id`, who has `many` items or at most one.
 
-    `own` is a relation with each member's values by `y_id`, if they are the same at all of its hubs.
-
-    Taking away a value that dwarfs the others would leave only rounding. So for the two members who hold a
-    hub's least and greatest value, the others are aggregated afresh, which also gives the min and max.
+    Taking away a value that dwarfs the others would leave only rounding. So a second pass aggregates afresh
+    without the member who holds such a value, and likewise without those who hold the min and the max.
     """
-    totals, spares, shares = Columns("t"), Columns("s"), Columns("o")
 
-    def total(sql: str) -> str:
-        return f"<hub>.{totals.add(sql)}"
+    def __init__(self, query: Query, items: str, *, many: bool) -> None:
+        self._query, self._items, self._many = query, items, many
+        self._totals, self._spares, self._shares = Columns("t"), Columns("s"), Columns("o")
 
-    def without_holder(measure: Measure, extreme: str) -> str:
-        holder = totals.add(f"arg_{extreme}(y_id, {measure.column})")
-        spare = spares.add(direct(measure, when([f"y_id <> {holder}"], measure.column)))
-        return f"WHEN <hub>.{holder} THEN <spare>.{spare}"
+    def found(self, measures: Collection[Measure], members: Callable[[], str] | None) -> Found:
+        """`members` gives a relation of each member's values by `y_id`, if they are the same at all hubs."""
+        values = {measure: self._value(measure) for measure in measures}
+        hub = self._hubs()
+        names, joins = {"<hub>": hub}, [left_join(hub, {"x_id": "y_id"})]
+        if self._shares:
+            keys = {"y_id": "x_id"} if members else {"x_id": "y_id", "y_id": "x_id"}
+            source = members() if members else self._items
+            body = select([*keys, *self._shares.terms()], source, "GROUP BY x_id, y_id" * self._many)
+            names["<own>"] = self._query.add("own", body)
+            joins.append(left_join(names["<own>"], keys))
+        return Found(joins, {measure: named(sql, names) for measure, sql in values.items()})
 
-    def value(measure: Measure) -> str:
-        if measure.function in ("min", "max"):
-            usual, extremes = total(direct(measure)), [measure.function]
-        else:
-            share = (
-                Moments.of_many(measure, lambda sql: f"<own>.{shares.add(sql)}")
-                if many
-                else Moments.of_one(f"<own>.{shares.add(measure.column)}")
-            )
-            usual = subtract(measure.function, Moments.of_many(measure, total), share)
-            safe = measure.function == "count" or (measure.exact and measure.function != "std")
-            extremes = [] if safe else ["min", "max"]
-        cases = " ".join(without_holder(measure, extreme) for extreme in extremes)
-        return f"CASE here.x_id {cases} ELSE {usual} END" if cases else usual
+    def _hubs(self) -> str:
+        hubs = self._query.add("hubs", select(["x_id", *self._totals.terms()], self._items, "GROUP BY x_id"))
+        if not self._spares:
+            return hubs
+        holders = ", ".join(["x_id", *(name for sql, name in self._totals.items() if "y_id" in sql)])
+        source = f"{self._items} JOIN (SELECT {holders} FROM {hubs}) AS holders USING (x_id)"
+        spares = self._query.add("spares", select(["x_id", *self._spares.terms()], source, "GROUP BY x_id"))
+        return self._query.add("hubs", select(["*"], f"{hubs} JOIN {spares} USING (x_id)"))
 
-    values = {measure: value(measure) for measure in measures}
-    hub = query.add("hubs", select(["x_id", *totals.terms()], items, "GROUP BY x_id"))
-    names, joins = {"<hub>": hub}, [left_join(hub, {"x_id": "y_id"})]
-    if spares:
-        source = f"{items} JOIN {hub} USING (x_id)"
-        names["<spare>"] = query.add("spares", select(["x_id", *spares.terms()], source, "GROUP BY x_id"))
-        joins.append(left_join(names["<spare>"], {"x_id": "y_id"}))
-    if shares:
-        keys = {"y_id": "x_id"} if own else {"x_id": "y_id", "y_id": "x_id"}
-        body = select([*keys, *shares.terms()], own or items, "GROUP BY x_id, y_id" * many)
-        names["<own>"] = query.add("own", body)
-        joins.append(left_join(names["<own>"], keys))
-    return Found(joins, {measure: named(sql, names) for measure, sql in values.items()})
+    def _value(self, measure: Measure) -> str:
+        function = measure.function
+        if function in ("min", "max"):
+            holder = f"arg_{function}(y_id, {measure.column})"
+            return self._guarded(measure, [holder], self._total(direct(measure)))
+        whole, own = Part(measure, self._total), Part(measure, self._share, self._many)
+        if function == "std":
+            return self._guarded(measure, self._outliers(measure), subtract(function, whole, own))
+        if function == "count" or measure.exact:
+            return subtract(function, whole, own)
+        summed = Measure("sum", measure.column)
+        rest = self._guarded(summed, self._outliers(measure), f"{whole.sum} - {own.sum}")
+        return subtract(function, whole, own, rest)
+
+    def _outliers(self, measure: Measure) -> list[str]:
+        """SQL aggregates for the members whose values may dwarf the rest."""
+        least, most = (f"arg_{end}(y_id, {measure.column})" for end in ("min", "max"))
+        if self._many:
+            return [least, most]
+        # Of single values only the furthest from the mean can or, of two, the furthest from zero.
+        x = measure.number
+        middle = f"CASE WHEN count({measure.column}) > 2 THEN sum({x}) / count({measure.column}) ELSE 0 END"
+        ends = " + ".join(f"CAST({end}({measure.column}) AS DOUBLE)" for end in ("min", "max"))
+        return [f"CASE WHEN {ends} > 2 * {middle} THEN {most} ELSE {least} END"]
+
+    def _guarded(self, measure: Measure, holders: list[str], usual: str) -> str:
+        cases = []
+        for holder in map(self._totals.add, holders):
+            spare = self._spares.add(direct(measure, when([f"y_id <> {holder}"], measure.column)))
+            cases.append(f"WHEN <hub>.{holder} THEN <hub>.{spare}")
+        return f"CASE here.x_id {' '.join(cases)} ELSE {usual} END"
+
+    def _total(self, sql: str) -> str:
+        return f"<hub>.{self._totals.add(sql)}"
+
+    def _share(self, sql: str) -> str:
+        return f"<own>.{self._shares.add(sql)}"
 
 
 def named(sql: str, names: dict[str, str]) -> str:

@@ -1,6 +1,5 @@
 """What the features of one request may read: the leak rules and the time rule together."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -18,13 +17,11 @@ class Rules:
 
     `shared_label` is the attribute that holds the label, when neighbours' labels may be read.
     `several_times` says that an object may have a row at each of several cutoffs.
-    `repeats` tells whether two links of a hop can join the same pair.
     """
 
     catalog: Catalog
     root: ObjectType
     leaks: Leaks
-    repeats: Callable[[Hop], bool]
     clock: Clock | None = None
     own_time: bool = True
     several_times: bool = False

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from relsql.features.aggregates.clock import seen
 from relsql.features.aggregates.grouped import direct
-from relsql.features.aggregates.others import Moments, Total, named, subtract
+from relsql.features.aggregates.others import Column, Part, named, subtract
 from relsql.features.aggregates.query import Columns, Found, Measure, Query, left_join, select, where
 
 
@@ -88,15 +88,14 @@ def _own(query: Query, line: Timeline, shares: Columns) -> tuple[str, str]:
     return own, left_join(own, keys | {"now": "now"})
 
 
-def _without_own(measure: Measure, total: Total, share: Total, many: bool) -> str:
+def _without_own(measure: Measure, total: Column, share: Column, many: bool) -> str:
     def extreme(function: str) -> str:
         top_two = total(f"{function}({measure.column}, 2)")
         return f"{top_two}[CASE WHEN {share(measure.column)} = {top_two}[1] THEN 2 ELSE 1 END]"
 
     if measure.function in ("min", "max"):
         return extreme(measure.function)
-    whole = Moments.of_many(measure, total)
-    own = Moments.of_many(measure, share) if many else Moments.of_one(share(measure.column))
+    whole, own = Part(measure, total), Part(measure, share, many)
     result = subtract(measure.function, whole, own)
     if measure.function != "std" or many:
         return result
