@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-from relsql.errors import StorageError
+from relsql.errors import StorageError, UsageError
 
 PathLike = str | os.PathLike[str]
 
@@ -14,11 +14,19 @@ PathLike = str | os.PathLike[str]
 FORMULA_START = r"^[=+\-@\t\r]"
 
 
+def is_duckdb_file(path: Path) -> bool:
+    """Whether the file has DuckDB's header. Handed a CSV file, DuckDB itself opens a database in memory."""
+    with path.open("rb") as file:
+        return file.read(12)[8:] == b"DUCK"
+
+
 @contextmanager
 def written_whole(path: PathLike, *, make_folder: bool = False) -> Iterator[Path]:
     """Yield a draft path of the same name, and move the draft to `path` once the block succeeds."""
     target = Path(path).expanduser()
     try:
+        if target.is_file() and is_duckdb_file(target):
+            raise UsageError(f"{target} is a database, and would be overwritten. Name another file.")
         if make_folder:
             target.parent.mkdir(parents=True, exist_ok=True)
         with TemporaryDirectory(prefix=".relsql-", dir=target.parent) as folder:

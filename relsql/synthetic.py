@@ -5,6 +5,8 @@ from functools import cache
 from importlib.resources import files
 from itertools import product
 from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -14,6 +16,9 @@ from relsql.errors import UsageError, at_least, one_of
 from relsql.files import PathLike, written_whole
 from relsql.stats.effective_size import RULES, Rule, effective_size_interval
 from relsql.stats.linked_labels import draw_labels, equal_hub_sizes, random_scores
+
+if TYPE_CHECKING:
+    from relsql.database import Database
 
 LABEL = "movie.receipts"
 
@@ -120,6 +125,12 @@ def write_movies(folder: PathLike, n: int = 1383, *, rng: Rng = 0) -> Path:
     return mapping
 
 
+def load_movies(db: "Database", n: int = 1383, *, rng: Rng = 0) -> None:
+    """Load the synthetic movies into a database. Their label is `movie.receipts`."""
+    with TemporaryDirectory() as folder:
+        db.load(write_movies(folder, n, rng=rng))
+
+
 def _hubs_and_labels(
     sizes: np.ndarray, autocorrelation: float, share: float, rng: np.random.Generator
 ) -> tuple[np.ndarray, np.ndarray]:
@@ -142,7 +153,7 @@ def _movies(studio: np.ndarray, hit: np.ndarray, rng: np.random.Generator) -> pd
             "studio_id": studio,
             "released": np.datetime64("1995-01-01") + rng.integers(0, 6 * 365, n),
             "genre": rng.choice(["action", "comedy", "drama", "horror", "romance"], n),
-            "runtime": rng.normal(102 + 4.5 * hit, 16).round().astype(int),
+            "runtime": rng.normal(102 + 5.5 * hit, 16).round().astype(int),
             "opening_weekend": (
                 2e6 * np.exp(np.where(hit, 1, -2) * (0.01 + np.abs(rng.normal(size=n))))
             ).astype(int),
@@ -182,6 +193,6 @@ def _people(first_id: int, acclaimed: np.ndarray, rng: np.random.Generator) -> p
             "person_id": first_id + np.arange(count),
             "gender": rng.choice(["female", "male"], count),
             "age": rng.integers(18, 80, count),
-            "awards": rng.poisson(1.5 + 0.6 * acclaimed),
+            "awards": rng.poisson(1.5 + 0.55 * acclaimed),
         }
     )

@@ -23,7 +23,7 @@ _COLUMNS = {
 def linkage(store: Store, hub: HubPath, xs: str) -> dict[str, float]:
     """The row of linkage.sql for the objects in `xs`."""
     hub.path.check_size(store, xs)
-    return _row(store, measures.linkage(hub.ends(xs), xs))
+    return record(store, measures.linkage(hub.ends(xs), xs))
 
 
 def correlation(store: Store, x: Label, path: Path, y: Label, measure: str | None) -> float:
@@ -62,7 +62,7 @@ def _sides(store: Store, path: Path, *ends: tuple[Label, bool]) -> list[Side]:
 
 
 def _association(store: Store, left: Side, right: Side) -> dict[str, float]:
-    return _row(store, measures.association(left, right, same_attribute=True))
+    return record(store, measures.association(left, right, same_attribute=True))
 
 
 def _is_categorical(store: Store, label: Label, measure: str | None) -> bool:
@@ -83,6 +83,7 @@ def _is_categorical(store: Store, label: Label, measure: str | None) -> bool:
     return categorical
 
 
-def _row(store: Store, sql: str) -> dict[str, float]:
+def record(store: Store, sql: str) -> dict[str, float]:
+    """A query's only row, with NaN for NULL."""
     names, [row] = store.table(sql)
     return {name: math.nan if value is None else value for name, value in zip(names, row, strict=True)}

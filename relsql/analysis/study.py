@@ -71,13 +71,18 @@ class Study:
         """Objects by the hubs that they reach, with a 1 for each linked pair."""
         if not hub.attribute and not hub.path.hops:
             return sparse.eye_array(len(self), dtype=np.int8, format="csr")
+        return self.incidence_and_ids(hub)[0]
+
+    def incidence_and_ids(self, hub: HubPath) -> tuple[sparse.csr_array, np.ndarray]:
+        """`incidence`, and the id of each of its hubs."""
         rows, hub_ids = self.ends(hub)
         columns, reached = pd.factorize(hub_ids, sort=bool(hub.attribute))
         if not hub.attribute:
             by_key = self.store.arrays(f"SELECT __id FROM {hub.path.end.table} ORDER BY __key")["__id"]
-            columns = np.argsort(np.argsort(pd.Index(by_key).get_indexer(reached)))[columns]
+            order = np.argsort(pd.Index(by_key).get_indexer(reached))
+            columns, reached = np.argsort(order)[columns], reached[order]
         ones = np.ones(len(rows), np.int8)
-        return sparse.csr_array((ones, (rows, columns)), shape=(len(self), len(reached)))
+        return sparse.csr_array((ones, (rows, columns)), shape=(len(self), len(reached))), reached
 
     def ends(self, hub: HubPath) -> tuple[np.ndarray, np.ndarray]:
         """Each linked pair of a hub path, in no set order: the object's position, and the hub's id."""

@@ -6,14 +6,25 @@ from typing import Annotated
 
 import typer
 
-from relsql.cli import common, demo, extracting, features, inspecting, loading, measuring, ranking
+from relsql.cli import (
+    common,
+    demo,
+    extracting,
+    features,
+    inspecting,
+    loading,
+    measuring,
+    paper,
+    ranking,
+    reporting,
+)
 from relsql.cli.output import notice
 from relsql.errors import RelsqlError
 
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for module in (demo, loading, inspecting, measuring, ranking, features, extracting):
+for module in (demo, loading, inspecting, measuring, ranking, features, extracting, reporting, paper):
     app.add_typer(module.commands)
 
 

@@ -2,7 +2,7 @@
 
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
@@ -29,8 +29,19 @@ HubsOption = Annotated[
     list[str] | None,
     typer.Option("--hub", "--hubs", help="An attribute whose values are hubs. Repeat for more."),
 ]
+DepthOption = Annotated[int, typer.Option(min=0, help="How many links away to look.")]
 TrialsOption = Annotated[int, typer.Option(min=1, help="How many random features to draw on each path.")]
 SeedOption = Annotated[int, typer.Option(min=0, help="Seed for the random draws.")]
+
+
+def _names(help_text: str) -> Any:
+    return typer.Option(help=f"{help_text} Repeat for more.")
+
+
+GivenOption = Annotated[list[str] | None, _names("An attribute or feature to adjust every test for.")]
+IncludeOption = Annotated[list[str] | None, _names("Take only this attribute, link, type or path.")]
+ExcludeOption = Annotated[list[str] | None, _names("Leave out this attribute, link, type or path.")]
+AllowOption = Annotated[list[str] | None, _names("An outcome that features may read after all.")]
 
 # Set from the options that stand before a command's name.
 limits: dict = {}

@@ -30,11 +30,16 @@ def demo(
     mapping = write_movies(folder, rng=seed)
     database = str(mapping.with_suffix(".duckdb"))
     study = [database, "--label", LABEL]
+    ranking = ["rank", *study, "--top", "6"]
     steps = {
         "These movies are synthetic, shaped like those of Jensen & Neville (2002). The label, receipts, says "
         "whether a movie opened above $2 million.": ["load", database, str(mapping), "--replace"],
         "Movies from one studio tend to share their label. How much does that cost?": ["diagnose", *study],
         "What does it do to the choice of features?": ["bias", *study],
+        "Two signals are planted here: hits run longer, and their directors have more awards. All else is "
+        "noise. First, the usual ranking, by chi-square.": [*ranking, "--method", "chi_square"],
+        "Now relsql's ranking.": ranking,
+        "All of this goes into one page.": ["report", *study, "-o", str(mapping.with_name("report.html"))],
     }
     for introduction, arguments in steps.items():
         explain([introduction], Format.TABLE)

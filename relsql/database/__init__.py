@@ -14,6 +14,7 @@ from relsql.database.loading import Loading
 from relsql.database.measuring import Measuring
 from relsql.database.paper import Paper
 from relsql.database.ranking import Ranking
+from relsql.database.reporting import Reporting
 from relsql.files import PathLike
 from relsql.store.connection import Parameters, Store
 from relsql.store.summary import summary
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class Database(Loading, Measuring, Features, Ranking, Paper, Extracting):
+class Database(Loading, Measuring, Features, Ranking, Paper, Extracting, Reporting):
     """Objects, links and attributes in one DuckDB file. Open one with `relsql.connect`."""
 
     def __init__(self, store: Store) -> None:
@@ -36,6 +37,22 @@ class Database(Loading, Measuring, Features, Ranking, Paper, Extracting):
         self, kind: type[BaseException] | None, error: BaseException | None, traceback: TracebackType | None
     ) -> None:
         self.close()
+
+    def __deepcopy__(self, memo: dict) -> Self:
+        """A copy shares the connection, so scikit-learn can clone an estimator that holds a database."""
+        return self
+
+    def __repr__(self) -> str:
+        place = self._store.path or "in memory"
+        if self._store.closed:
+            return f"<relsql.Database {place}, closed>"
+        catalog = self.catalog
+        objects = ", ".join(f"{each.name} ({each.n_objects:,})" for each in catalog.object_types.values())
+        links = ", ".join(f"{each.name} ({each.n_links:,})" for each in catalog.link_types.values())
+        return f"<relsql.Database {place}; objects: {objects or 'none'}; links: {links or 'none'}>"
+
+    def _repr_html_(self) -> str | None:
+        return None if self._store.closed else self.info().fillna("").to_html(index=False)
 
     def close(self) -> None:
         """Release the file, so that other processes can open it."""

@@ -1,13 +1,20 @@
 """The methods of `Database` for the further analyses of Jensen & Neville (2002)."""
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from contextlib import AbstractContextManager
+from typing import TYPE_CHECKING, Any
 
 from relsql.arguments import Names, Rng
 from relsql.database.base import Base
+from relsql.errors import one_of
+from relsql.store.hubs import HubPath
+from relsql.store.paths import parse_path
 
 if TYPE_CHECKING:
     import pandas as pd
+
+    from relsql.analysis.paper.subjects import Subjects
+    from relsql.analysis.ranking.search import Search
 
 
 class Paper(Base):
@@ -87,3 +94,150 @@ class Paper(Base):
         from relsql.analysis.paper.permutation import permutation_test
 
         return permutation_test(*self._study(label, where, paths, hubs), permutations, rng)
+
+    def local_search(self, label: str, *, where: str | None = None, **search: Any) -> "pd.DataFrame":
+        """The paper's search: a row for each family, with the member that has the highest chi-square.
+
+        `score` is that chi-square with its sign, and `mean_chi_square` the mean over all `n_members`.
+        `search` takes the arguments of `rank` that choose families: `depth`, `include`, `exclude`, `allow`.
+        """
+        from relsql.analysis.paper.search import local_search
+
+        with _search(search).candidates(self._store, self.catalog, self._label(label, where)) as candidates:
+            return local_search(candidates)
+
+    def split_scores(
+        self,
+        label: str,
+        *,
+        splits: int = 100,
+        test_share: float = 0.5,
+        by: str = "self",
+        where: str | None = None,
+        rng: Rng = 0,
+        **search: Any,
+    ) -> "pd.DataFrame":
+        """Scores over train and test splits: a row for each family and split (the paper's Figure 7).
+
+        Each split picks a family's best member on its training part. `test_score` is that member's
+        chi-square on the rest, negative where the association turns round. Objects are dealt one by one, as
+        in the paper, which leaves each hub on both sides; `by` names a path whose hubs stay whole.
+        `search` is as in `local_search`.
+        """
+        from relsql.analysis.paper.search import split_scores
+
+        with _search(search).candidates(self._store, self.catalog, self._label(label, where)) as candidates:
+            hub = HubPath(parse_path(self.catalog, candidates.study.label.type, by))
+            return split_scores(candidates, hub, splits, test_share, rng)
+
+    def signed_chi_square(
+        self, label: str, features: Any = None, *, where: str | None = None, **search: Any
+    ) -> "pd.DataFrame":
+        """A row for each feature: its chi-square where it is known, signed by its correlation with the label.
+
+        Where either is numeric the score is n r^2, and with over two classes it has no sign. `features` is
+        a list of names, a DataFrame indexed by key, or None for the members that `local_search` finds.
+        """
+        with self._subjects(label, where, features, search) as subjects:
+            return subjects.scored()
+
+    def bootstrap(
+        self,
+        label: str,
+        features: Any = None,
+        *,
+        method: str = "hubs",
+        samples: int = 500,
+        confidence: float = 0.95,
+        where: str | None = None,
+        rng: Rng = 0,
+        **search: Any,
+    ) -> "pd.DataFrame":
+        """The rows of `signed_chi_square`, with each score's `variance` and percentile interval.
+
+        "hubs" resamples whole hubs along every hub path and reports the path, `resampled`, on which the score
+        varies most; `paths` and `hubs` add to those. "links" is the paper's method, which draws a feature's
+        first links one by one and badly understates the variance that comes from large hubs.
+        """
+        from relsql.analysis.paper.bootstrap import bootstrap
+
+        with self._subjects(label, where, features, search) as subjects:
+            return bootstrap(subjects, method, samples, confidence, rng)
+
+    def check_pseudosamples(
+        self,
+        label: str,
+        paths: Names = None,
+        *,
+        method: str = "hubs",
+        samples: int = 20,
+        where: str | None = None,
+        hubs: Names = None,
+        rng: Rng = 0,
+    ) -> "pd.DataFrame":
+        """Whether pseudosamples resemble the data: a row for each hub path and quantity.
+
+        The quantities are the counts of linked objects, L, C', and each attribute's mean or the share of its
+        commonest value. `mean`, `low` and `high` are their mean, least and greatest over the pseudosamples.
+        """
+        from relsql.analysis.paper.pseudosamples import check_pseudosamples
+
+        return check_pseudosamples(*self._study(label, where, paths, hubs), method, samples, rng)
+
+    def attribute_permutation(
+        self,
+        label: str,
+        features: Names,
+        *,
+        permutations: int = 999,
+        where: str | None = None,
+        allow: Names = None,
+        rng: Rng = 0,
+    ) -> "pd.DataFrame":
+        """The rows of `signed_chi_square`, each with a p-value from permuting the feature's attribute.
+
+        Known values are dealt afresh among the objects, or links, that the path reaches. This is a check on
+        `rank`, not a substitute: it calls noise significant where the attribute follows its hubs' size, or
+        is itself clustered.
+        """
+        from relsql.analysis.paper.attribute_permutation import attribute_permutation
+
+        with self._subjects(label, where, features, {"allow": allow}) as subjects:
+            return attribute_permutation(subjects, permutations, rng)
+
+    def compare_rankings(
+        self,
+        label: str,
+        *,
+        share: float = 0.5,
+        subsets: int = 20,
+        where: str | None = None,
+        rng: Rng = 0,
+        **search: Any,
+    ) -> "pd.DataFrame":
+        """The paper's evaluation of ranking methods: a row for each method of `rank` and random subset of X.
+
+        `spearman` correlates the order of the families on the subset with the same method's on all the data,
+        and `spearman_chi_square` with chi-square's on all the data. `same_first` says whether the method's
+        first family stayed first. `search` is as in `local_search`.
+        """
+        from relsql.analysis.paper.schemes import compare_rankings
+
+        studied = self._label(label, where)
+        return compare_rankings(self._store, self.catalog, studied, _search(search), share, subsets, rng)
+
+    def _subjects(
+        self, label: str, where: str | None, features: Any, search: dict[str, Any]
+    ) -> "AbstractContextManager[Subjects]":
+        from relsql.analysis.paper.subjects import subjects
+
+        chosen = _search(search | {"features": features})
+        return subjects(self._store, self.catalog, self._label(label, where), chosen)
+
+
+def _search(arguments: dict[str, Any]) -> "Search":
+    from relsql.analysis.ranking.search import Search
+
+    for name in arguments:
+        one_of("argument", name, ("depth", "features", "include", "exclude", "allow", "paths", "hubs"))
+    return Search(**arguments)

@@ -18,9 +18,9 @@ def diagnosis_sentences(diagnosis: pd.DataFrame) -> list[str]:
     x_type = diagnosis.attrs["x_type"]
     kept = diagnosis["effective_n"] / diagnosis["n_linked"]
     sentences = [
-        f"Through {row.path}, the {counted(row.n_linked, x_type)} with {with_article(row.y_type)} weigh as "
-        f"about {row.effective_n:,.0f} independent ones. The usual tests will overrate features of "
-        f"{plural(row.y_type)} on this path."
+        f"Through {row.path}, the {counted(row.n_linked, x_type)} with "
+        f"{with_article('link' if row.y_type == x_type else row.y_type)} weigh as about "
+        f"{row.effective_n:,.0f} independent ones. The usual tests will overrate features along this path."
         for row in diagnosis[kept < AT_RISK].itertuples()
     ]
     groups = {

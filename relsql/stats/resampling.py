@@ -42,7 +42,7 @@ def link_pseudosample(
     An object gains a version each time its degree would pass the greatest at that end in the original.
     """
     drawn = rng.integers(len(ends[0]), size=len(ends[0]))
-    x_versions, y_versions = (_occurrence(end[drawn]) // np.bincount(end).max() for end in ends)
+    x_versions, y_versions = (_occurrence(end[drawn]) // (_occurrence(end).max() + 1) for end in ends)
     return drawn, x_versions, y_versions
 
 
@@ -79,3 +79,29 @@ def weighted_scores(
         (by_label @ known, (by_label * label) @ known),
     )
     return score_of_sums(weights @ known, feature_sums, label_sums, by_label @ values)
+
+
+def split_by_hubs(hubs: np.ndarray, count: int, share: float, rng: np.random.Generator) -> np.ndarray:
+    """Which objects are drawn, as draws by objects: whole hubs in random order, to about `share` of them."""
+    sizes = np.bincount(hubs)
+    order = rng.permuted(np.tile(np.arange(len(sizes)), (count, 1)), axis=1)
+    drawn = np.empty(order.shape, bool)
+    np.put_along_axis(
+        drawn, order, np.cumsum(sizes[order], axis=1) - sizes[order] / 2 < share * len(hubs), axis=1
+    )
+    return drawn[:, hubs]
+
+
+def equivalence_classes(scores: np.ndarray, draws: np.ndarray, confidence: float = 0.95) -> np.ndarray:
+    """Each feature's class, 1 for the best, from scores and their pseudosamples by features.
+
+    Going down the scores, a feature starts a new class when some member of the current one beats it in at
+    least `confidence` of the pseudosamples. No two members of a class can then be told apart.
+    """
+    classes, order = np.empty(len(scores), int), np.argsort(-scores, kind="stable")
+    ordered, start, number = draws.T[order], 0, 1
+    for place, feature in enumerate(order):
+        if ((ordered[start:place] > ordered[place]).mean(axis=1) >= confidence).any():
+            start, number = place, number + 1
+        classes[feature] = number
+    return classes

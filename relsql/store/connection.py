@@ -53,7 +53,7 @@ class Store:
         self._connection, self.needs_views = open_database(path, read_only=read_only)
         self._worker = ThreadPoolExecutor(max_workers=1)
         self._serial = count()
-        self._closed = False
+        self.closed = False
         self._in_transaction = False
         try:
             for name, value in {**_SETTINGS, "memory_limit": memory_limit, "threads": threads}.items():
@@ -64,7 +64,7 @@ class Store:
             raise
 
     def close(self) -> None:
-        self._closed = True
+        self.closed = True
         self._worker.shutdown()
         self._connection.close()
 
@@ -144,7 +144,7 @@ class Store:
             self._in_transaction = False
 
     def _run(self, query: Callable[[], Result]) -> Result:
-        if self._closed:
+        if self.closed:
             raise UsageError("This database is closed. Connect to it again.")
         # Python handles Ctrl-C on the main thread alone, so that thread waits while a worker runs the query.
         future = self._worker.submit(query)

@@ -6,17 +6,11 @@ from pathlib import Path
 import duckdb
 
 from relsql.errors import StorageError
-from relsql.files import written_whole
+from relsql.files import is_duckdb_file, written_whole
 from relsql.store.migrate import formats, migrate
 
 # Files written at this version, views included, also open in DuckDB 1.4 and 1.5 clients.
 _STORAGE_VERSION = "v1.4.0"
-
-
-def is_duckdb_file(path: Path) -> bool:
-    """Whether the file has DuckDB's header. Handed a CSV file, DuckDB itself opens a database in memory."""
-    with path.open("rb") as file:
-        return file.read(12)[8:] == b"DUCK"
 
 
 def open_database(path: Path | None, *, read_only: bool) -> tuple[duckdb.DuckDBPyConnection, bool]:

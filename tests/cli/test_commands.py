@@ -7,6 +7,9 @@ import sys
 import time
 
 import pytest
+from typer.main import get_command
+
+from relsql.cli import app
 
 
 def test_the_demo_runs_twice_and_says_that_it_is_synthetic(cli, tmp_path):
@@ -100,3 +103,17 @@ def test_ctrl_c_stops_an_endless_query(movies_file):
             assert b"Traceback" not in process.stderr.read()
         finally:
             process.kill()
+
+
+@pytest.mark.parametrize("name", get_command(app).commands)
+def test_each_commands_help_shows_an_example(cli, name):
+    assert f"relsql {name}" in cli(name, "--help").out.split("\n", 1)[1]
+
+
+def test_progress_shows_on_a_terminal_and_stays_out_of_the_result(cli, movies_file, monkeypatch):
+    monkeypatch.setenv("TTY_COMPATIBLE", "1")
+    monkeypatch.setenv("TTY_INTERACTIVE", "1")
+    monkeypatch.setattr(sys.stderr, "isatty", lambda: True)
+    run = cli("permute", movies_file, "--label", "movie.receipts", "--path", "made", "--format", "json")
+    assert "Permuting labels through made" in run.err
+    assert json.loads(run.out)[0]["p_value"] == 0.001

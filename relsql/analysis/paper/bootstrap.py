@@ -1,0 +1,148 @@
+"""The variance of features' scores by resampling whole hubs or, as in the paper's section 4.1, links."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from relsql import progress
+from relsql.analysis.paper.search import scores
+from relsql.analysis.paper.stand_ins import all_hops, builder_on, spine, stand_in
+from relsql.analysis.paper.subjects import Subjects, values_of
+from relsql.analysis.study import Study
+from relsql.arguments import Rng
+from relsql.errors import UsageError, at_least, one_of
+from relsql.features.aggregates.builder import Builder
+from relsql.features.aggregates.tree import Feature
+from relsql.stats.random_features import blocks
+from relsql.stats.resampling import hub_copies, link_pseudosample, weighted_scores
+from relsql.store.catalog import Attributed
+from relsql.store.hubs import HubPath
+from relsql.store.paths import Hop, Path
+
+METHODS = ("hubs", "links")
+
+
+class HubBootstrap:
+    """Pseudosamples of whole hubs on each hub path, and of single objects. They are the same at each call."""
+
+    def __init__(self, study: Study, hubs: Sequence[HubPath], samples: int, rng: Rng) -> None:
+        at_least("samples", samples, 20)
+        self._study, self._samples, self._hubs = study, samples, [study.itself, *hubs]
+        self._incidences = [study.incidence(hub) for hub in self._hubs]
+        self._seeds = np.random.default_rng(rng).integers(2**62, size=len(self._hubs))
+
+    def draws(self, values: np.ndarray) -> tuple[np.ndarray, list[str]]:
+        """Scores as pseudosamples by features, each on the path where it varies most, and those paths.
+
+        A feature's own path is not enough: a movie's runtime may be clustered by studio.
+        """
+        by_path = np.empty((len(self._hubs), self._samples, values.shape[1]))
+        with progress.task("Resampling hubs", by_path[:, :, 0].size) as advance:
+            for draws, incidence, seed in zip(by_path, self._incidences, self._seeds, strict=True):
+                rng = np.random.default_rng(seed)
+                for block in blocks(self._samples, 2 * max(incidence.shape)):
+                    draws[block] = scores(self._study, values, hub_copies(incidence, len(draws[block]), rng))
+                    advance(len(draws[block]))
+        widest = np.nan_to_num([pd.DataFrame(draws).var() for draws in by_path]).argmax(axis=0)
+        return by_path[widest, :, np.arange(len(widest))].T, [self._hubs[each].name for each in widest]
+
+
+def bootstrap(subjects: Subjects, method: str, samples: int, confidence: float, rng: Rng) -> pd.DataFrame:
+    at_least("samples", samples, 20)
+    if not 0 < confidence < 1:
+        raise UsageError(f"confidence must be between 0 and 1, not {confidence}.")
+    if one_of("method", method, METHODS) == "hubs":
+        draws, paths = HubBootstrap(subjects.study, subjects.hubs, samples, rng).draws(subjects.values)
+    else:
+        draws, paths = _link_draws(subjects, samples, np.random.default_rng(rng))
+    spread = pd.DataFrame(draws)
+    low, high = spread.quantile([(1 - confidence) / 2, (1 + confidence) / 2]).to_numpy()
+    return subjects.scored().assign(variance=spread.var(), score_low=low, score_high=high, resampled=paths)
+
+
+def _link_draws(subjects: Subjects, samples: int, rng: np.random.Generator) -> tuple[np.ndarray, list[str]]:
+    builder, features = subjects.definitions("The link bootstrap")
+    study, hops = subjects.study, list(map(_first_hop, features))
+    draws = np.full((samples, len(features)), np.nan)
+    with progress.task("Resampling links", samples * len(set(hops))) as advance:
+        for hop in dict.fromkeys(hops):
+            columns = [position for position, each in enumerate(hops) if each == hop]
+            incidence, hub_ids = study.incidence_and_ids(HubPath(_path(study, hop)))
+            ends = incidence.nonzero()[0], hub_ids[incidence.nonzero()[1]]
+            for block in blocks(samples * bool(incidence.nnz), 16 * incidence.nnz):
+                count = block.stop - block.start
+                if hop:
+                    chosen = [features[each] for each in columns]
+                    draws[block, columns] = _relinked_scores(study, builder, chosen, hop, ends, count, rng)
+                else:
+                    copies = rng.multinomial(len(study), np.full(len(study), 1 / len(study)), count)
+                    draws[block, columns] = scores(study, subjects.values[:, columns], copies)
+                advance(count)
+    return draws, [str(_path(study, hop)) for hop in hops]
+
+
+def _path(study: Study, hop: Hop | None) -> Path:
+    return Path(study.label.type, (hop,) if hop else ())
+
+
+def _first_hop(feature: Feature) -> Hop | None:
+    """The hop whose links are drawn. An object's own attribute has none, and the objects are drawn."""
+    hops, _ = spine(feature)
+    if hops and sum(hop.link == hops[0].link for hop in all_hops(feature)) > 1:
+        raise UsageError(
+            f"{feature} follows {hops[0].link.name} twice, and the link bootstrap draws each link for one "
+            "step only. Use the method 'hubs'."
+        )
+    return hops[0] if hops else None
+
+
+def _relinked_scores(
+    study: Study,
+    builder: Builder,
+    features: Sequence[Feature],
+    hop: Hop,
+    ends: tuple[np.ndarray, np.ndarray],
+    count: int,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """Scores on `count` pseudosamples, whose objects join X's table under new, negative ids.
+
+    Further versions of a hub would have the same attributes, so links lead to the original.
+    """
+    drawn, versions = np.stack([link_pseudosample(ends, rng)[:2] for _ in range(count)], axis=1)
+    rows, samples = ends[0][drawn], np.arange(count)[:, None]
+    identities, objects = np.unique(
+        (samples * (versions.max() + 1) + versions) * len(study) + rows, return_inverse=True
+    )
+    links = {"new_id": -1 - objects.ravel(), "x_id": study.ids[rows].ravel(), "y_id": ends[1][drawn].ravel()}
+    with study.store.registered(pa.table(links)) as name:
+        relinked = builder_on(builder, "__id < 0", *_relinked_types(hop, name))
+        values = values_of(relinked, [relinked.parse(str(feature)) for feature in features])
+    labels = study.y[identities % len(study)]
+    spans = [slice(each.min(), each.max() + 1) for each in objects.reshape(drawn.shape)]
+    return np.vstack(
+        [
+            weighted_scores(np.ones((1, s.stop - s.start)), values[s], labels[s], study.n_classes)
+            for s in spans
+        ]
+    )
+
+
+def _relinked_types(hop: Hop, drawn: str) -> list[Attributed]:
+    """X's type with the new objects, whose keys sort in their order, and the links that were drawn."""
+    objects = (
+        f"SELECT * FROM {hop.start.table} UNION ALL "
+        "SELECT original.* REPLACE (new_id AS __id, lpad(CAST(-new_id AS VARCHAR), 19, '0') AS __key) "
+        f"FROM (SELECT DISTINCT new_id, x_id FROM {drawn}) JOIN {hop.start.table} AS original ON __id = x_id"
+    )
+    near, far = ("__target", "__source") if hop.direction == "in" else ("__source", "__target")
+    links = (
+        f"SELECT new_id AS {near}, y_id AS {far}, original.* EXCLUDE (x_id, y_id) FROM {drawn} "
+        f"JOIN ({hop.edges('* EXCLUDE (__source, __target)')}) AS original USING (x_id, y_id)"
+    )
+    return [
+        stand_in(hop.start, objects),
+        stand_in(hop.link, links, one_source=False, one_target=False, repeats=True),
+    ]
