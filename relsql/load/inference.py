@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 
 from relsql.load.columns import among
-from relsql.load.shapes import Reference, Shape
+from relsql.load.shapes import Reference, Shape, link_name
 from relsql.load.spellings import MARKERS
 from relsql.load.staging import Column, Tables
 from relsql.store.catalog import Catalog, default_kind, find
@@ -55,7 +55,12 @@ def infer(tables: Tables, shapes: list[Shape], stored: Catalog) -> list[str]:
     doubts = []
     for shape in undeclared:
         for column in filter(_may_be_key, shape.staged.columns):
-            found = _referred_to(tables, shape, column, targets)
+            # A few new rows may show too little, but the link that the column made before is known.
+            before = find(link_name(shape.name, column.name), stored.link_types)
+            found = [
+                target for target in targets if before and target.name.lower() == before.target_type.lower()
+            ]
+            found = found or _referred_to(tables, shape, column, targets)
             if len(found) == 1:
                 shape.references.append(Reference((column.name,), found[0].name))
             elif found:

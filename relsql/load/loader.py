@@ -34,6 +34,12 @@ def load(tables: Tables, plan: Plan, source: str, if_exists: IfExists, where: st
     ):
         for name in before.keys() & after.keys():
             writes.report_losses(before[name], after[name])
+    if if_exists is IfExists.REPLACE:
+        # An implied type that was made anew has kept its objects, rather than loaded them again.
+        for count in change.loaded.counts:
+            owner = change.object_types.get(count.type)
+            if count.family == ObjectType.family and owner and owner.implied:
+                change.count(owner, owner.n_objects - count.loaded)
     return change.loaded
 
 

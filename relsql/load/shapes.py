@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from relsql.errors import DataError
 from relsql.load.mapping import ROW_NUMBER, Document, locate
 from relsql.load.staging import Staged, Tables
 from relsql.store.catalog import Catalog, find
@@ -72,7 +73,11 @@ def mapping_of(shapes: list[Shape], stored: Catalog) -> Document:
     for shape in (shape for shape in shapes if shape not in junctions):
         for ref in shape.references:
             own = {"source": {shape.name: objects[shape.name]["key"]}}
-            links[_link_name(shape, ref, links)] = {**shape.options, **own, **_end("target", ref, by_name)}
+            links[_free_link_name(shape, ref, links)] = {
+                **shape.options,
+                **own,
+                **_end("target", ref, by_name),
+            }
     _keep_referred_columns(objects, shapes, by_name)
     return {"objects": objects, "links": links}
 
@@ -136,10 +141,16 @@ def _is_usable(shape: Shape, ref: Reference, shapes: dict[str, Shape], stored: C
 
 
 def _is_junction(shape: Shape, stored: Catalog) -> bool:
-    if len(shape.references) != 2 or find(shape.name, stored.object_types):
+    if find(shape.name, stored.object_types):
         return False
     if find(shape.name, stored.link_types):
+        if len(shape.references) != 2:
+            raise DataError(
+                f"Cannot tell which columns of {shape.name} are its two ends. Append with a mapping."
+            )
         return True
+    if len(shape.references) != 2:
+        return False
     ends = tuple(name for ref in shape.references for name in ref.columns)
     if any(_folded(ref.columns) == _folded(shape.key) for ref in shape.references) or shape.has_gaps(ends):
         return False
@@ -178,10 +189,13 @@ def _keep_referred_columns(objects: Document, shapes: list[Shape], by_name: dict
                 objects[target.name].setdefault("kinds", {}).update(dict.fromkeys(kept, "categorical"))
 
 
-def _link_name(shape: Shape, ref: Reference, taken: Document) -> str:
+def link_name(table: str, column: str) -> str:
     """`Album_Artist` for Album.ArtistId, and `flights_origin` for flights.origin."""
-    stem = re.sub(r"[_ ]id$|(?<=[a-z\d])(Id|ID)$|_ID$", "", ref.columns[0])
-    one = len(ref.columns) == 1 and stem.lower() not in ("", "id") and ref.columns != shape.key
-    name = f"{shape.name}_{stem if one else ref.table}"
+    return table + "_" + re.sub(r"(?i:[_ ]id)$|(?<=[a-z\d])(Id|ID)$", "", column)
+
+
+def _free_link_name(shape: Shape, ref: Reference, taken: Document) -> str:
+    telling = len(ref.columns) == 1 and ref.columns[0].lower() != "id"
+    name = link_name(shape.name, ref.columns[0] if telling else ref.table)
     names = (name if number == 1 else f"{name}_{number}" for number in range(1, len(taken) + 2))
     return next(name for name in names if not find(name, taken))

@@ -12,13 +12,13 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from relsql.errors import DataError, RelsqlError, UsageError, unknown_name
+from relsql.files import is_duckdb_file
 from relsql.load import oddities, workbook
 from relsql.load.mapping import Dialect, Origin
 from relsql.load.text import TextFile, path_literal, unzipped
 from relsql.progress import task
 from relsql.store.catalog import require
 from relsql.store.connection import Store
-from relsql.store.opening import is_duckdb_file
 
 if TYPE_CHECKING:
     from relsql.load.databases import SourceDatabase

@@ -200,7 +200,11 @@ def _end_type(change: Change, name: str, link: LinkType, linked: str) -> ObjectT
 
 def _refuse_misspelling(change: Change, name: str, keys: str) -> None:
     """An undeclared type whose name and keys are nearly those of a declared one is a slip of the pen."""
-    declared = {owner.name.lower(): owner for owner in change.object_types.values() if not owner.implied}
+    declared = {
+        owner.name.lower(): owner
+        for owner in change.object_types.values()
+        if not owner.implied and abs(len(owner.name) - len(name)) < 2
+    }
     for near in get_close_matches(name.lower(), declared, cutoff=0.75):
         shared = f"SELECT avg((__key IN (SELECT __key FROM {declared[near].table}))::INT) FROM ({keys})"
         if (change.store.value(shared) or 0) > 0.5:

@@ -1,0 +1,172 @@
+"""Folders and workbooks, whose keys and links are inferred."""
+
+import logging
+import sys
+from datetime import date, datetime
+
+import openpyxl
+import pandas as pd
+import pytest
+
+from relsql import DataError, UsageError
+from tests.load.helpers import contents, counts, links, objects, write
+
+FILMS = {
+    "movies.csv": "id,title,studio_id,year\n1,A,1,1\n2,B,2,2\n3,C,,1\n",
+    "studios.csv": "id,name,parent_id\n1,Fox,\n2,Lux,1\n",
+    "people.csv": "PersonId,name\n1,Ann\n2,Bo\n",
+    "cast.csv": "movie_id,PersonId,billing\n1,1,1\n2,1,1\n3,2,2\n",
+    "README.md": "Some films.",
+    "notes.json": "{}",
+}
+
+
+def ends(db):
+    return {name: (link.source_type, link.target_type) for name, link in db.catalog.link_types.items()}
+
+
+def test_links_are_inferred_from_names_and_printed(db, tmp_path, caplog):
+    caplog.set_level(logging.INFO, "relsql")
+    db.load(write(tmp_path, FILMS).parent)
+    assert ends(db) == {
+        "cast": ("movies", "people"),
+        "movies_studio": ("movies", "studios"),
+        "studios_parent": ("studios", "studios"),
+    }
+    assert objects(db, "movies")["1"] == {"title": "A", "year": 1}
+    assert links(db, "cast") == [("1", "1", 1), ("2", "1", 1), ("3", "2", 2)]
+    assert "Link cast, from movies (movie_id) to people (PersonId)." in caplog.messages
+    assert "Passed over, as not tables by their names: notes.json." in caplog.messages
+
+
+def test_parquet_tables_give_the_same_database(db, tmp_path):
+    db.load(write(tmp_path / "csv", FILMS).parent)
+    before = contents(db)
+    for path in (tmp_path / "csv").glob("*.csv"):
+        pd.read_csv(path).to_parquet(tmp_path / f"{path.stem}.parquet")
+    db.load(tmp_path, replace=True)
+    assert contents(db) == before
+
+
+FLIGHTS = {
+    "airports.csv": "faa,alt\nJFK,13\nLAX,125\nSFO,13\n",
+    "planes.csv": "tailnum,year\nN1,2013\nN2,2004\n",
+    "flights.csv": "year,origin,dest,tailnum,hour\n"
+    "2013,JFK,LAX,N1,13\n2013,LAX,SFO,NA,13\n2013,JFK,LAX,N9,125\n",
+}
+
+
+def test_links_are_inferred_from_text_that_joins_but_not_from_numbers(db, tmp_path):
+    assert db.load(write(tmp_path, FLIGHTS).parent).n_rejected == 1
+    assert set(ends(db)) == {"flights_origin", "flights_dest", "flights_tailnum"}
+    assert objects(db, "flights")["3"] == {"year": 2013, "hour": 125}
+
+
+def test_new_rows_alone_are_appended_to_their_types(db, tmp_path):
+    db.load(write(tmp_path / "old", FLIGHTS).parent)
+    new = {"flights.csv": "year,origin,dest,tailnum,hour\n2014,SFO,JFK,N2,1\n"}
+    assert counts(db.load(write(tmp_path / "new", new), append=True)) == dict.fromkeys(
+        ["flights", *ends(db)], 1
+    )
+    assert ("4", "SFO") in links(db, "flights_origin")
+
+
+def test_two_plausible_readings_are_named_and_stop_the_load(db, tmp_path):
+    write(tmp_path, FILMS | {"prizes.csv": "prize_id,winner_id\n7,1\n8,2\n"})
+    doubt = "prizes.winner_id could refer to movies.id or people.PersonId or studios.id"
+    with pytest.raises(DataError, match=f"(?s){doubt}.*relsql map"):
+        db.load(tmp_path)
+    assert not db.catalog.object_types
+    mapping = db.map(tmp_path)
+    assert f"# Not linked: {doubt}" in mapping
+    db.load(write(tmp_path, {"m.toml": mapping}))
+    assert objects(db, "prizes")["7"] == {"winner_id": 1}
+
+
+def test_a_name_whose_values_do_not_join_is_no_link(db, tmp_path, caplog):
+    db.load(write(tmp_path, FILMS | {"movies.csv": "id,studio_id\n1,71\n2,72\n3,73\n"}).parent)
+    assert "movies_studio" not in ends(db)
+    assert "too few of its values join" in caplog.text
+
+
+def test_a_repeated_id_is_an_error_and_not_a_table_without_a_key(db, tmp_path):
+    with pytest.raises(DataError, match=r"movies\.csv, line 5: duplicate key '1'"):
+        db.load(write(tmp_path, FILMS | {"movies.csv": FILMS["movies.csv"] + "1,D,1,1\n"}).parent)
+
+
+def test_a_table_with_another_tables_key_is_linked_to_it(db, tmp_path):
+    db.load(write(tmp_path, FILMS | {"ratings.csv": "movie_id,stars\n1,5\n3,2\n"}).parent)
+    assert links(db, "ratings_movie") == [("1", "1"), ("2", "3")]
+
+
+def test_a_three_line_header_declares_keys(db, tmp_path):
+    files = {
+        "trains.csv": "id,way\ninteger,varchar\nprimary key,\n1,east\n",
+        "cars.csv": "no,of,wheels\ninteger,integer,integer\nprimary key,foreign key [trains.id],\n5,1,2\n",
+    }
+    db.load(write(tmp_path, files).parent)
+    assert (objects(db, "cars"), links(db, "cars_of")) == ({"5": {"wheels": 2}}, [("5", "1")])
+
+
+@pytest.mark.parametrize(
+    ("folder", "expected"),
+    [
+        ("mutagenesis", {"molecule": 188, "atom": 4_893, "bond": 5_243, "atom_molecule": 4_893}),
+        ("trains", {"trains": 20, "cars": 63, "cars_tid": 63}),
+    ],
+)
+def test_real_folders(db, data, folder, expected):
+    assert counts(db.load(data / folder)) == expected
+
+
+def test_a_source_with_nothing_to_read(db, tmp_path):
+    with pytest.raises(DataError, match="holds nothing that relsql reads"):
+        db.load(tmp_path)
+    with pytest.raises(UsageError, match="use add_objects"):
+        db.load(pd.DataFrame())
+
+
+def workbook(path, **sheets):
+    book = openpyxl.Workbook()
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    book.save(path)
+    return path
+
+
+def test_each_sheet_of_a_workbook_is_a_table(db, tmp_path):
+    shops = [
+        ["Our shops"],
+        [],
+        [None, "Shop ID", "zip", "opened"],
+        [None, 1, "01234", datetime(2020, 1, 2)],
+        [],
+        [None, 2.0, "99999"],
+    ]
+    sales = [["sale_id", "Shop ID", "price", "paid"], ["007", 1, 1.234, True], ["8", "2", "#N/A", False]]
+    db.load(workbook(tmp_path / "book.xlsx", shops=shops, sales=sales))
+    assert objects(db, "shops") == {
+        "1": {"zip": "01234", "opened": date(2020, 1, 2)},
+        "2": {"zip": "99999", "opened": None},
+    }
+    assert objects(db, "sales") == {
+        "007": {"price": 1.234, "paid": True},
+        "8": {"price": None, "paid": False},
+    }
+    assert links(db, "sales_Shop") == [("007", "1"), ("8", "2")]
+
+
+def test_a_workbook_that_cannot_be_read_truly_is_refused(db, tmp_path):
+    with pytest.raises(DataError, match="cell B2: its formula has never been calculated"):
+        db.load(workbook(tmp_path / "book.xlsx", t=[["id", "v"], [1, "=1+1"]]))
+    with pytest.raises(DataError, match=r"cannot be read as an \.xlsx"):
+        db.load(write(tmp_path, {"bad.xlsx": "id\n1\n"}))
+
+
+def test_a_missing_extra_is_named(db, tmp_path, monkeypatch):
+    path = workbook(tmp_path / "book.xlsx", t=[["id"], [1]])
+    monkeypatch.setitem(sys.modules, "openpyxl", None)
+    with pytest.raises(UsageError, match=r"relsql\[excel\]"):
+        db.load(path)
