@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from relsql.analysis.noise import NoiseTrials
-from relsql.analysis.ranking.dependence import Dependence, TooLittleData
+from relsql.analysis.ranking.dependence import Dependence, TooLittleData, one_thread
 from relsql.analysis.ranking.structure import Structure
 from relsql.analysis.study import Study
 from relsql.arguments import Rng
@@ -19,6 +19,7 @@ from relsql.store.hubs import HubPath
 logger = logging.getLogger("relsql")
 
 
+@one_thread
 def selection_bias(
     study: Study, hubs: Sequence[HubPath], trials: int, rng: Rng, *, adjusted: bool = True
 ) -> pd.DataFrame:

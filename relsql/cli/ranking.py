@@ -1,14 +1,19 @@
 """The commands that choose among features."""
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
 from relsql.cli.common import (
+    AllowOption,
     DatabasePath,
+    DepthOption,
+    ExcludeOption,
     Format,
     FormatOption,
+    GivenOption,
     HubsOption,
+    IncludeOption,
     LabelOption,
     PathsOption,
     SeedOption,
@@ -34,24 +39,20 @@ _TABLE_COLUMNS = [
 _TABLE_ROWS = 20
 
 
-def _names(help_text: str) -> Any:
-    return typer.Option(help=f"{help_text} Repeat for more.")
-
-
 @commands.command()
 def rank(
     database: DatabasePath,
     label: LabelOption,
-    depth: Annotated[int, typer.Option(min=0, help="How many links away to look.")] = 1,
+    depth: DepthOption = 1,
     where: WhereOption = None,
-    given: Annotated[list[str] | None, _names("An attribute or feature to adjust every test for.")] = None,
-    include: Annotated[list[str] | None, _names("Search only this attribute, link, type or path.")] = None,
-    exclude: Annotated[list[str] | None, _names("Leave out this attribute, link, type or path.")] = None,
-    allow: Annotated[list[str] | None, _names("An outcome that features may read after all.")] = None,
+    given: GivenOption = None,
+    include: IncludeOption = None,
+    exclude: ExcludeOption = None,
+    allow: AllowOption = None,
     paths: PathsOption = None,
     hubs: HubsOption = None,
     method: Annotated[
-        str, typer.Option(help="p_value, or chi_square for the usual, biased order.")
+        str, typer.Option(help="p_value; chi_square, the usual, biased order; lower_bound or equivalence.")
     ] = "p_value",
     correction: Annotated[str, typer.Option(help="holm or benjamini_hochberg.")] = "holm",
     alpha: Annotated[float, typer.Option(help="A feature holds when p_adjusted is below this.")] = 0.05,
@@ -85,7 +86,8 @@ def rank(
         )
     is_table = form is Format.TABLE
     shown = result.iloc[: top or (_TABLE_ROWS if is_table else None)]
-    print_frame(rounded(shown[_TABLE_COLUMNS]) if is_table else shown, form)
+    columns = [*_TABLE_COLUMNS, *shown.columns.intersection(["lower_bound", "equivalence_class", "variance"])]
+    print_frame(rounded(shown[columns]) if is_table else shown, form)
     cut = [f"These are the first {len(shown):,} of {len(result):,} rows; --top prints more."]
     explain([*cut * (len(shown) < len(result)), *ranking_sentences(result)], form)
 

@@ -39,8 +39,9 @@ class Ranking(Base):
         `p_value` allows for objects that share a hub and for the search within the family. `p_adjusted`
         allows for the number of families too, by "holm" or "benjamini_hochberg", and `verdict` is "holds"
         where it is below `alpha`. `chi_square` and `p_naive` are the usual test of `feature`, and
-        `method="chi_square"` ranks by that instead. `effect` is the change in the label for a standard
-        deviation of `feature`. A family that cannot be tested has a `p_value` of 1 and no `z`.
+        `method="chi_square"` ranks by that instead; "lower_bound" and "equivalence" are the paper's two
+        schemes. `effect` is the change in the label for a standard deviation of `feature`.
+        A family that cannot be tested has a `p_value` of 1 and no `z`.
 
         `features` ranks columns that were built elsewhere, each as a family: a DataFrame indexed by key, or
         the result of `extract`. `feature_paths` may give their path, or a path for each of some. A column
@@ -48,10 +49,11 @@ class Ranking(Base):
 
         `paths` and `hubs` add to the default hub paths.
         """
+        from relsql.analysis.paper.schemes import rank_by
         from relsql.analysis.ranking.search import Search
-        from relsql.analysis.ranking.table import Options, rank
+        from relsql.analysis.ranking.table import Options
 
-        options = Options(method, correction, alpha)
+        options = Options(correction=correction, alpha=alpha)
         search = Search(
             depth=depth,
             features=features,
@@ -64,7 +66,7 @@ class Ranking(Base):
             hubs=hubs,
         )
         with search.candidates(self._store, self.catalog, self._label(label, where)) as candidates:
-            return rank(candidates, options, rng)
+            return rank_by(method, candidates, options, rng)
 
     def selection_bias(
         self,

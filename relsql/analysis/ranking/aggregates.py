@@ -77,7 +77,7 @@ def as_series(feature: Feature, column: pa.ChunkedArray) -> pd.Series:
     if feature.sort == "date":
         return column.cast(pa.timestamp("us")).to_pandas()
     if feature.sort == "boolean" or not feature.categorical:
-        return column.cast(pa.float64(), safe=False).to_pandas()
+        return pd.Series(column.cast(pa.float64(), safe=False).to_numpy(), copy=False)
     return column.dictionary_encode().to_pandas()
 
 

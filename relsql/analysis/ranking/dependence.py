@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
+from threadpoolctl import ThreadpoolController
 
 from relsql import progress
 from relsql.analysis.ranking.structure import Group, Structure
@@ -27,6 +28,10 @@ _FIT_SIMULATIONS = 2**21, 8, 32
 _TEST_SIMULATIONS = 2**23, 48, 256
 
 logger = logging.getLogger("relsql")
+
+
+# The matrix products are narrow. More threads gain little, and on a busy machine cost tenfold as they spin.
+one_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
 
 
 class TooLittleData(DataError):
@@ -59,14 +64,14 @@ class Dependence:
                 )
                 self._models.append(NullModel(label, covariance, self.covariates, tests, test_seed))
                 advance(1)
-        self._reduced: dict[tuple[Group, ...], list[NullModel]] = {(): self._models}
+        self._reduced: tuple[tuple[Group, ...], list[NullModel]] = (), self._models
 
     def models(self, without: tuple[Group, ...] = ()) -> list[NullModel]:
-        """The models, or the same without some covariates."""
-        if without not in self._reduced:
+        """The models, or the same without some covariates. They are large, so only the latest are kept."""
+        if without and without != self._reduced[0]:
             covariates = self.structure.covariates(without)
-            self._reduced[without] = [model.with_covariates(covariates) for model in self._models]
-        return self._reduced[without]
+            self._reduced = without, [model.with_fewer(covariates) for model in self._models]
+        return self._reduced[1] if without else self._models
 
     def measured_by(self, column: np.ndarray) -> tuple[Group, ...]:
         """The covariates that a column from outside merely restates, as a count of links does."""

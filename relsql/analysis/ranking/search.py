@@ -38,6 +38,7 @@ class Candidates:
     """Each call of `families` computes all `count` of them afresh. `given` holds covariates as columns."""
 
     study: Study
+    builder: Builder
     hubs: list[HubPath]
     given: list[np.ndarray]
     count: int
@@ -87,7 +88,7 @@ class Search:
                     "shorten `exclude` or `given`."
                 )
             hubs = self._hub_paths(study, catalog, filter(None, paths))
-            yield Candidates(study, hubs, _given_columns(builder, given), len(paths), families)
+            yield Candidates(study, builder, hubs, _given_columns(builder, given), len(paths), families)
 
     @contextmanager
     def _narrowed(self, store: Store, label: Label, columns: Columns) -> Iterator[Label]:

@@ -4,11 +4,14 @@ from collections.abc import Sequence
 from typing import Literal
 
 import numpy as np
+from scipy import sparse
 
 from relsql.analysis.study import Study
+from relsql.features.aggregates.builder import Builder
+from relsql.features.aggregates.tree import Aggregate, Step
 from relsql.stats.mixed.communities import Communities
 from relsql.stats.mixed.covariance import Term
-from relsql.stats.mixed.covariates import degree_columns, hub_size_columns, with_intercept
+from relsql.stats.mixed.covariates import count_columns, hub_size_columns, with_intercept
 from relsql.store.hubs import HubPath
 from relsql.store.paths import Path
 
@@ -24,9 +27,18 @@ class _WithItself(HubPath):
 
 
 class Structure:
-    """`terms[0]` is each object alone. `given` holds the columns that every test is adjusted for."""
+    """`terms[0]` is each object alone. `given` holds the columns that every test is adjusted for.
 
-    def __init__(self, study: Study, hubs: Sequence[HubPath], given: Sequence[np.ndarray] = ()) -> None:
+    With a `builder` whose rows have times, only the links that each object can see are counted.
+    """
+
+    def __init__(
+        self,
+        study: Study,
+        hubs: Sequence[HubPath],
+        given: Sequence[np.ndarray] = (),
+        builder: Builder | None = None,
+    ) -> None:
         self._n, self._given = len(study), given
         self.terms = [Term.identity(len(study))]
         self._by_hub = {study.itself: self.terms[0]}
@@ -35,9 +47,11 @@ class Structure:
         for hub in hubs:
             incidence = study.incidence(hub)
             self.terms.append(Term.of(incidence))
+            timed = builder if builder and builder.rules.clock and not hub.attribute else None
+            degrees, sizes = _visible_counts(timed, hub.path) if timed else _counts(incidence)
             first = f"={hub.name}" if hub.attribute else hub.path.hops[0].link.name
-            self._columns.append(((first, "degree"), degree_columns(incidence).astype(np.float32)))
-            self._columns.append(((first, "size"), hub_size_columns(incidence)))
+            self._columns.append(((first, "degree"), count_columns(degrees, len(study)).astype(np.float32)))
+            self._columns.append(((first, "size"), hub_size_columns(sizes, incidence.shape[1])))
             self._by_hub[hub] = self.terms[-1]
             if len(hub.path.hops) == 1 and hub.path.hops[0].within_type:
                 incidence = study.incidence(_WithItself(hub.path))
@@ -81,6 +95,26 @@ def counted_by(path: Path) -> tuple[Group, ...]:
     if all(hop.to_one for hop in rest):
         return ((first.link.name, "degree"),)
     return ((first.link.name, "size"),) if rest[0].link == first.link else ()
+
+
+def _counts(incidence: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
+    """Each object's number of hubs, and their mean size."""
+    degrees = np.diff(incidence.indptr).astype(np.float64)
+    sizes = np.bincount(incidence.indices, minlength=incidence.shape[1]).astype(np.float64)
+    return degrees, incidence @ sizes / np.where(degrees > 0, degrees, np.nan)
+
+
+def _visible_counts(builder: Builder, path: Path) -> tuple[np.ndarray, np.ndarray]:
+    """`_counts` as of each object's time. Sizes are left unknown past one link.
+
+    Later links may be effects of the label. To adjust for them would hide its causes, and make whatever else
+    draws links look like one.
+    """
+    steps = tuple(map(Step, path.hops))
+    others = Aggregate("mean", steps[:1], Aggregate("count", (Step(path.hops[0].reversed()),)))
+    table = builder.table([Aggregate("count", steps), *[others] * (len(steps) == 1)])
+    degrees, *sizes = (column.cast("float64").to_numpy() for column in table.columns)
+    return degrees, sizes[0] + 1 if sizes else np.full(len(degrees), np.nan)
 
 
 def _links(path: Path) -> tuple[str, ...]:

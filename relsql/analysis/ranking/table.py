@@ -7,7 +7,7 @@ import pandas as pd
 from scipy.special import chdtri, ndtri
 
 from relsql import progress
-from relsql.analysis.ranking.dependence import Dependence
+from relsql.analysis.ranking.dependence import Dependence, one_thread
 from relsql.analysis.ranking.family import in_blocks
 from relsql.analysis.ranking.scoring import Row, score_block
 from relsql.analysis.ranking.search import Candidates
@@ -53,16 +53,17 @@ class Options:
             raise UsageError(f"alpha must be between 0 and 1, not {self.alpha}.")
 
 
+@one_thread
 def rank(candidates: Candidates, options: Options, rng: Rng) -> pd.DataFrame:
     """Fit the label's dependence once, then test each family against it."""
-    structure = Structure(candidates.study, candidates.hubs, candidates.given)
+    structure = Structure(candidates.study, candidates.hubs, candidates.given, candidates.builder)
     dependence = Dependence(candidates.study, structure, rng)
     ordering, rows = METHODS[options.method], list[Row]()
     with progress.task("Testing features", candidates.count) as advance:
         for block in in_blocks(candidates.families()):
             rows += score_block(dependence, block, naive=ordering.naive)
             advance(len(block.families))
-    frame = _ordered(_completed(pd.DataFrame(rows), options), ordering)[COLUMNS.split()]
+    frame = ordered(_completed(pd.DataFrame(rows), options), ordering)[COLUMNS.split()]
     label = dependence.study.label
     frame.attrs = {
         "label": label.text,
@@ -103,7 +104,7 @@ def _verdicts(frame: pd.DataFrame, alpha: float) -> np.ndarray:
     return np.select(list(reasons.values()), list(reasons), "shared_hubs")
 
 
-def _ordered(frame: pd.DataFrame, ordering: Ordering) -> pd.DataFrame:
+def ordered(frame: pd.DataFrame, ordering: Ordering) -> pd.DataFrame:
     """Values that differ by rounding alone are tied, and ties are ordered by name."""
     keys = pd.DataFrame({name: _coarse(frame[name].to_numpy()) for name in ordering.columns})
     keys[["feature", "path"]] = frame[["feature", "path"]]

@@ -10,10 +10,15 @@ from scipy import sparse
 
 # A term does not matter if its largest hub adds less than this share of the private variance.
 _NEGLIGIBLE = 0.02
+_ROWS_A_SUM = 4096
 
 
 def column_dots(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    return np.einsum("ij,ij->j", left, right)
+    """Each column's dot product. Summed in one run, single precision would drift by percents."""
+    total = np.zeros(left.shape[1])
+    for start in range(0, len(left), _ROWS_A_SUM):
+        total += np.einsum("ij,ij->j", left[start : start + _ROWS_A_SUM], right[start : start + _ROWS_A_SUM])
+    return total
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +52,10 @@ class Term:
         """Each shared hub's size, an object with d hubs counting 1/d."""
         return np.bincount(self.shared.indices, self.shared.data**2, self.shared.shape[1])
 
+    @property
+    def largest(self) -> float:
+        return self.weights.max(initial=1)
+
     @cached_property
     def effective_hubs(self) -> float:
         """How many hubs of equal size would be as concentrated."""
@@ -64,8 +73,7 @@ class Term:
     def squares(self, columns: np.ndarray) -> np.ndarray:
         """`|Z' c|^2` for each column c, in the columns' own precision."""
         sums = self.shared.astype(columns.dtype, copy=False).T @ columns
-        private = np.einsum("i,ij,ij->j", self.private.astype(columns.dtype), columns, columns)
-        return (column_dots(sums, sums) + private).astype(np.float64)
+        return column_dots(sums, sums) + self.private.astype(columns.dtype) @ np.square(columns)
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,18 +96,24 @@ class Covariance:
 
     def trimmed(self) -> "Covariance":
         """The same without terms too small to matter, each of which would slow every solve."""
-        largest = np.array([term.weights.max(initial=1) for term in self.terms])
+        largest = np.array([term.largest for term in self.terms])
         kept = self.variances * largest > _NEGLIGIBLE * self.variances[0]
         return Covariance(list(compress(self.terms, kept)), self.variances[kept])
 
     def times(self, columns: np.ndarray) -> np.ndarray:
-        """`S columns`."""
-        product = self.shared @ (self.shared.T @ columns)
-        product += self.private[:, None] * columns
+        """`S columns`, in the columns' own precision."""
+        shared = self._single if columns.dtype == np.float32 else self.shared
+        product = shared @ (shared.T @ columns)
+        product += self.private[:, None].astype(columns.dtype) * columns
         return product
 
     def simulate(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """`count` normal labels with this covariance, as columns."""
         n, n_hubs = self.shared.shape
-        own = np.sqrt(self.private)[:, None] * rng.standard_normal((n, count), np.float32)
-        return own + self.shared @ rng.standard_normal((n_hubs, count), np.float32)
+        own = rng.standard_normal((n, count), np.float32)
+        own *= np.sqrt(self.private, dtype=np.float32)[:, None]
+        return own + self._single @ rng.standard_normal((n_hubs, count), np.float32)
+
+    @cached_property
+    def _single(self) -> sparse.csr_array:
+        return self.shared.astype(np.float32)

@@ -1,7 +1,6 @@
 """Columns that describe how an object is linked. Aggregates of pure noise follow them, and so may a label."""
 
 import numpy as np
-from scipy import sparse
 
 # Under this many hubs, a path's hubs cannot spare more than one covariate, nor estimate a variance alone.
 FEW_HUBS = 10
@@ -24,17 +23,11 @@ def count_columns(counts: np.ndarray, units: int) -> np.ndarray:
     return np.column_stack([counts, logs, logs**2, counts[:, None] > cuts[cuts < counts.max()]])
 
 
-def degree_columns(incidence: sparse.csr_array) -> np.ndarray:
-    return count_columns(np.diff(incidence.indptr).astype(np.float64), incidence.shape[0])
-
-
-def hub_size_columns(incidence: sparse.csr_array) -> np.ndarray:
-    """The logarithm of the mean size of an object's hubs, and its square. No hub counts as the average."""
-    sizes = np.bincount(incidence.indices, minlength=incidence.shape[1]).astype(np.float64)
-    degrees = np.diff(incidence.indptr)
-    linked = degrees > 0
-    logs = np.log((incidence @ sizes)[linked] / degrees[linked])
-    columns = np.zeros((len(degrees), 1 if len(sizes) < FEW_HUBS else 2))
+def hub_size_columns(sizes: np.ndarray, n_hubs: int) -> np.ndarray:
+    """The logarithm of the mean size of an object's hubs, and its square. NaN counts as the average."""
+    linked = ~np.isnan(sizes)
+    logs = np.log(sizes[linked])
+    columns = np.zeros((len(sizes), 1 if n_hubs < FEW_HUBS else 2))
     if len(logs) and np.ptp(logs) > 1e-9:
         powers = logs[:, None] ** np.arange(1, columns.shape[1] + 1)
         columns[linked] = powers - powers.mean(axis=0)

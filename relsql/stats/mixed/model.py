@@ -5,6 +5,7 @@ With g the part of a feature that the covariates leave, the score is `g' P y`. I
 """
 
 from collections.abc import Iterator, Sequence
+from copy import copy
 from dataclasses import dataclass
 from functools import cached_property
 from hashlib import sha1
@@ -19,7 +20,7 @@ from relsql.stats.mixed.covariates import new_directions
 from relsql.stats.mixed.sandwich import sandwich
 from relsql.stats.mixed.solver import Precision
 
-_LABEL_TOLERANCE = 1e-7
+_LABEL_TOLERANCE = 1e-6
 # A feature of which the covariates leave less than this share, such as a sum of years, only restates them.
 _LEAST_LEFT = 1e-3
 _KEPT_CONTROL_CELLS = 2**24
@@ -61,15 +62,23 @@ class NullModel:
     ) -> None:
         self.label, self.covariance = label, covariance
         self._simulations, self._seed = simulations, seed
-        self._precision = Precision(covariance, covariates)
-        self._residual = self._precision.times(label[:, None], _LABEL_TOLERANCE).astype(np.float32)
-        weighted = Precision(covariance, covariates[:, :0]).times(covariates)
-        self._covariates, self._coefficients = _projection(covariates, weighted)
-        self._solved: dict[bytes, tuple[np.ndarray, np.ndarray]] = {}
+        self._adjust_for(covariates, Precision(covariance, covariates[:, :0]).times(covariates))
 
-    def with_covariates(self, covariates: np.ndarray) -> "NullModel":
-        """The same label and variances, with other covariates."""
-        return NullModel(self.label, self.covariance, covariates, self._simulations, self._seed)
+    def with_fewer(self, covariates: np.ndarray) -> "NullModel":
+        """The same label and variances, with covariates that lie in the span of these."""
+        model = copy(self)
+        model._adjust_for(covariates, self._weighted @ (self._basis.T @ covariates))
+        return model
+
+    def _adjust_for(self, covariates: np.ndarray, weighted: np.ndarray) -> None:
+        """`weighted` is the inverse of S times the covariates."""
+        self._basis, self._weighted = covariates, weighted.astype(np.float32)
+        exact = Precision(self.covariance, covariates, _LABEL_TOLERANCE)
+        self._residual = exact.times(self.label[:, None]).astype(np.float32)
+        self._covariates, self._coefficients = _projection(covariates, weighted)
+        self._precision = Precision(self.covariance, self._covariates)
+        self._solved: dict[bytes, tuple[np.ndarray, np.ndarray]] = {}
+        self._null_residuals: np.ndarray | None = None
 
     def test(self, features: np.ndarray, settings: Sequence[Setting], *, exact: bool) -> Scores:
         """Test standardised columns, each in its own setting.
@@ -82,9 +91,11 @@ class NullModel:
         if exact:
             information = column_dots(left, self._precision.times(left))
         else:
+            if self._null_residuals is None:
+                self._null_residuals = self._simulated()
             null_scores = self._null_residuals.T @ left
             information = column_dots(null_scores, null_scores) / self._simulations
-        information = np.where(testable, information.astype(np.float64), np.nan)
+        information = np.where(testable, information, np.nan)
         score = products.sum(axis=0, dtype=np.float64)
         variance = information.copy()
         for origins, run in _runs([setting.origins for setting in settings]):
@@ -96,8 +107,7 @@ class NullModel:
             log_p = np.maximum(log_p, np.log(np.maximum(tail, np.finfo(float).tiny)))
         return Scores(z, log_p, score / information, np.sqrt(variance) / information)
 
-    @cached_property
-    def _null_residuals(self) -> np.ndarray:
+    def _simulated(self) -> np.ndarray:
         rng, count = np.random.default_rng(self._seed), self._simulations
         residuals = np.empty((len(self.label), count), np.float32)
         for start in range(0, count, 16):
@@ -132,7 +142,7 @@ class NullModel:
         if sum(columns.size for columns, _ in self._solved.values()) > _KEPT_CONTROL_CELLS:
             self._solved = {key: pair for key, pair in self._solved.items() if key in wanted}
         new = {
-            key: new_directions(control.columns, self._precision.covariates).astype(np.float32)
+            key: new_directions(control.columns, self._basis).astype(np.float32)
             for key, control in wanted.items()
             if key not in self._solved
         }

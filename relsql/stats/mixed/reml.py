@@ -13,11 +13,14 @@ MAX_STEPS = 100
 
 # The fit ends when a step promises less log-likelihood than this: about a fifth of a standard error.
 _LEAST_GAIN = 0.02
+# On large data it ends sooner, when no step changes the variance of a hub's mean by more than this share.
+_LEAST_CHANGE = 0.03
 # The most that one step may divide a variance by. Unchecked steps overshoot where a path has few hubs.
 _MAX_SHRINK = 5.0
 # The share of the label's variance that is always private, which keeps S invertible.
 _LEAST_PRIVATE = 0.01
-_CURVATURE_TOLERANCE = 0.03
+# The label and its simulations are solved alike, so a loose solve leaves their difference unbiased.
+_TOLERANCE = 0.01
 
 
 def fit_dependence(
@@ -28,10 +31,12 @@ def fit_dependence(
     simulations: int,
     seed: int,
 ) -> Covariance:
-    """Fit the hubs' terms, and then again with those of any communities that the label turns out to follow."""
+    """Fit the hubs' terms, then again with those of any communities that the label turns out to follow."""
     covariance = fit_covariance(label, terms, covariates, simulations, seed).trimmed()
     if communities:
-        residuals = _residuals(Precision(covariance, covariates), label, 2 * simulations, seed + 1)
+        residuals = _residuals(
+            Precision(covariance, covariates, _TOLERANCE), label, 2 * simulations, seed + 1
+        )
         if wider := [term for each in communities if each.matter(residuals) for term in each.terms]:
             return fit_covariance(label, [*terms, *wider], covariates, simulations, seed).trimmed()
     return covariance
@@ -51,14 +56,16 @@ def fit_covariance(
         return Covariance(terms, np.array([total]))
     variances = np.array([0.5, *[0.5 / (len(terms) - 1)] * (len(terms) - 1)])
     pace, last_step = np.ones(len(terms)), np.zeros(len(terms))
+    largest = np.array([term.largest for term in terms])
     for _ in range(MAX_STEPS):
-        precision = Precision(Covariance(terms, variances), covariates)
+        precision = Precision(Covariance(terms, variances), covariates, _TOLERANCE)
         slope, information = _derivatives(precision, residual / total**0.5, simulations, seed)
         step = _bounded_step(variances, slope, information)
         # A variance that turns back has overshot, so from then on it takes shorter steps.
         pace = np.where(step * last_step < 0, pace * 0.6, np.minimum(pace * 1.2, 1))
         variances, last_step = variances + pace * step, step
-        if slope @ step - step @ information @ step / 2 < _LEAST_GAIN:
+        gain = slope @ step - step @ information @ step / 2
+        if gain < _LEAST_GAIN or (np.abs(step) < _LEAST_CHANGE * (variances + variances[0] / largest)).all():
             return Covariance(terms, variances * total)
     raise not_converged(f"its variances did not converge in {MAX_STEPS} steps")
 
@@ -66,7 +73,7 @@ def fit_covariance(
 def _residuals(precision: Precision, label: np.ndarray, simulations: int, seed: int) -> np.ndarray:
     """P times the label, and then times labels simulated from the covariance."""
     simulated = precision.covariance.simulate(simulations, np.random.default_rng(seed))
-    return precision.times(np.column_stack([label, simulated]))
+    return precision.times(np.column_stack([label.astype(np.float32), simulated]))
 
 
 def _derivatives(
@@ -77,7 +84,7 @@ def _derivatives(
     solved = _residuals(precision, label, simulations, seed)
     squares = np.array([term.squares(solved) for term in covariance.terms])
     spread = np.hstack([term.times(solved[:, :1]) for term in covariance.terms])
-    information = spread.T @ precision.times(spread, _CURVATURE_TOLERANCE)
+    information = spread.T @ precision.times(spread)
     return (squares[:, 0] - squares[:, 1:].mean(axis=1)) / 2, (information + information.T) / 4
 
 

@@ -7,7 +7,7 @@ from scipy import optimize, sparse, stats
 from relsql.errors import DataError
 from relsql.stats.mixed import reml, solver
 from relsql.stats.mixed.covariance import Covariance, Term
-from relsql.stats.mixed.covariates import degree_columns, new_directions, with_intercept
+from relsql.stats.mixed.covariates import count_columns, new_directions, with_intercept
 from relsql.stats.mixed.model import Control, NullModel, Setting
 
 N = 240
@@ -36,7 +36,7 @@ class World:
         incidences = [sparse.csr_array(each.astype(np.int8)) for each in (single, several)]
         self.terms = [Term.identity(N), *map(Term.of, incidences)]
         self.covariance = Covariance(self.terms, np.array(variances))
-        self.x = with_intercept(N, degree_columns(incidences[1]))
+        self.x = with_intercept(N, count_columns(several.sum(axis=1), N))
         self.s = self.dense_s(variances)
         self.y = np.linalg.cholesky(self.s) @ rng.normal(size=N) + several.sum(axis=1)
         self.model = NullModel(self.y, self.covariance, self.x, 256, seed)
@@ -58,7 +58,7 @@ class World:
 def test_the_solver_applies_p(variances):
     world = World(0, variances)
     columns = np.column_stack([world.rng.normal(size=(N, 70)), np.zeros(N)])
-    solved = solver.Precision(world.covariance, world.x).times(columns, 1e-10)
+    solved = solver.Precision(world.covariance, world.x, 1e-10).times(columns)
     np.testing.assert_allclose(solved, dense_p(world.s, world.x) @ columns, atol=1e-6)
 
 
@@ -137,3 +137,17 @@ def test_no_convergence_is_an_error(monkeypatch, module, limit):
     monkeypatch.setattr(module, limit, 1)
     with pytest.raises(DataError, match="did not converge"):
         reml.fit_covariance(world.y, world.terms, world.x, 8, 0)
+
+
+@pytest.mark.parametrize("hub_variance", [0.5, 100])
+def test_rounding_does_not_spoil_a_test_on_very_large_hubs(hub_variance):
+    """With equal hubs, the test of a hub's feature is a regression on the hubs' means."""
+    rng, hubs, size = np.random.default_rng(0), 4, 90_000
+    hub = rng.permutation(np.repeat(np.arange(hubs), size))
+    terms = [Term.identity(len(hub)), Term.of(sparse.csr_array(np.eye(hubs, dtype=np.int8)[hub]))]
+    label = hub_variance**0.5 * rng.normal(size=hubs)[hub] + rng.normal(size=len(hub))
+    model = NullModel(label, Covariance(terms, np.array([1, hub_variance])), with_intercept(len(hub)), 16, 0)
+    values = np.array([-1.3, -0.4, 0.3, 1.4], np.float32)
+    [z] = model.test(values[hub, None], [Setting((terms[1],))], exact=True).z
+    means = np.bincount(hub, label) / size
+    assert z == pytest.approx(values @ means / np.sqrt(values @ values * (hub_variance + 1 / size)), rel=0.01)

@@ -1,0 +1,56 @@
+"""A seeded study of `rank`: how often pure noise is called significant, and a weak signal missed.
+
+    python -m benchmarks.calibration --data FOLDER --trials 2000 [SCENARIO ...]
+
+FOLDER holds boxoffice/ and cora/. The default number of trials gives a quick look with wide error.
+"""
+
+import argparse
+import os
+import zlib
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+
+from benchmarks.scenarios import hard, plain, power
+from benchmarks.scenarios.study import Rate, Study
+
+ON_CORA = (plain.cora, plain.cora_by_class)
+SCENARIOS = {
+    scenario.__name__: scenario
+    for scenario in (
+        *(plain.boxoffice, plain.boxoffice_depth_2, *ON_CORA, plain.bias, plain.familywise),
+        *(hard.degree, hard.missing, hard.hub_size, hard.clustered, hard.hubs_of_hubs, hard.seven_hubs),
+        *(hard.guilds, hard.industries, hard.awkward_labels, hard.siblings, hard.outside, hard.rare),
+        *(power.planted, power.unlinked),
+    )
+}
+
+
+def run(name: str, trials: int, data: Path | None, seed: int = 0) -> Iterator[Rate]:
+    """One scenario's rates, which do not depend on which others are run."""
+    return SCENARIOS[name](Study(trials, np.random.default_rng([seed, zlib.crc32(name.encode())]), data))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("scenarios", nargs="*", help=f"any of {', '.join(SCENARIOS)}; by default all")
+    parser.add_argument("--trials", type=int, default=40)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--data", type=Path, default=os.environ.get("RELSQL_TEST_DATA"))
+    arguments = parser.parse_args()
+    if unknown := set(arguments.scenarios) - set(SCENARIOS):
+        parser.error(f"unknown scenario {min(unknown)}")
+    if not arguments.data:
+        print("With no --data, synthetic movies stand in for the real ones, and cora is left out.")
+    print(f"{'':64} {'rank':>7} {'chi-sq':>8} {'trials':>7} {'limit':>6}")
+    for name in arguments.scenarios or SCENARIOS:
+        if arguments.data or SCENARIOS[name] not in ON_CORA:
+            for rate in run(name, arguments.trials, arguments.data, arguments.seed):
+                figures = f"{rate.value:7.3f} {rate.naive:8.3f} {rate.trials:7} {rate.limit:6.3g}"
+                print(f"{rate.what:64}", figures, "" if rate.value <= rate.limit else " OVER", flush=True)
+
+
+if __name__ == "__main__":
+    main()

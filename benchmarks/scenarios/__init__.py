@@ -1,0 +1,1 @@
+"""The scenarios of benchmarks/calibration.py. Each yields rates that it measured through `db.rank`."""
