@@ -5,7 +5,16 @@ from typing import Annotated, Any
 
 import typer
 
-from relsql.cli.common import DatabasePath, Format, FormatOption, SeedOption, reading
+from relsql.cli.common import (
+    AllowOption,
+    DatabasePath,
+    ExcludeOption,
+    Format,
+    FormatOption,
+    IncludeOption,
+    SeedOption,
+    reading,
+)
 from relsql.cli.output import notice, print_frame, print_rows
 from relsql.errors import UsageError
 
@@ -35,12 +44,12 @@ def features(
         str | None, typer.Option(help="See only what existed by this date, or by an expression on each row.")
     ] = None,
     window: Annotated[list[str] | None, _several("Look back only this far, such as '30 days'.")] = None,
-    include: Annotated[list[str] | None, _several("Enumerate only this attribute, link or path.")] = None,
-    exclude: Annotated[list[str] | None, _several("Leave out this attribute, link or path.")] = None,
+    include: IncludeOption = None,
+    exclude: ExcludeOption = None,
     aggregates: Annotated[
         list[str] | None, _several("Enumerate only this aggregate.", "--aggregate", "--aggregates")
     ] = None,
-    allow: Annotated[list[str] | None, _several("An outcome that features may read after all.")] = None,
+    allow: AllowOption = None,
     neighbor_labels: Annotated[
         bool, typer.Option("--neighbor-labels", help="Read other objects' labels, cross-fitted.")
     ] = False,

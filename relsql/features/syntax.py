@@ -66,10 +66,10 @@ def _syntax_error(parser: Lark, text: str, what: str, error: UnexpectedInput) ->
     elif isinstance(error, UnexpectedToken) and error.token.type != "$END":
         start, end = error.token.start_pos or 0, error.token.end_pos or 0
         found = f"{str(error.token)[:_MARGIN]!r} is unexpected"
-    terminals = getattr(error, "accepts", None) or getattr(error, "allowed", None) or ()
-    expected = sorted({_described(parser, name) for name in terminals})
-    hint = f" Expected {' or '.join(expected)}." if expected else ""
-    return point_at(text, start, end, f"Cannot read this {what}: {found}.{hint}")
+    # Once the text is complete, lark offers nothing.
+    terminals = getattr(error, "accepts", None) or getattr(error, "allowed", None) or ["$END"]
+    expected = " or ".join(sorted({_described(parser, name) for name in terminals}))
+    return point_at(text, start, end, f"Cannot read this {what}: {found}. Expected {expected}.")
 
 
 def _described(parser: Lark, terminal: str) -> str:

@@ -1,6 +1,5 @@
 """A scikit-learn transformer from objects' keys to their aggregate features."""
 
-import copy
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -27,7 +26,7 @@ from relsql.store.connection import Store
 
 
 class OnDatabase:
-    """For estimators whose `db` is a file's path, or an open database, which copies of them share."""
+    """For estimators whose `db` is a file's path, or an open database, which is pickled as its path."""
 
     db: Database | PathLike
 
@@ -38,11 +37,6 @@ class OnDatabase:
         else:
             with connect(self.db, read_only=True) as opened:
                 yield opened._store
-
-    def __deepcopy__(self, memo: dict) -> Self:
-        twin = object.__new__(type(self))
-        vars(twin).update(copy.deepcopy(vars(self), {**memo, id(self.db): self.db}))
-        return twin
 
     def __getstate__(self) -> dict[str, Any]:
         if not isinstance(self.db, Database):
@@ -66,9 +60,9 @@ def keys_and_cutoffs(X: Any) -> pa.Table:
 class AggregateFeatures(OnDatabase, TransformerMixin, BaseEstimator):
     """Turn keys into the numbers of `Database.features`, whose arguments it takes.
 
-    X is a sequence of keys, or two columns of keys and cutoffs. `fit` fixes the columns. A category becomes
-    a 0/1 column for each of its `max_categories` commonest values, a date its days since 1970, and a missing
-    value NaN.
+    X is a sequence of keys, or two columns of keys and cutoffs. `fit` fixes the columns, and leaves out
+    enumerated ones that no training row has. A category becomes a 0/1 column for each of its
+    `max_categories` commonest values, a date its days since 1970, and a missing value NaN.
 
     With `neighbor_labels`, features read only the labels `y` given to `fit`, under the name `label`. The
     training objects' own rows are cross-fitted, in `transform` as in `fit_transform`.
@@ -114,6 +108,29 @@ class AggregateFeatures(OnDatabase, TransformerMixin, BaseEstimator):
         self.rng = rng
 
     def fit(self, X: Any, y: Any = None) -> Self:
+        self._fit(X, y)
+        return self
+
+    def fit_transform(self, X: Any, y: Any = None) -> np.ndarray:
+        return self._fit(X, y)
+
+    def transform(self, X: Any) -> np.ndarray:
+        check_is_fitted(self)
+        given = keys_and_cutoffs(X)
+        if ("cutoff" in given.column_names) != self._has_cutoffs:
+            had = "a" if self._has_cutoffs else "no"
+            raise UsageError(f"X had {had} column of cutoffs at fit, so it must have {had} such column now.")
+        with self._store() as store, replace(self._request, given=given).plan(store) as plan:
+            return _matrix(plan.builder.table(plan.features), len(given))
+
+    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
+        check_is_fitted(self)
+        names = self.features_
+        return np.array(
+            distinct_names(map(safe_name, names), fold_case=True) if self.safe_names else names, object
+        )
+
+    def _fit(self, X: Any, y: Any) -> np.ndarray:
         at_least("max_categories", self.max_categories, 1)
         given = keys_and_cutoffs(X)
         self._has_cutoffs = "cutoff" in given.column_names
@@ -124,39 +141,18 @@ class AggregateFeatures(OnDatabase, TransformerMixin, BaseEstimator):
         options["rng"] = int(np.random.default_rng(self.rng).integers(2**31))
         request = Request(**options, training=self._training(given, y))
         with self._store() as store, replace(request, given=given).plan(store) as plan:
-            columns = [column for each in plan.features for column in self._as_numbers(plan.builder, each)]
-        self.features_ = list(dict.fromkeys(map(str, columns)))
+            named = {column for each in plan.named for column in self._as_numbers(plan.builder, each)}
+            columns = {
+                column: None for each in plan.features for column in self._as_numbers(plan.builder, each)
+            }
+            table = plan.builder.table(list(columns))
+        # Some learners fail on a column with no value at all.
+        kept = [i for i, each in enumerate(columns) if each in named or table[i].null_count < len(table)]
+        table = table.select(kept)
+        self.features_ = table.column_names
         fixed: dict[str, Any] = dict.fromkeys(["depth", "window", "include", "exclude", "aggregates"])
-        self._request = replace(request, features=self.features_, max_features=len(columns) or 1, **fixed)
-        return self
-
-    def transform(self, X: Any) -> np.ndarray:
-        check_is_fitted(self)
-        given = keys_and_cutoffs(X)
-        if ("cutoff" in given.column_names) != self._has_cutoffs:
-            raise UsageError(
-                f"X had {'a' if self._has_cutoffs else 'no'} column of cutoffs at fit. Do the same."
-            )
-        with self._store() as store, replace(self._request, given=given).plan(store) as plan:
-            table = plan.builder.table(plan.features)
-        matrix = np.empty((len(given), table.num_columns), order="F")
-        for position, column in enumerate(table.columns):
-            matrix[:, position] = _numbers(column)
-        return matrix
-
-    def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
-        check_is_fitted(self)
-        names = self.features_
-        return np.array(
-            distinct_names(map(safe_name, names), fold_case=True) if self.safe_names else names, object
-        )
-
-    def __sklearn_clone__(self) -> Self:
-        parameters = self.get_params(deep=False)
-        twin = self.__class__(**copy.deepcopy(parameters, {id(self.db): self.db}))
-        if hasattr(self, "_sklearn_output_config"):
-            twin._sklearn_output_config = copy.deepcopy(self._sklearn_output_config)
-        return twin
+        self._request = replace(request, features=self.features_, max_features=len(kept) or 1, **fixed)
+        return _matrix(table, len(given))
 
     def _training(self, given: pa.Table, y: Any) -> pa.Table | None:
         if not self.neighbor_labels:
@@ -179,6 +175,13 @@ class AggregateFeatures(OnDatabase, TransformerMixin, BaseEstimator):
         if isinstance(source, Read) and feature.categorical and feature.sort != "boolean":
             return indicators(feature, builder.levels(source, self.max_categories))
         return [feature]
+
+
+def _matrix(table: pa.Table, n_rows: int) -> np.ndarray:
+    matrix = np.empty((n_rows, table.num_columns), order="F")
+    for position, column in enumerate(table.columns):
+        matrix[:, position] = _numbers(column)
+    return matrix
 
 
 def _numbers(column: pa.ChunkedArray) -> np.ndarray:

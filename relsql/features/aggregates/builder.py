@@ -162,6 +162,8 @@ class Builder:
 
     @cached_property
     def _few_rows(self) -> bool:
+        if self.rows.whole_type:
+            return False
         return self.store.value(f"SELECT count(*) FROM ({self.rows.sql})") < self.rules.root.n_objects / 2
 
     def levels(self, read: Read, most: int = COMMON_LEVELS) -> list[Constant]:

@@ -9,11 +9,11 @@ from typing import Any
 
 from lark import Token, Tree
 
-from relsql.errors import UsageError, unknown_name
+from relsql.errors import UsageError
 from relsql.features import syntax
 from relsql.features.aggregates import grammar
 from relsql.features.aggregates.clock import read_window
-from relsql.features.aggregates.functions import AGGREGATES, DATE_PARTS, ROW_FUNCTIONS
+from relsql.features.aggregates.functions import AGGREGATES, DATE_PARTS
 from relsql.features.aggregates.rules import Rules
 from relsql.features.aggregates.tree import Aggregate, Apply, Compare, Constant, Feature, Read, Step
 from relsql.store.catalog import Attributed, ObjectType, find
@@ -78,8 +78,6 @@ class _Checker:
 
     def _aggregate(self, scope: _Scope, name: Token, route: Tree, operand: Tree | None) -> Aggregate:
         function = name.lower()
-        if function not in AGGREGATES:
-            raise self._error(name, unknown_name("function", str(name), [*AGGREGATES, *ROW_FUNCTIONS]))
         if not isinstance(scope.owner, ObjectType):
             raise self._error(name, "After @ comes an attribute of the link, which has no neighbours.")
         steps = self._route(route, scope, scope.owner)

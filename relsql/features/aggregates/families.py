@@ -23,7 +23,7 @@ LINEAR = ("count", "n_links", "sum", "mean", "std", "min", "max", "share")
 LINEAR_DEPTH = 2
 
 _FOR_NUMBERS = ("sum", "mean", "min", "max", "std", "skew", "median", "first", "last", "trend")
-_FOR_AGGREGATES = ("sum", "mean", "min", "max", "std")
+_FOR_AGGREGATES = ("sum", "mean", "min", "max")
 _FOR_TRUTHS = ("share", "any", "all", "first", "last")
 _FOR_CATEGORIES = ("mode", "n_unique", "entropy", "first", "last")
 _FOR_PATHS = ("count", "n_links", "time_since_first", "time_since_last")
@@ -205,7 +205,9 @@ class Enumeration:
         inner = _fetched(value)
         if self.functions or not isinstance(inner, Aggregate):
             return _FOR_NUMBERS
-        # Every aggregate of every aggregate would be mostly near copies of each other.
+        # Every aggregate of every aggregate would give mostly near copies, and columns that are nearly empty.
+        if inner.function in ("skew", "trend"):
+            return ()
         return ("mean",) if isinstance(inner.of, Compare) else _FOR_AGGREGATES
 
     def _of_path(self, hop: Hop, functions: Sequence[str], depth: int) -> list[str]:

@@ -2,10 +2,11 @@
 
 from functools import cache
 
-from lark import Lark, Tree
+from lark import Lark, Token, Tree
 
+from relsql.errors import unknown_name
 from relsql.features import syntax
-from relsql.features.aggregates.functions import ROW_FUNCTIONS
+from relsql.features.aggregates.functions import AGGREGATES, ROW_FUNCTIONS
 
 # No word is reserved: a function is told from a name by its bracket, and a window by its number.
 _GRAMMAR = rf"""
@@ -37,9 +38,31 @@ COMPARISON: /<=|>=|!=|<>|==?|<|>/
 
 
 def parse(text: str) -> Tree:
-    return syntax.parse(_parser(), text)
+    try:
+        return syntax.parse(_parser(), text)
+    except _UnknownFunction as error:
+        [name] = error.args
+        problem = unknown_name("function", str(name), [*AGGREGATES, *ROW_FUNCTIONS])
+        raise syntax.at_token(text, name, problem) from None
+
+
+class _UnknownFunction(Exception):
+    pass
+
+
+def _known(name: Token) -> Token:
+    """Checked at once, as what follows a mistyped `missing(` would be a puzzling syntax error."""
+    if name.lower() not in AGGREGATES:
+        raise _UnknownFunction(name)
+    return name
 
 
 @cache
 def _parser() -> Lark:
-    return Lark(_GRAMMAR, start="value", parser="lalr", propagate_positions=True)
+    return Lark(
+        _GRAMMAR,
+        start="value",
+        parser="lalr",
+        propagate_positions=True,
+        lexer_callbacks={"AGGREGATE": _known},
+    )

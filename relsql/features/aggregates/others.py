@@ -1,7 +1,7 @@
 """A hub's aggregate over all its members but one, from the hub's totals and that member's own share."""
 
 from collections.abc import Callable, Collection
-from dataclasses import dataclass
+from functools import partial
 
 from relsql.features.aggregates.grouped import direct
 from relsql.features.aggregates.query import Columns, Found, Measure, Query, left_join, select, when
@@ -10,44 +10,31 @@ from relsql.features.aggregates.query import Columns, Found, Measure, Query, lef
 Column = Callable[[str], str]
 
 
-@dataclass(frozen=True)
-class Part:
-    """Some values of a measure: `many` of them, whose aggregates `column` provides, or else at most one."""
+def subtract(measure: Measure, total: Column, share: Column, *, many: bool, rest: str | None = None) -> str:
+    """SQL for a count, sum, mean or std without one member, who has `many` values or at most one.
 
-    measure: Measure
-    column: Column
-    many: bool = True
+    `total` reads aggregates of all the values, and `share` those of the member's, or its value. `rest` is a
+    better sum of what is left.
+    """
 
-    @property
-    def n(self) -> str:
-        value = self.measure.column
-        return self._total(f"count({value})" if self.many else f"CAST({value} IS NOT NULL AS INTEGER)")
+    def own(aggregate: str, single: str) -> str:
+        return f"coalesce({share(aggregate)}, 0)" if many else single.format(v=share(measure.column))
 
-    @property
-    def sum(self) -> str:
-        return self._total(f"sum({self.measure.number})" if self.many else self.measure.number)
-
-    @property
-    def squares(self) -> str:
-        """The sum of squared deviations from their mean."""
-        return f"{self._total(f'var_pop({self.measure.number})')} * {self.n}" if self.many else "0"
-
-    def _total(self, sql: str) -> str:
-        return f"coalesce({self.column(sql)}, 0)"
-
-
-def subtract(function: str, whole: Part, own: Part, rest: str | None = None) -> str:
-    """SQL for a count, sum, mean or std of `whole` without `own`. `rest` is a better sum of what is left."""
-    n = f"({whole.n} - {own.n})"
+    function, count, add = measure.function, f"count({measure.column})", f"sum({measure.number})"
+    n, own_n = total(count), own(count, "CAST({v} IS NOT NULL AS BIGINT)")
+    left = f"({n} - {own_n})"
     if function == "count":
-        return n
-    if function in ("sum", "mean"):
-        rest = rest or f"({whole.sum} - {own.sum})"
-        return when([f"{n} > 0"], rest if function == "sum" else f"{rest} / {n}")
+        return left
+    own_sum = own(add, "coalesce(CAST({v} AS DOUBLE), 0)")
+    if function != "std":
+        rest = rest or f"({total(add)} - {own_sum})"
+        return when([f"{left} > 0"], rest if function == "sum" else f"{rest} / {left}")
     # The pooled-variance formula, run backwards. Unlike sums of squares, it keeps its digits far from zero.
-    gap = f"({own.sum} - {own.n} * {whole.sum} / {whole.n})"
-    squares = f"{whole.squares} - {own.squares} - {gap} * {gap} * {whole.n} / ({n} * greatest({own.n}, 1))"
-    return when([f"{n} > 1"], f"sqrt(greatest({squares}, 0) / ({n} - 1))")
+    variance, gap = f"var_pop({measure.number})", f"({own_sum} - {own_n} * {total(add)} / {n})"
+    squares = f"{total(variance)} * {n} - {gap} * {gap} * {n} / {left}"
+    if many:
+        squares += f" / greatest({own_n}, 1) - coalesce({share(variance)} * {own_n}, 0)"
+    return when([f"{left} > 1"], f"sqrt(greatest({squares}, 0) / ({left} - 1))")
 
 
 class Subtraction:
@@ -71,7 +58,7 @@ class Subtraction:
             source = members() if members else self._items
             body = select([*keys, *self._shares.terms()], source, "GROUP BY x_id, y_id" * self._many)
             names["<own>"] = self._query.add("own", body)
-            joins.append(left_join(names["<own>"], keys))
+            joins.insert(0, left_join(names["<own>"], keys))
         return Found(joins, {measure: named(sql, names) for measure, sql in values.items()})
 
     def _hubs(self) -> str:
@@ -88,14 +75,14 @@ class Subtraction:
         if function in ("min", "max"):
             holder = f"arg_{function}(y_id, {measure.column})"
             return self._guarded(measure, [holder], self._total(direct(measure)))
-        whole, own = Part(measure, self._total), Part(measure, self._share, self._many)
+        without = partial(subtract, total=self._total, share=self._share, many=self._many)
         if function == "std":
-            return self._guarded(measure, self._outliers(measure), subtract(function, whole, own))
+            return self._guarded(measure, self._outliers(measure), without(measure))
         if function == "count" or measure.exact:
-            return subtract(function, whole, own)
+            return without(measure)
         summed = Measure("sum", measure.column)
-        rest = self._guarded(summed, self._outliers(measure), f"{whole.sum} - {own.sum}")
-        return subtract(function, whole, own, rest)
+        rest = self._guarded(summed, self._outliers(measure), without(summed))
+        return rest if function == "sum" else without(measure, rest=rest)
 
     def _outliers(self, measure: Measure) -> list[str]:
         """SQL aggregates for the members whose values may dwarf the rest."""

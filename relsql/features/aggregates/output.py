@@ -37,7 +37,8 @@ def to_frame(plan: Plan) -> "pd.DataFrame":
         else pd.MultiIndex.from_arrays(labels, names=plan.builder.rows.labels)
     )
     values = {name: each.array for name, each in zip(plan.names[plan.n_labels :], columns, strict=True)}
-    return pd.DataFrame(values, index=index, copy=False)
+    # Arrow's buffers are read-only.
+    return pd.DataFrame(values, index=index, copy=True)
 
 
 def write(plan: Plan, path: PathLike) -> int:

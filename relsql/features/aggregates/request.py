@@ -33,10 +33,14 @@ _COUNTED = 100_000
 
 @dataclass(frozen=True)
 class Plan:
-    """The columns that answer a request: first those that tell its rows apart, then the features."""
+    """The columns that answer a request: first those that tell its rows apart, then the features.
+
+    `named` holds those that were asked for by name.
+    """
 
     builder: Builder
     features: list[Feature]
+    named: frozenset[Feature]
     names: list[str]
 
     @property
@@ -84,10 +88,14 @@ class Request:
         ):
             rows = replace(rows, labels=("key", "cutoff")) if self.index_by_cutoff else rows
             builder = Builder.of(store, catalog, root, rows, leaks, shared)
-            columns = self._columns(builder)
+            windows = self._windows(builder)
+            columns = self._named(builder, windows)
+            named = frozenset(columns.values())
+            columns |= {str(each): each for each in self._enumerated(builder, windows) if each not in named}
+            self._check_count(len(columns))
             names = [safe_name(name) if self.safe_names else name for name in columns]
             names = distinct_names([*names, *rows.labels], fold_case=self.safe_names)
-            yield Plan(builder, list(columns.values()), names[len(columns) :] + names[: len(columns)])
+            yield Plan(builder, list(columns.values()), named, names[len(columns) :] + names[: len(columns)])
 
     def _check_label(self, root: ObjectType, label: Label | None) -> None:
         if label and label.type != root:
@@ -107,27 +115,25 @@ class Request:
         with limited as training:
             yield SharedLabels.of(label, self.folds, seed, training)
 
-    def _columns(self, builder: Builder) -> dict[str, Feature]:
-        """The features that are named, as they were typed, and then those that are enumerated."""
-        windows, columns = self._windows(builder), {}
+    def _named(self, builder: Builder, windows: Sequence[Window]) -> dict[str, Feature]:
+        """Each feature under its name as typed, unless a window changes it."""
+        columns = {}
         for text in listed(self.features):
             if not isinstance(text, str):
                 raise UsageError(f"A feature is written as text, such as 'count(acted_in)', not {text!r}.")
             feature = builder.parse(text)
             for narrowed in [within(feature, window) for window in windows] or [feature]:
                 columns[text.strip() if narrowed == feature else str(narrowed)] = narrowed
-        if self.features is None or self.depth is not None:
-            named = set(columns.values())
-            columns |= {str(each): each for each in self._enumerated(builder, windows) if each not in named}
-        elif any(option is not None for option in (self.include, self.exclude, self.aggregates)):
-            raise UsageError(
-                "include, exclude and aggregates narrow the features that are enumerated, not those that are "
-                "named. Give a depth to have both."
-            )
-        self._check_count(len(columns))
         return columns
 
     def _enumerated(self, builder: Builder, windows: Sequence[Window]) -> list[Feature]:
+        if self.features is not None and self.depth is None:
+            if listed(self.include) or listed(self.exclude) or listed(self.aggregates):
+                raise UsageError(
+                    "include, exclude and aggregates narrow the features that are enumerated, not those that "
+                    "are named. Give a depth to have both."
+                )
+            return []
         functions = [one_of("aggregate", name.lower(), AGGREGATES) for name in listed(self.aggregates)]
         depth = 1 if self.depth is None else self.depth
         families = builder.families(depth, self.include, self.exclude, functions, windows)

@@ -33,6 +33,7 @@ class Rows:
     sql: str
     clock: Clock | None
     own_time: bool
+    whole_type: bool
     several_times: bool = False
     labels: tuple[str, ...] = ("key",)
 
@@ -83,7 +84,12 @@ def _rows(root: ObjectType, where: str, time: _Time | None, given: str | None = 
         columns += [f"coalesce({time.clock.ticks(time.sql)}, {NEVER}) AS now", f"{time.sql} AS cutoff"]
     source = f"{root.table} JOIN {given} AS given USING (__key)" if given else root.table
     sql = f"SELECT {', '.join(columns)}\nFROM {source}\nWHERE {where}"
-    return Rows(sql, time.clock if time else None, own_time=time is None or time.own)
+    return Rows(
+        sql,
+        time.clock if time else None,
+        own_time=time is None or time.own,
+        whole_type=where == "TRUE" and not given,
+    )
 
 
 def _own_time(root: ObjectType) -> _Time | None:

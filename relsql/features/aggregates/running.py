@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from relsql.features.aggregates.clock import seen
 from relsql.features.aggregates.grouped import direct
-from relsql.features.aggregates.others import Column, Part, named, subtract
+from relsql.features.aggregates.others import Column, named, subtract
 from relsql.features.aggregates.query import Columns, Found, Measure, Query, left_join, select, where
 
 
@@ -95,12 +95,11 @@ def _without_own(measure: Measure, total: Column, share: Column, many: bool) -> 
 
     if measure.function in ("min", "max"):
         return extreme(measure.function)
-    whole, own = Part(measure, total), Part(measure, share, many)
-    result = subtract(measure.function, whole, own)
+    result = subtract(measure, total, share, many=many)
     if measure.function != "std" or many:
         return result
     # The others' range bounds their std. That removes the rounding which is left where they are all equal.
     width = f"(CAST({extreme('max')} AS DOUBLE) - CAST({extreme('min')} AS DOUBLE))"
-    n = subtract("count", whole, own)
+    n = subtract(Measure("count", measure.column), total, share, many=False)
     least, most = f"{width} / sqrt(2 * ({n} - 1))", f"{width} / 2 * sqrt({n} / ({n} - 1))"
     return f"CASE WHEN {n} > 1 THEN least(greatest({result}, {least}), {most}) END"

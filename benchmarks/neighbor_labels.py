@@ -1,0 +1,62 @@
+"""What neighbours' labels are worth on the box-office movies, and that a label of noise stays noise.
+
+Set RELSQL_TEST_DATA to the folder that holds `boxoffice`. `--full` uses every depth-2 feature, not only those
+that read labels.
+"""
+
+import argparse
+import os
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.model_selection import KFold, cross_val_score
+from sklearn.pipeline import make_pipeline
+
+import relsql
+from relsql.learn import AggregateFeatures
+
+STUDIOS = (
+    "SELECT __key AS key, __source AS studio FROM links_made JOIN objects_movie AS m ON m.__id = __target"
+)
+
+
+def auc(X: object, y: pd.Series, *steps: object) -> float:
+    model = make_pipeline(*steps, HistGradientBoostingClassifier())
+    folds = KFold(5, shuffle=True, random_state=0)
+    return cross_val_score(model, X, y, cv=folds, scoring="roc_auc", error_score="raise").mean()
+
+
+def scores(db: relsql.Database, name: str, *, full: bool) -> dict[str, float]:
+    label = f"movie.{name}"
+    y, options = db.labels(label), {"depth": 2, "label": label, "neighbor_labels": True}
+    by_studio = y.groupby(db.sql(STUDIOS).set_index("key")["studio"])
+    left_out = (by_studio.transform("sum") - y) / (by_studio.transform("count") - 1)
+    transformer = AggregateFeatures(db, "movie", include=None if full else "label", **options)
+    return {
+        "leave-one-out studio mean": auc(left_out.astype(float).to_frame(), y),
+        "db.features": auc(db.features("movie", include=None if full else name, **options), y),
+        "AggregateFeatures": auc(y.index.to_numpy(), y, transformer),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--full", action="store_true")
+    parser.add_argument("--noise-labels", type=int, default=3)
+    arguments = parser.parse_args()
+    with relsql.connect() as db:
+        db.load(Path(os.environ["RELSQL_TEST_DATA"], "boxoffice", "movies.toml"))
+        keys, results = db.labels("movie.receipts").index, {}
+        results["real label"] = scores(db, "receipts", full=arguments.full)
+        for seed in range(arguments.noise_labels):
+            noise = pd.DataFrame({"key": keys, "noise": np.random.default_rng(seed).random(len(keys)) < 0.5})
+            db.add_attributes("movie", noise, key="key", replace=True)
+            results[f"noise {seed}"] = scores(db, "noise", full=arguments.full)
+    print("Cross-validated AUC of gradient boosting")
+    print(pd.DataFrame(results).round(3).to_string())
+
+
+if __name__ == "__main__":
+    main()
