@@ -44,6 +44,8 @@ class Columns:
                 "`features` must be a DataFrame indexed by key, as `db.features` gives, or the result of "
                 f"`db.extract`, not {type(features).__name__}."
             )
+        if columns.keys.empty:
+            raise DataError("`features` has no rows.")
         for what, index in {"key": columns.keys, "column": pd.Index(columns.names)}.items():
             if index.has_duplicates:
                 repeated = index[index.duplicated()][0]

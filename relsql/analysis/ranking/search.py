@@ -96,11 +96,11 @@ class Search:
         table = pa.table({"key": columns.keys} | ({} if self.labels is None else {"value": self.labels}))
         with store.registered(table) as name:
             strangers = store.rows(f"SELECT key FROM {name} ANTI JOIN {label.type.table} ON key = __key")
-            if strangers or not len(table):
-                example = f", such as {min(strangers)[0]!r}" if strangers else ""
+            if strangers:
                 raise DataError(
                     f"`features` must be indexed by keys of {label.type.name}, but {len(strangers):,} of its "
-                    f"{len(table):,} rows have another{example}. Set its index, or drop those rows."
+                    f"{len(table):,} rows have another, such as {min(strangers)[0]!r}. Set its index, or drop "
+                    "those rows."
                 )
             if self.labels is not None:
                 value = f"(SELECT given.value FROM {name} AS given WHERE given.key = __key)"

@@ -1,0 +1,47 @@
+import json
+
+LABEL = ["--label", "movie.receipts"]
+
+
+def words(text):
+    return " ".join(text.split())
+
+
+def test_the_table_says_what_holds_and_what_only_looked_significant(cli, movies_file):
+    run = cli("rank", movies_file, *LABEL, "--top", 3)
+    assert run.status == 0
+    assert run.out.split()[:2] == ["feature", "verdict"]
+    text = words(run.out)
+    assert "These are the first 3 of" in text
+    assert "features hold for movie.receipts" in text
+    assert "Where runtime" in text
+    assert "movie.receipts is more often true" in text
+    assert (
+        "made.location" in text.partition("Only looked significant, because movies that share a neighbour")[2]
+    )
+
+
+def test_json_has_every_row_and_column(cli, movies_file, movies):
+    options = ["--given", "genre", "--exclude", "person", "--method", "chi_square"]
+    run = cli("rank", movies_file, *LABEL, *options, "--format", "json")
+    expected = movies.rank(LABEL[1], given="genre", exclude="person", method="chi_square")
+    rows = json.loads(run.out)
+    assert [row["feature"] for row in rows] == expected["feature"].tolist()
+    assert list(rows[0]) == list(expected)
+    assert "holds for" in run.err
+
+
+def test_noise_alone_is_said_not_to_hold(cli, movies_file):
+    run = cli("rank", movies_file, "--label", "movie.opening_weekend", "--include", "studio")
+    assert "No feature holds for movie.opening_weekend" in words(run.out)
+
+
+def test_too_little_data_is_an_error_and_no_number(cli, movies_file):
+    run = cli("rank", movies_file, *LABEL, "--where", "length(key) = 1")
+    assert (run.status, run.out) == (1, "")
+    assert "Too few labelled objects" in run.err
+
+
+def test_bias_says_that_the_adjusted_test_is_fair(cli, movies_file):
+    assert "no path is favoured" in words(cli("bias", movies_file, *LABEL).out)
+    assert "adjusted" not in cli("bias", movies_file, *LABEL, "--no-adjusted", "--trials", 20).out
