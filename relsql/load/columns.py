@@ -84,6 +84,7 @@ def text_value(staged: Staged, column: Column, *, is_key: bool = False) -> str:
     if "NA" in found:
         # Among other codes, or as a key, it may well be Namibia or North America.
         codes = not _first(staged, column, f"NOT regexp_full_match({column.sql}, '[A-Z]{{2,5}}')")
+        codes = codes and ("NA" not in shown or bool(_first(staged, column, "true")))
         if codes or (is_key and "NA" not in shown):
             missing = [marker for marker in missing if marker != "NA"]
             staged.note(column, "kept 'NA' as a value. If it means missing, set null = \"NA\".")
@@ -121,8 +122,13 @@ def _candidates(staged: Staged, wanted: str | None) -> list[Spelling]:
 
 def _trial(staged: Staged, column: Column, wanted: str | None, sample: list[str]) -> _Trial:
     possible = [spelling for spelling in _candidates(staged, wanted) if all(map(spelling.matches, sample))]
-    has_values = sample or wanted or _first(staged, column, "true")
-    return _Trial(column, wanted, possible if has_values else [], sample)
+    if wanted is None:
+        # A column with no values has no type either.
+        is_text = (
+            all(map(spellings.NO_NUMBER.fullmatch, sample)) if sample else not _first(staged, column, "true")
+        )
+        possible = [] if is_text else possible
+    return _Trial(column, wanted, possible, sample)
 
 
 def _try_next(staged: Staged, trials: list[_Trial]) -> None:

@@ -1,6 +1,7 @@
 """Turn a pandas DataFrame, or anything that speaks Arrow, into an Arrow table."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
@@ -10,28 +11,33 @@ from relsql.errors import UsageError
 
 def to_arrow(frame: Any) -> pa.Table:
     """A frame's columns. A pandas index counts as columns where it has a name."""
-    if not hasattr(frame, "iloc") or not hasattr(frame, "columns"):
-        try:
-            return pa.table(frame)
-        except (TypeError, ValueError, pa.ArrowException) as error:
-            raise UsageError(
-                f"Give a pandas DataFrame or an Arrow table, not {type(frame).__name__}."
-            ) from error
-    levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
-    columns = [*((name, frame.index.get_level_values(name)) for name in levels), *frame.items()]
-    return pa.table([to_array(values) for _, values in columns], names=[str(name) for name, _ in columns])
+    if hasattr(frame, "iloc") and hasattr(frame, "columns"):
+        levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
+        columns = [*((name, frame.index.get_level_values(name)) for name in levels), *frame.items()]
+        return pa.table([to_array(values) for _, values in columns], names=[str(name) for name, _ in columns])
+    try:
+        table = pa.table(frame)
+    except (TypeError, ValueError, pa.ArrowException) as error:
+        raise UsageError(f"Give a pandas DataFrame or an Arrow table, not {type(frame).__name__}.") from error
+    return pa.table(list(map(_readable, table.columns)), names=table.column_names)
 
 
 def to_array(values: Sequence[Any]) -> pa.Array:
-    """One column. Where its values are of mixed types, they are all text, and 1.0 is `1`."""
-    try:
-        return pa.array(values, from_pandas=True)
-    except (pa.ArrowException, OverflowError, TypeError):
-        import pandas as pd
+    """One column. Values of mixed types, periods and intervals are all text, and 1.0 is then `1`."""
+    with suppress(pa.ArrowException, OverflowError, TypeError):
+        array = pa.array(values, from_pandas=True)
+        if not isinstance(getattr(array.type, "value_type", array.type), pa.ExtensionType):
+            return _readable(array)
+    import pandas as pd
 
-        return pa.array(
-            pd.Series(values, dtype=object).map(_as_text, na_action="ignore"), pa.string(), from_pandas=True
-        )
+    texts = pd.Series(values, dtype=object).map(_as_text, na_action="ignore")
+    return pa.array(texts, pa.string(), from_pandas=True)
+
+
+def _readable(array: pa.Array) -> pa.Array:
+    """DuckDB reads neither of these two kinds of number."""
+    unread = pa.types.is_float16(array.type) or pa.types.is_decimal256(array.type)
+    return array.cast(pa.float64()) if unread else array
 
 
 def _as_text(value: Any) -> str:

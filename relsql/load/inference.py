@@ -17,6 +17,7 @@ logger = logging.getLogger("relsql")
 NAMED_SHARE = 0.5
 UNNAMED_SHARE = 0.9
 _ID_WORDS = ("id", "key", "code", "no", "nr", "num", "number", "ref", "fk", "uuid")
+_END_WORDS = ("source", "target", "from", "to", "src", "dst")
 _OWN_TABLE_WORDS = {
     "parent",
     "manager",
@@ -69,6 +70,7 @@ def infer(tables: Tables, shapes: list[Shape], stored: Catalog) -> list[str]:
     referred = {ref.table for shape in shapes for ref in shape.references}
     for shape in keyless:
         _settle_key(shape, referred)
+        _note_spoilt_key(shape, shapes)
     return doubts
 
 
@@ -91,7 +93,11 @@ def _forms(table: str) -> set[str]:
 def _is_id(column: str) -> bool:
     """Whether a column is called like a key: `movie_id`, `IdMovie`, `tid`."""
     words = _words(column) or [""]
-    return words[-1] in _ID_WORDS or words[0] == "id" or bool(re.fullmatch("[^ablr]id", words[-1]))
+    return (
+        words[-1] in (*_ID_WORDS, *_END_WORDS)
+        or words[0] == "id"
+        or bool(re.fullmatch("[^ablr]id", words[-1]))
+    )
 
 
 def _names_table(column: str, table: str, *, wholly: bool = False) -> bool:
@@ -134,9 +140,10 @@ def _own_key(shape: Shape, shapes: list[Shape], tables: list[str], stored: Catal
     elsewhere = {c.name.lower() for other in shapes if other is not shape for c in other.staged.columns}
     possible = [
         name
-        for position, name in enumerate(names)
-        if (position == 0 or (_is_id(name) and name.lower() in elsewhere))
+        for name in names
+        if (name == shape.staged.columns[0].name or (_is_id(name) and name.lower() in elsewhere))
         and not any(_names_table(name, table) for table in others)
+        and not set(_words(name)) & set(_END_WORDS)
     ]
     for name in [*called, *possible]:
         if not shape.repeats((name,)) and not shape.has_gaps((name,)):
@@ -219,6 +226,26 @@ def _joins(tables: Tables, counts: str, target: _Target) -> tuple[float, int]:
         f"WHERE keys.value IS NOT NULL OR NOT {among('counts.value', MARKERS)}"
     )
     return share or 0.0, n_values
+
+
+def _note_spoilt_key(shape: Shape, shapes: list[Shape]) -> None:
+    """A first column that others name too, and that is nearly unique, was probably meant as the key."""
+    first = shape.staged.columns[0]
+    shared = any(
+        c.name.lower() == first.name.lower() for s in shapes if s is not shape for c in s.staged.columns
+    )
+    if (
+        shape.key
+        or not shared
+        or not _may_be_key(first)
+        or any(first.name in ref.columns for ref in shape.references)
+    ):
+        return
+    n_values = shape.staged.store.value(f"SELECT count(DISTINCT {first.sql}) FROM {shape.staged.table}")
+    if shape.staged.n_rows > n_values > 0.6 * shape.staged.n_rows:
+        logger.warning(
+            f"{shape.name}.{first.name} has repeats or gaps, so it is no key, and nothing links to it."
+        )
 
 
 def _settle_key(shape: Shape, referred: set[str]) -> None:

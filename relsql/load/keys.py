@@ -14,7 +14,7 @@ _WHOLE_FLOAT = r"'-?\d+\.0'"
 
 
 def own_key(staged: Staged, column: Column) -> str:
-    """An object's key: its text as it stands."""
+    """An object's key: its text as it stands, unless the whole column is integers saved as floats."""
     if limit := _EXACT_BELOW.get(column.sql_type):
         large = f"abs({column.sql}) > {limit} AND NOT isnan({column.sql})"
         for row, value in staged.store.rows(
@@ -24,6 +24,14 @@ def own_key(staged: Staged, column: Column) -> str:
                 f"{staged.place(row)}: the key {value!r} in {column.name} is a float too large to be exact. "
                 "Read that column as text or as integers."
             )
+    if column.spelt and not staged.store.rows(
+        f"SELECT 1 FROM {staged.table} WHERE NOT regexp_full_match({column.sql}, {_WHOLE_FLOAT}) LIMIT 1"
+    ):
+        return f"{column.sql}[:-3]"
+    return _as_written(column)
+
+
+def _as_written(column: Column) -> str:
     return column.sql if column.spelt else key_text(column.sql, column.sql_type)
 
 
@@ -34,11 +42,11 @@ def named_key(staged: Staged, column: Column, owner: ObjectType | None) -> str:
     found = markers_in(staged, column)
     keys = _keys_among(staged, owner, found) if owner and found else []
     if owner is None or (owner.implied and not keys):
-        sql = text_value(staged, column, is_key=True) if column.spelt else own_key(staged, column)
+        sql = text_value(staged, column, is_key=True) if column.spelt else _as_written(column)
     elif missing := [marker for marker in found if marker not in keys]:
         sql = f"if({among(column.sql, missing)}, NULL, {column.sql})"
     else:
-        sql = own_key(staged, column)
+        sql = _as_written(column)
     if _went_through_float(staged, column, sql, owner):
         return f"if(regexp_full_match({sql}, {_WHOLE_FLOAT}), {sql}[:-3], {sql})"
     return sql

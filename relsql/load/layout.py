@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from itertools import islice, pairwise
+from itertools import islice
 from pathlib import Path
 from typing import IO
 
@@ -19,6 +19,7 @@ from relsql.load.mapping import Dialect
 DELIMITERS = "\t;|,"
 MAX_LINE_BYTES = 16 * 2**20
 _HEAD_LINES = 200
+_NUMBER = re.compile(r"-?\d+([.,]\d+)?")
 _TYPE_NAME = re.compile(r"(varchar|char|text|integer|int|float|double|real|decimal|date|datetime)\b.*", re.I)
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
@@ -124,6 +125,11 @@ def find_layout(path: Path, dialect: Dialect, label: str, expected: frozenset[st
     if not rows:
         raise DataError(f"{label} is empty: it has not even a header.")
     start = 0 if dialect.skip is not None else _header_position(rows, expected)
+    if dialect.skip is None and _NUMBER.fullmatch(rows[start].cells[0]) and not _named(rows[start], expected):
+        raise DataError(
+            f"{label} seems to have no header: line {rows[start].line} starts with a number. Name the "
+            "columns with the `columns` option or, if that is the header, set `skip` to the lines above it."
+        )
     header = rows[start : start + (dialect.header_rows or _header_rows(rows[start:]))]
     return Layout(
         delimiter,
@@ -146,6 +152,9 @@ def _fit(rows: list[Record], expected: frozenset[str], delimiter: str) -> tuple[
     # A table of one column has no delimiter, whatever a few of its values hold.
     if 2 * widths.total() < len(rows) and not any(len(row.cells) > 1 for row in rows[:1] + rows[-1:]):
         alike = 0
+    # Bars mostly part the items of a list within a cell, and then the header has none.
+    if delimiter == "|" and rows and len(rows[0].cells) == 1:
+        alike = 0
     named = max((_named(row, expected) for row in rows), default=0)
     return named, alike, not alike and delimiter == ","
 
@@ -155,13 +164,18 @@ def _header_position(rows: list[Record], expected: frozenset[str]) -> int:
     if max(named):
         return named.index(max(named))
     width = sorted(row.filled for row in rows)[len(rows) * 3 // 4]
-    for position, (row, below) in enumerate(pairwise(rows)):
-        apart = below.line > row.last_line + 1 or row.cells[0].startswith("#")
-        # pandas leaves the first name empty, above its index.
-        indexed = not row.cells[0] and row.filled == len(row.cells) - 1 == len(below.cells) - 1
-        if indexed or not (2 * row.filled <= width or (apart and row.filled < width)):
-            return position
-    return 0
+    return next((position for position in range(len(rows) - 1) if not _is_title(rows[position:], width)), 0)
+
+
+def _is_title(rows: list[Record], width: int) -> bool:
+    """Whether the first row is a title: much narrower than the table, or set apart from a likelier header."""
+    row, below = rows[:2]
+    # pandas leaves the first name empty, above its index.
+    if not row.cells[0] and row.filled == len(row.cells) - 1 == len(below.cells) - 1:
+        return False
+    apart = below.line > row.last_line + 1 or row.cells[0].startswith("#")
+    numbers = [any(_NUMBER.fullmatch(cell) for cell in each.cells) for each in rows[:3]]
+    return 2 * row.filled <= width or (apart and (row.filled < width or numbers[1:] == [False, True]))
 
 
 def _header_rows(rows: list[Record]) -> int:

@@ -197,7 +197,7 @@ def _tables(value: Any, form: str) -> list[Document]:
 
 
 def _entry(section: str, name: str, options: Document, folder: Path, place: str) -> Entry:
-    if sum(option in options for option in ("file", "url", "data")) != 1:
+    if sum(options.get(option, ()) != () for option in ("file", "url")) + ("data" in options) != 1:
         raise UsageError(f"Give either `file` or `url` {place}.")
 
     options.pop("type", None)

@@ -36,6 +36,17 @@ def drop_totals(staged: "Staged", first_row: int) -> None:
         logger.warning(f"{place}: this looks like a row of totals, but is loaded. If it is one, remove it.")
 
 
+def note_swallowed_rows(staged: "Staged") -> None:
+    """Many tab-separated files have no quoting, and there two stray quotes join all the rows between them."""
+    for column in staged.columns if staged.delimiter == "\t" and staged.dialect.quote else ():
+        joined = f"contains({column.sql}, chr(10)) AND contains({column.sql}, chr(9))"
+        for (row,) in staged.store.rows(f"SELECT __row FROM {staged.rows} WHERE {joined} LIMIT 1"):
+            logger.warning(
+                f"{staged.place(row)}: a quoted value spans tabs and lines, and may hold whole rows. "
+                'If quotes are plain text in this file, set quote = "".'
+            )
+
+
 def note_numbers(staged: "Staged", column: "Column", sample: Sequence[str]) -> None:
     """Speak up where a column's values are numbers with units, or a spreadsheet's serial dates."""
     if sample and all(map(_WITH_UNIT.fullmatch, sample)):

@@ -18,6 +18,7 @@ from relsql.store.stored import composite_key, key_text, stored
 
 _HINTS = {"numeric": "numeric", "time": "date"}
 _CASTS = {"text": "VARCHAR", "integer": "BIGINT", "number": "DOUBLE", "boolean": "BOOLEAN", "date": "DATE"}
+_CASTS |= {"time": "DATE", "numeric": "DOUBLE"}
 
 
 def stage(tables: Tables, plan: Plan, entry: Entry) -> Staged:
@@ -62,12 +63,12 @@ class EntryRows:
 
     @cached_property
     def columns(self) -> dict[str, Column]:
-        """The table's columns by name, after `rename`. One with neither a name nor values is left out."""
+        """The table's columns by name, after `rename`."""
         staged = self.staged
         named = [
             (column.name or f"column_{position + 1}", column)
             for position, column in enumerate(staged.columns)
-            if column.name or self.store.value(f"SELECT count({column.sql}) FROM {staged.table}")
+            if column.name or self._tells_anything(column, f"column_{position + 1}")
         ]
         renamed = {
             require("column", old, dict(named), f"of {staged.label}"): new
@@ -84,6 +85,17 @@ class EntryRows:
             seen.add(name.lower())
             columns[name] = column
         return columns
+
+    def _tells_anything(self, column: Column, name: str) -> bool:
+        """Whether a column with no name is wanted, or is more than blank or the row index of pandas or R."""
+        entries = self.plan.sharing(self.entry)
+        if any(name in (*end.columns, *entry.rename) for entry in entries for end in entry.ends.values()):
+            return True
+        offsets = f"count(DISTINCT coalesce(TRY_CAST({column.sql} AS DOUBLE) - __row, -__row))"
+        is_index = f"{offsets} = 1 AND min({column.sql}::VARCHAR) IN ('0', '1')"
+        return self.store.value(
+            f"SELECT count({column.sql}) > 0 AND NOT ({is_index}) FROM {self.staged.rows}"
+        )
 
     def column(self, name: str) -> Column:
         """A column by its name, or by the name that it had before `rename`."""
@@ -164,8 +176,10 @@ class EntryRows:
             if (kind := stated.get(column) or hinted.get(name.lower())) or column.spelt
         }
         values = typed_values(self.staged, wanted)
-        for column in columns.values():
-            cast = _CASTS.get(stated.get(column, ""))
+        for name, column in columns.items():
+            # A frame's column of nothing but None has no type of its own.
+            blank = hinted.get(name.lower(), "") if "NULL" in column.sql_type else ""
+            cast = _CASTS.get(stated.get(column, blank))
             if column in separators:
                 items = keys.split_sql(f"{text_value(self.staged, column)}::VARCHAR", separators[column])
                 values[column] = f"CAST({items} AS {cast}[])" if cast else items

@@ -53,8 +53,9 @@ class Spelling:
         return re.fullmatch(self.pattern, text, re.DOTALL) is not None
 
 
-# A leading zero marks a code, and more digits than a BIGINT holds would be rounded: both stay text.
+# A leading zero marks a code, and more digits than a BIGINT or a DOUBLE holds would be lost: both stay text.
 _WHOLE = r"(0|[1-9]\d{0,18})"
+_EXACT = r"(0|[1-9]\d{0,14})"
 _SIGN = "[-+\u2212]?"
 _SPACES = " '\u00a0\u202f\u2019"
 _EXPONENT = r"([eE][-+]?\d{1,3})?"
@@ -64,7 +65,8 @@ def _number(decimal: str, sql_type: str) -> Spelling:
     """Numbers with this decimal mark, whose thousands may be set apart by the other mark or by spaces."""
     group = "," if decimal == "." else "."
     lakhs = r"|[1-9]\d?(,\d\d)+,\d{3}" if group == "," else ""
-    whole = rf"({_WHOLE}|[1-9]\d{{0,2}}([{group}{_SPACES}]\d{{3}}){{1,5}}{lakhs})"
+    ungrouped = _WHOLE if sql_type == "BIGINT" else _EXACT
+    whole = rf"({ungrouped}|[1-9]\d{{0,2}}([{group}{_SPACES}]\d{{3}}){{1,5}}{lakhs})"
     digits = whole if sql_type == "BIGINT" else rf"({whole}([{decimal}]\d*)?|[{decimal}]\d+){_EXPONENT}"
     plain = f"translate({{}}, {literal(chr(0x2212) + decimal + group + _SPACES)}, '-.')"
     return Spelling(
@@ -108,6 +110,9 @@ SHORT_YEAR = _date(
     rf"\d\d?/\d\d?/\d\d|\d\d[-.]\d\d[-.]\d\d|\d\d?[- ]{_MONTH}[- ]\d\d",
     ("%d %m %y", "%m %d %y", "%y %m %d", "%d %b %y"),
 )
+# Telephone numbers and IP addresses would pass for numbers with a sign, or with thousands.
+_OCTET = r"(1?\d?\d|2[0-4]\d|25[0-5])"
+NO_NUMBER = re.compile(rf"\+[\d ]{{8,}}|{_OCTET}(\.{_OCTET}){{3}}")
 # In order of preference.
 SPELLINGS = (
     Spelling("boolean", "(?i:true|false)", "TRY_CAST({} AS BOOLEAN)"),
@@ -115,8 +120,7 @@ SPELLINGS = (
     Spelling("integer", f"[-+]?{_WHOLE}", "TRY_CAST({} AS BIGINT)"),
     Spelling(
         "number",
-        # Up to 15 digits a whole number is exact as a DOUBLE.
-        rf"[-+]?(((0|[1-9]\d{{0,15}})|{_WHOLE}\.\d*|\.\d+){_EXPONENT}|(?i:inf|infinity))",
+        rf"[-+]?(({_EXACT}|{_WHOLE}\.\d*|\.\d+){_EXPONENT}|(?i:inf|infinity))",
         "TRY_CAST({} AS DOUBLE)",
         "decimal",
         ".",

@@ -118,6 +118,7 @@ class Tables:
             staged = Staged(self.store, label, dialect)
             with task(f"Reading {label}"):
                 self._read(staged, origin, expected)
+            oddities.note_swallowed_rows(staged)
             self._staged[origin, dialect] = staged
         return self._staged[origin, dialect]
 

@@ -182,18 +182,22 @@ class Change:
         while pending:
             self._refresh(next(iter(pending)), pending)
 
-    def _refresh(self, name: str, pending: dict[str, LinkType]) -> None:
+    def _refresh(self, name: str, pending: dict[str, LinkType], waiting: tuple[str, ...] = ()) -> None:
         link = pending.pop(name)
         try:
-            for hop in self.path_of(link).hops:
-                if hop.link.name in pending:
-                    self._refresh(hop.link.name, pending)
             path = self.path_of(link)
         except UsageError as error:
             raise UsageError(
                 f"The derived link {name} stores the path {link.path}, which this change would break: "
                 f"{error} Drop {name} first."
             ) from error
+        for hop in path.hops:
+            if hop.link.name in waiting:
+                raise UsageError(f"The links {name} and {hop.link.name} would be derived from each other.")
+            if hop.link.name in pending:
+                self._refresh(hop.link.name, pending, (*waiting, name))
+        # The links on the path may just have gained or lost a time.
+        path = self.path_of(link)
         parts = [path.start, *(part for hop in path.hops for part in (hop.link, hop.end))]
         if any((part.family, part.name) in self._touched for part in parts):
             self.derive_links(name, path)

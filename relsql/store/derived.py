@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from sqlglot import exp
 
-from relsql.errors import UsageError
+from relsql.errors import DataError, UsageError
 from relsql.store import expressions
 from relsql.store.catalog import Attributed, ObjectType, default_kind, find
 from relsql.store.connection import Store
@@ -103,9 +103,14 @@ def _compute(store: Store, owner: Owner, definitions: Mapping[str, str]) -> Owne
     new = [term for name, term in terms.items() if name not in owner.attributes]
     columns = ", ".join([f"* REPLACE ({again})" if again else "*", *new])
     sql = f"SELECT {columns} FROM {owner.table}"
-    owner = (
-        described(store, replace(owner, sql=sql)) if isinstance(owner, _Draft) else rewrite(store, owner, sql)
-    )
+    try:
+        owner = (
+            described(store, replace(owner, sql=sql))
+            if isinstance(owner, _Draft)
+            else rewrite(store, owner, sql)
+        )
+    except DataError as error:
+        raise DataError(f"Cannot derive {', '.join(definitions)}: {str(error).splitlines()[0]}") from error
     attributes = dict(owner.attributes)
     for name, expression in checked.items():
         reads = tuple(read for read in expression.reads if read in attributes)

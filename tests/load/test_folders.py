@@ -99,6 +99,42 @@ def test_a_table_with_another_tables_key_is_linked_to_it(db, tmp_path):
     assert links(db, "ratings_movie") == [("1", "1"), ("2", "3")]
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Cast list, 2024\n\nid,name\n1,x\n", {"1": {"name": "x"}}),
+        ("Export, May 2024\nid;a;b\n1;x;1,5\n", {"1": {"a": "x", "b": 1.5}}),
+        (",v\n0,x\n1,x\n", {"1": {"v": "x"}, "2": {"v": "x"}}),
+        ("id,,v\n1,a,b\n", {"1": {"column_2": "a", "v": "b"}}),
+        ("genres\na|b\na|b\n", {"1": {"genres": "a|b"}, "2": {"genres": "a|b"}}),
+    ],
+)
+def test_a_header_is_found_with_no_names_to_go_by(db, tmp_path, text, expected):
+    db.load(write(tmp_path, {"t.csv": text}))
+    assert objects(db, "t") == expected
+
+
+def test_a_first_row_of_data_is_not_taken_for_a_header(db, tmp_path):
+    with pytest.raises(DataError, match="seems to have no header"):
+        db.load(write(tmp_path, {"t.csv": "1,x\n2,y\n"}))
+    assert db.load(tmp_path, columns=["id", "v"]).n_objects == 2
+
+
+def test_an_edge_list_joins_its_nodes(db, tmp_path):
+    db.load(write(tmp_path, {"nodes.csv": "id\n1\n2\n", "edges.csv": "source,target\n1,2\n2,1\n"}).parent)
+    assert links(db, "edges") == [("1", "2"), ("2", "1")]
+
+
+def test_a_spoilt_key_and_swallowed_rows_are_pointed_out(db, tmp_path, caplog):
+    db.load(
+        write(
+            tmp_path, {"a.csv": "carrier\nAA\nAA\nUA\n", "b.tsv": 'carrier\tv\nAA\t"x\nUA\ty"\nAA\tz\n'}
+        ).parent
+    )
+    assert "a.carrier has repeats or gaps" in caplog.text
+    assert "b.tsv, line 2: a quoted value spans tabs and lines" in caplog.text
+
+
 def test_a_three_line_header_declares_keys(db, tmp_path):
     files = {
         "trains.csv": "id,way\ninteger,varchar\nprimary key,\n1,east\n",

@@ -95,6 +95,19 @@ def test_values_are_stored_in_plain_types(db):
     ]
 
 
+def test_columns_of_pandas_own_types(db):
+    frame = pd.DataFrame(
+        {"id": [1], "bin": pd.cut([1], [0, 2]), "month": pd.period_range("2020", periods=1, freq="M")}
+    )
+    db.add_objects(
+        "t",
+        frame.assign(half=pd.Series([0.5], dtype="float16"), closed=None),
+        key="id",
+        known_at={"bin": "closed"},
+    )
+    assert objects(db, "t") == {"1": {"bin": "(0, 2]", "month": "2020-01", "half": 0.5, "closed": None}}
+
+
 def test_what_is_derived_follows_what_it_reads(films):
     films.add_attributes("movie", table(id=[1], gross=[99]), key="id", replace=True)
     assert objects(films, "movie")["1"] == {"gross": 99, "year": 1990, "hit": True, "flop": False}
@@ -130,6 +143,8 @@ def test_derived_links_follow_appends_and_replacements(films):
     films.add_links("made", table(s=["c", "c"], m=[2, 3]), **ends, replace=True)
     assert (links(films, "sibling"), links(films, "cousin")) == ([("2", "3"), ("3", "2")], [])
     assert contents(films)["objects"]["studio"] == {"c": {}}
+    with pytest.raises(UsageError, match="derived from each other"):
+        films.derive_links("sibling", "movie", "cousin")
 
 
 TIMES = st.none() | st.integers(0, 3)
@@ -209,6 +224,7 @@ REFUSED = {
     "Unknown type 'movi'. Did you mean 'movie'": lambda db: db.add_attributes(
         "movi", table(id=[1]), key="id"
     ),
+    "Cannot derive x: Conversion": lambda db: db.derive("movie", x="CAST(key || 'x' AS INT)"),
     "holds loaded data": lambda db: db.derive("movie", gross="1"),
     "leads back to itself": lambda db: db.derive("movie", hit="NOT flop"),
     "holds BOOLEAN, but a time": lambda db: db.add_objects("t", table(id=[1], t=[True]), key="id", time="t"),
