@@ -19,7 +19,7 @@ from relsql.features.aggregates.builder import COMMON_LEVELS, Builder
 from relsql.features.aggregates.families import indicators
 from relsql.features.aggregates.names import distinct_names, safe_name
 from relsql.features.aggregates.request import MAX_FEATURES, Request
-from relsql.features.aggregates.tree import Aggregate, Feature, Read
+from relsql.features.aggregates.tree import Feature, picked
 from relsql.files import PathLike
 from relsql.load.frames import to_array
 from relsql.store.connection import Store
@@ -169,10 +169,7 @@ class AggregateFeatures(OnDatabase, TransformerMixin, BaseEstimator):
     def _as_numbers(self, builder: Builder, feature: Feature) -> list[Feature]:
         if feature.is_list:
             raise UsageError(f"{feature} is a list. Use length({feature}), or an element: {feature} = 'a'.")
-        source: Feature | None = feature
-        while isinstance(source, Aggregate):
-            source = source.of
-        if isinstance(source, Read) and feature.categorical and feature.sort != "boolean":
+        if (source := picked(feature)) and feature.categorical and feature.sort != "boolean":
             return indicators(feature, builder.levels(source, self.max_categories))
         return [feature]
 

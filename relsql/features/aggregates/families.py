@@ -203,6 +203,8 @@ class Enumeration:
         if value.categorical:
             return _FOR_TRUTHS if value.sort == "boolean" else _FOR_CATEGORIES
         inner = _fetched(value)
+        if isinstance(inner, Apply) and inner.function == "year":
+            return [name for name in _FOR_NUMBERS if name != "sum"]
         if self.functions or not isinstance(inner, Aggregate):
             return _FOR_NUMBERS
         # Every aggregate of every aggregate would give mostly near copies, and columns that are nearly empty.

@@ -27,10 +27,17 @@ class Rules:
     several_times: bool = False
     shared_label: str | None = None
 
+    @property
+    def owners(self) -> list[Attributed]:
+        return [*self.catalog.object_types.values(), *self.catalog.link_types.values()]
+
     @cached_property
     def _hidden(self) -> dict[str, dict[str, str]]:
-        owners = [*self.catalog.object_types.values(), *self.catalog.link_types.values()]
-        return {owner.table: self.leaks.hidden(owner) for owner in owners}
+        return {owner.table: self.leaks.hidden(owner) for owner in self.owners}
+
+    @cached_property
+    def _stamped(self) -> set[str]:
+        return {owner.table for owner in self.owners for each in owner.attributes.values() if each.known_at}
 
     @cached_property
     def _of_label(self) -> dict[str, str]:
@@ -44,7 +51,9 @@ class Rules:
 
     def waits(self, read: Read) -> list[str]:
         """The time attributes that must have passed before a row may see this value."""
-        return known_at(read.owner, [read.attribute.name]) if self.clock else []
+        if not self.clock or read.owner.table not in self._stamped:
+            return []
+        return known_at(read.owner, [read.attribute.name])
 
     def check_read(self, read: Read, depth: int) -> None:
         """Refuse an attribute that may not be read at this many links from the row."""

@@ -7,7 +7,7 @@ from relsql.arguments import Names, listed
 from relsql.errors import UsageError, unknown_name
 from relsql.features.aggregates.rules import Rules
 from relsql.features.aggregates.tree import Read
-from relsql.store.catalog import Attributed, LinkType
+from relsql.store.catalog import LinkType
 from relsql.store.paths import Path, parse_path
 
 # What stands for the attribute in a family of counts.
@@ -26,7 +26,7 @@ class Selection:
 
     @classmethod
     def of(cls, rules: Rules, include: Names, exclude: Names) -> "Selection":
-        owners: list[Attributed] = [*rules.catalog.object_types.values(), *rules.catalog.link_types.values()]
+        owners = rules.owners
         reads = [Read(owner, attribute) for owner in owners for attribute in owner.attributes.values()]
         known = {"self", COUNT, *(owner.name for owner in owners)}
         known |= {name for read in reads for name in _spellings(read)}

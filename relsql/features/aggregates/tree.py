@@ -197,6 +197,13 @@ class Aggregate(Feature):
             yield from each.reads()
 
 
+def picked(feature: Feature | None) -> Read | None:
+    """The attribute, if any, that a feature gives one of the values of, as a mode or a max does."""
+    while isinstance(feature, Aggregate) and AGGREGATES[feature.function].gives is None:
+        feature = feature.of
+    return feature if isinstance(feature, Read) else None
+
+
 def compare(feature: Feature, operator: str, constant: Constant) -> Compare:
     """`feature` against a Python or NumPy scalar of its own sort."""
     return Compare(feature, operator, constant.item() if hasattr(constant, "item") else constant)

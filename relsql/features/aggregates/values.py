@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from datetime import date
 
 from relsql.features.aggregates.functions import ROW_FUNCTIONS
-from relsql.features.aggregates.tree import Apply, Compare, Constant, Feature, Read, written
+from relsql.features.aggregates.tree import Apply, Compare, Constant, Feature, Read, picked, written
 from relsql.store.catalog import default_kind
 from relsql.store.sql import literal, quote
 
@@ -46,6 +46,9 @@ def constant_sql(constant: Constant) -> str:
 
 def _comparison(feature: Compare, value: str) -> str:
     operator, constant = feature.operator, constant_sql(feature.constant)
+    if (source := picked(feature.of)) and source.attribute.sql_type.startswith("FLOAT"):
+        # A single-precision 0.1 is not the double 0.1.
+        constant = f"coalesce(TRY_CAST({constant} AS FLOAT), CAST({constant} AS DOUBLE))"
     if not feature.of.is_list:
         return f"({value} {operator} {constant})"
     if operator in ("=", "!="):

@@ -111,3 +111,8 @@ def test_a_link_may_share_its_name_with_a_type_and_attributes_with_sql_words(db)
     names = ["sum(order.now)", "sum(order@now)", "max(order@x_id)", "count(order[position = 1])"]
     assert db.features("select", names).to_numpy().tolist() == [[3, 30, 4, 1]]
     assert db.sql(db.feature_sql("order", "key")).to_dict("list") == {"key_2": ["1", "2"], "key": [5, 6]}
+
+
+def test_a_single_precision_value_equals_the_number_that_it_was_written_as(db):
+    found = hub(db, np.float32([0.1, 0.2])).features("x", ["v = 0.1", "max(at.max(at.v)) > 0.1", "v < 1e300"])
+    assert found.to_numpy().tolist() == [[True, True, True], [False, False, True]]
