@@ -8,7 +8,8 @@ FOLDER holds boxoffice/ and cora/. The default number of trials gives a quick lo
 import argparse
 import os
 import zlib
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,10 @@ from benchmarks.scenarios import hard, plain, power
 from benchmarks.scenarios.study import Rate, Study
 
 ON_CORA = (plain.cora, plain.cora_by_class)
+# Trials run this many at a time, each round with its own labels and seed for the model.
+ROUND = 500
+# These report a maximum, which cannot be pooled.
+_IN_ONE_ROUND = (plain.bias, power.unlinked)
 SCENARIOS = {
     scenario.__name__: scenario
     for scenario in (
@@ -28,9 +33,30 @@ SCENARIOS = {
 }
 
 
-def run(name: str, trials: int, data: Path | None, seed: int = 0) -> Iterator[Rate]:
+def run(name: str, trials: int, data: Path | None, seed: int = 0) -> list[Rate]:
     """One scenario's rates, which do not depend on which others are run."""
-    return SCENARIOS[name](Study(trials, np.random.default_rng([seed, zlib.crc32(name.encode())]), data))
+    size = trials if SCENARIOS[name] in _IN_ONE_ROUND else ROUND
+    sizes = [min(size, trials - start) for start in range(0, trials, size)]
+    return pooled(
+        rate for number, each in enumerate(sizes) for rate in one_round(name, number, each, data, seed)
+    )
+
+
+def one_round(name: str, number: int, trials: int, data: Path | None, seed: int = 0) -> Iterator[Rate]:
+    rng = np.random.default_rng([seed, zlib.crc32(name.encode()), number])
+    return SCENARIOS[name](Study(trials, rng, data))
+
+
+def pooled(rates: Iterable[Rate]) -> list[Rate]:
+    by_name = defaultdict(list)
+    for rate in rates:
+        by_name[rate.what].append(rate)
+    totals = []
+    for what, parts in by_name.items():
+        trials = [part.trials for part in parts]
+        value, naive, limit = np.average([(p.value, p.naive, p.limit) for p in parts], 0, trials)
+        totals.append(Rate(what, value, naive, sum(trials), limit))
+    return totals
 
 
 def main() -> None:

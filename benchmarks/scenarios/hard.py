@@ -61,9 +61,9 @@ def clustered(study: Study) -> Iterator[Rate]:
 
 
 def _over_labels(study: Study, db: relsql.Database, appeal, draws: dict, **options) -> pd.DataFrame:
-    """Trials spread over ten labels. With few hubs, the rate for one label is mostly that label's luck."""
-    part, rows = Study(-(-study.trials // 10), study.rng, study.data), []
-    for _ in range(10):
+    """Trials spread over five labels. With few hubs, the rate for one label is mostly that label's luck."""
+    part, rows = Study(-(-study.trials // 5), study.rng, study.data), []
+    for _ in range(5):
         values = appeal()
         store(db, "movie", {"drawn": values + study.rng.normal(size=len(values)) > np.median(values)})
         rows.append(part.ranked(db, "movie.drawn", draws, **options))

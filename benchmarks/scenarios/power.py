@@ -20,7 +20,7 @@ _PLANTED = {
 }
 _STRENGTHS = {"weak": 1.0, "faint": 0.5}
 _METHODS = ("p_value", "chi_square")
-_LABELS = 10
+_LABELS = 5
 # A signal competes with this many noise attributes of each type, so with five times as many families.
 _RIVALS = 2
 

@@ -18,9 +18,6 @@ CREDITS = ("directed", "produced", "acted_in")
 # Gives attribute number i for each object of a type, in order of key.
 Draw = Callable[[int], np.ndarray]
 
-# Attributes go through `rank` this many at a time, each time with a new seed for the model.
-_AT_ONCE = 500
-
 
 @dataclass(frozen=True)
 class Rate:
@@ -77,14 +74,10 @@ class Study:
 
     def ranked(self, db: relsql.Database, label: str, draws: dict[str, Draw], **options) -> pd.DataFrame:
         """The rows of `rank` for `trials` drawn attributes of each of some types."""
-        results = []
-        for start in range(0, self.trials, _AT_ONCE):
-            numbers = range(start, min(start + _AT_ONCE, self.trials))
-            for owner, draw in draws.items():
-                store(db, owner, {f"noise_{i - start}": draw(i) for i in numbers})
-            names = [f"{owner}.noise_{i - start}" for owner in draws for i in numbers]
-            results.append(rank_only(db, label, names, rng=self.rng, **options))
-        return pd.concat(results)
+        for owner, draw in draws.items():
+            store(db, owner, {f"noise_{i}": draw(i) for i in range(self.trials)})
+        names = [f"{owner}.noise_{i}" for owner in draws for i in range(self.trials)]
+        return rank_only(db, label, names, rng=self.rng, **options)
 
     def everywhere(self, db: relsql.Database, kinds: str = "nbc") -> dict[str, Draw]:
         """Plain noise on every type."""

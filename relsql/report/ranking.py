@@ -49,7 +49,7 @@ def adjusted_bias_sentences(bias: pd.DataFrame) -> list[str]:
     if "selected_adjusted" not in bias or bias["selected_adjusted"].isna().all():
         return []
     top, worst = bias.loc[bias["selected"].idxmax()], bias.loc[bias["selected_adjusted"].idxmax()]
-    opening = f"With the test that `rank` uses, {top['path']} comes first in {top['selected_adjusted']:.0%}"
+    opening = f"With the test that rank uses, {top['path']} comes first in {top['selected_adjusted']:.0%}"
     if worst["selected_adjusted"] <= _FAVOURED / len(bias):
         return [f"{opening}, and no path is favoured."]
     if worst["path"] == top["path"]:

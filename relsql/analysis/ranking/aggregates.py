@@ -25,6 +25,8 @@ _AVERAGES = {"mean", "share"}
 _ASSOCIATIVE = {"sum", "min", "max", "any", "all", "mode"}
 # These can follow the number of values closely, so a split of one would be a step in that number.
 _COUNTING = {"sum", "n_unique", "entropy"}
+# Of an attribute with two values, these say nothing that its mean does not.
+_FOLLOW_FROM_MEAN = {"std", "skew", "median", "entropy"}
 
 
 @dataclass(frozen=True)
@@ -36,7 +38,11 @@ class Recipe:
     @cached_property
     def searched(self) -> list[Feature]:
         """The aggregates to try. Most of those stacked in every way, such as a skew of sums, mean little."""
-        return [each for each in self.source.members if _is_plain(each)] or list(self.source.members)
+        read = self.source.read
+        redundant = _FOLLOW_FROM_MEAN if read and read.attribute.n_levels == 2 else set()
+        kept = (each for each in self.source.members if _is_plain(each))
+        plain = [each for each in kept if redundant.isdisjoint(list(_functions(each))[-1:])]
+        return plain or list(self.source.members)
 
     @cached_property
     def counts(self) -> tuple[Feature, ...]:

@@ -36,6 +36,11 @@ class Columns:
         if isinstance(features, pd.DataFrame):
             frame = _indexed(features, owner)
             columns = cls(key_texts(store, frame.index), [str(name) for name in frame.columns], frame)
+        elif getattr(features, "reads_labels", False):
+            raise UsageError(
+                "Some of these features show other objects' labels, which the test cannot judge. Extract "
+                "without them, and measure their strength with `autocorrelation`."
+            )
         elif all(hasattr(features, name) for name in ("matrix", "keys", "names")):
             keys = key_texts(store, pd.Index(features.keys))
             columns = cls(keys, list(features.names), sparse.csr_array(features.matrix))

@@ -99,8 +99,8 @@ class Search:
             if strangers:
                 raise DataError(
                     f"`features` must be indexed by keys of {label.type.name}, but {len(strangers):,} of its "
-                    f"{len(table):,} rows have another, such as {min(strangers)[0]!r}. Set its index, or drop "
-                    "those rows."
+                    f"{len(table):,} rows have another, such as {min(strangers)[0]!r}. Set its index, or "
+                    "drop those rows."
                 )
             if self.labels is not None:
                 value = f"(SELECT given.value FROM {name} AS given WHERE given.key = __key)"

@@ -72,8 +72,12 @@ class Term:
 
     def squares(self, columns: np.ndarray) -> np.ndarray:
         """`|Z' c|^2` for each column c, in the columns' own precision."""
-        sums = self.shared.astype(columns.dtype, copy=False).T @ columns
+        sums = (self._single if columns.dtype == np.float32 else self.shared).T @ columns
         return column_dots(sums, sums) + self.private.astype(columns.dtype) @ np.square(columns)
+
+    @cached_property
+    def _single(self) -> sparse.csr_array:
+        return self.shared.astype(np.float32)
 
 
 @dataclass(frozen=True, eq=False)
