@@ -63,6 +63,9 @@ def load(
     source_format: Annotated[
         str | None, typer.Option("--as", help="The sources' format, where their names do not show it.")
     ] = None,
+    type_name: Annotated[
+        str | None, typer.Option("--type", help="What to call the objects in a file of facts.")
+    ] = None,
     form: FormatOption = Format.TABLE,
 ) -> None:
     """Load objects, links and attributes: all of them or, if anything fails, none.
@@ -75,7 +78,11 @@ def load(
     if is_url(database):
         raise UsageError("The relsql database comes first, and the URL second: relsql load DB URL.")
     options = _given(encoding, delimiter, decimal, date_format, null, skip, header_rows)
-    options |= {"columns": columns.split(",") if columns else None, "format": source_format}
+    options |= {
+        "columns": columns.split(",") if columns else None,
+        "format": source_format,
+        "type": type_name,
+    }
     with _writing(Path(database), create=True) as db:
         loaded = db.load(source, replace=replace, append=append, where=where, **options)
     rows = [(count.family, count.type, count.loaded, count.rejected) for count in loaded.counts]

@@ -104,7 +104,7 @@ def mapping_text(store: Store, source: Sources, options: Document, folder: Path 
 
 def read(tables: Tables, sources: Sources, options: Document, stored: Catalog) -> Found:
     options = {name: value for name, value in options.items() if value is not None}
-    stated = options.pop("format", None)
+    stated, type_name = options.pop("format", None), options.pop("type", None)
     for name in options:
         one_of("option", name, (item.name for item in fields(Dialect)))
     listed = _listed(sources)
@@ -115,10 +115,16 @@ def read(tables: Tables, sources: Sources, options: Document, stored: Catalog) -
     paths = [Path(source).expanduser() for source in listed]
     if absent := [path for path in paths if not path.exists()]:
         raise missing_file(absent[0])
-    if stated is None and len(paths) == 1 and (found := _whole_source(tables, paths[0], options, stored)):
+    if (
+        not (stated or type_name)
+        and len(paths) == 1
+        and (found := _whole_source(tables, paths[0], options, stored))
+    ):
         return found
     if parser := _parser(paths, stated):
-        return Found(parser.read(paths, **options))
+        return Found(parser.read(paths, **options, **({"type": type_name} if type_name else {})))
+    if type_name:
+        raise UsageError("`type` names the objects of a file of facts. Other sources name their own types.")
     return _inferred(tables, _table_shapes(tables, paths, options), stored)
 
 

@@ -45,6 +45,13 @@ def test_reading_options_reach_the_printed_mapping_and_the_load(cli, tmp_path):
         assert str(objects(db, "t")["é"]["day"]) == "2020-02-01"
 
 
+def test_the_objects_of_facts_take_the_type_that_is_given(cli, folder):
+    write(folder, {"kin.txt": "father(a, b).\nfather(b, c).\n"})
+    assert cli("load", "kin.duckdb", "kin.txt", "--as", "facts", "--type", "person").status == 0
+    assert list(held("kin.duckdb")["objects"]) == ["person"]
+    assert cli("load", "kin.duckdb", "customers.csv", "--type", "person").status == 2
+
+
 def test_a_failed_load_leaves_no_file_behind(cli, folder):
     write(folder, {"customers.csv": "customer_id\n1\n1\n"})
     before = set(folder.iterdir())
