@@ -11,12 +11,14 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from sklearn.ensemble import HistGradientBoostingClassifier
+from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import KFold, cross_val_score
 from sklearn.pipeline import make_pipeline
 
 import relsql
 from relsql.learn import AggregateFeatures
 
+FOLDS = KFold(5, shuffle=True, random_state=0)
 STUDIOS = (
     "SELECT __key AS key, __source AS studio FROM links_made JOIN objects_movie AS m ON m.__id = __target"
 )
@@ -24,18 +26,31 @@ STUDIOS = (
 
 def auc(X: object, y: pd.Series, *steps: object) -> float:
     model = make_pipeline(*steps, HistGradientBoostingClassifier())
-    folds = KFold(5, shuffle=True, random_state=0)
-    return cross_val_score(model, X, y, cv=folds, scoring="roc_auc", error_score="raise").mean()
+    return cross_val_score(model, X, y, cv=FOLDS, scoring="roc_auc", error_score="raise").mean()
+
+
+def leave_one_out(studio: pd.Series, y: pd.Series) -> dict[str, float]:
+    """The mean label of a studio's other movies: how good it looks, and how it does on held-out labels."""
+
+    def others(labels: pd.Series) -> pd.DataFrame:
+        groups = labels.groupby(studio)
+        known = groups.transform("count") - labels.notna()
+        return ((groups.transform("sum") - labels.fillna(0)) / known).to_frame()
+
+    held_out = []
+    for train, test in FOLDS.split(y):
+        X = others(y.iloc[train].reindex(y.index))
+        model = HistGradientBoostingClassifier().fit(X.iloc[train], y.iloc[train])
+        held_out.append(roc_auc_score(y.iloc[test], model.predict_proba(X.iloc[test])[:, 1]))
+    return {"leave-one-out, leaking": auc(others(y), y), "leave-one-out, labels held out": np.mean(held_out)}
 
 
 def scores(db: relsql.Database, name: str, *, full: bool) -> dict[str, float]:
     label = f"movie.{name}"
     y, options = db.labels(label), {"depth": 2, "label": label, "neighbor_labels": True}
-    by_studio = y.groupby(db.sql(STUDIOS).set_index("key")["studio"])
-    left_out = (by_studio.transform("sum") - y) / (by_studio.transform("count") - 1)
     transformer = AggregateFeatures(db, "movie", include=None if full else "label", **options)
     return {
-        "leave-one-out studio mean": auc(left_out.astype(float).to_frame(), y),
+        **leave_one_out(db.sql(STUDIOS).set_index("key")["studio"].reindex(y.index), y.astype(float)),
         "db.features": auc(db.features("movie", include=None if full else name, **options), y),
         "AggregateFeatures": auc(y.index.to_numpy(), y, transformer),
     }

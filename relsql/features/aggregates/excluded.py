@@ -6,16 +6,10 @@ Each member must have exactly one item. Results are joined on the hub `here.y_id
 from collections.abc import Collection
 
 from relsql.features.aggregates.grouped import TALLIED
-from relsql.features.aggregates.query import Columns, Found, Measure, Query, left_join, select
+from relsql.features.aggregates.query import Found, Measure, Query, left_join, select
 
 _KEYS = {"x_id": "y_id", "y_id": "x_id"}
 _OTHERS = "PARTITION BY x_id ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING EXCLUDE CURRENT ROW"
-# From the moments m1, m2 and m3 about a centre that lies among the values.
-_SKEW = (
-    "CASE WHEN {n} > 2 AND {m2} - {m1} * {m1} > 1e-29 * {centre} * {centre} + 1e-13 * {m2} "
-    "THEN ({m3} - 3 * {m1} * {m2} + 2 * pow({m1}, 3)) / pow({m2} - {m1} * {m1}, 1.5) "
-    "* sqrt({n} * ({n} - 1)) / ({n} - 2) END"
-)
 
 
 def excluded(query: Query, items: str, measures: Collection[Measure]) -> Found:
@@ -53,17 +47,6 @@ def _by_level(query: Query, items: str, measures: list[Measure]) -> str:
 
 
 def _by_frame(query: Query, items: str, measures: list[Measure]) -> str:
-    """Medians and skews, over a window that holds the hub's other items."""
-    centres, results = Columns("centre"), []
-    for each in measures:
-        sql = f"median({each.number}) OVER others"
-        if each.function == "skew":
-            centre = centres.add(f"median({each.number})")
-            powers = {f"m{k}": " * ".join([f"({each.number} - {centre})"] * k) for k in (1, 2, 3)}
-            moments = {name: f"avg({power}) OVER others" for name, power in powers.items()}
-            sql = _SKEW.format(n=f"count({each.column}) OVER others", centre=centre, **moments)
-        results.append(f"{sql} AS {_name(each)}")
-    if centres:
-        middle = query.add("centres", select(["x_id", *centres.terms()], items, "GROUP BY x_id"))
-        items = f"{items} JOIN {middle} USING (x_id)"
+    """Medians, over a window that holds the hub's other items."""
+    results = [f"median({each.number}) OVER others AS {_name(each)}" for each in measures]
     return query.add("others", select(["x_id", "y_id", *results], items, f"WINDOW others AS ({_OTHERS})"))

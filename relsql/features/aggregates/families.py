@@ -88,7 +88,7 @@ class Enumeration:
     selection: Selection
     levels: Callable[[Read], Sequence[Constant]]
     functions: Sequence[str] | None = None
-    windows: Sequence[Window] = ()
+    windows: Sequence[Window | None] = ()
 
     def families(self, depth: int) -> Iterator[Family]:
         """Shorter paths come first."""
@@ -160,7 +160,7 @@ class Enumeration:
         restricted = waits or self._costly(path)
         functions = self.functions or (LINEAR if restricted else list(AGGREGATES))
         members: dict[Feature, None] = {}
-        for window in [*self.windows] or [None]:
+        for window in self.windows or [None]:
             values: Sequence[Feature | None] = self._values(path, read) if read else [None]
             for depth, hop in reversed(list(enumerate(path.hops))):
                 step = windowed(Step(hop), window)

@@ -1,6 +1,6 @@
 """The first step: a feature's text to a parse tree, which knows nothing of any database."""
 
-from functools import cache
+from functools import cache, lru_cache
 
 from lark import Lark, Token, Tree
 
@@ -37,6 +37,8 @@ COMPARISON: /<=|>=|!=|<>|==?|<|>/
 """
 
 
+# A transformer parses the same names for every batch of keys.
+@lru_cache(maxsize=1024)
 def parse(text: str) -> Tree:
     try:
         return syntax.parse(_parser(), text)

@@ -82,6 +82,8 @@ def method(rules: Rules, aggregate: Aggregate, place: Place) -> Method:
     function = COMPUTED_AS.get(aggregate.function, aggregate.function)
     if hop.to_one and not aggregate.over_links:
         return Method.LISTED
+    if function == "skew" and not timed and not (aggregate.over_links and repeats(hop)):
+        return Method.SUBTRACTED
     if function not in _SEPARABLE:
         return Method.EXCLUDED if not timed and _can_exclude(aggregate, place) else Method.LISTED
     if not timed:
@@ -114,7 +116,7 @@ def _can_exclude(aggregate: Aggregate, place: Place) -> bool:
         return False
     if aggregate.function in ("mode", "n_unique", "entropy"):
         return of is not None and of.categorical and not any(r.attribute.is_identifier for r in of.reads())
-    return aggregate.function in ("median", "skew")
+    return aggregate.function == "median"
 
 
 def _can_run(rules: Rules, aggregate: Aggregate) -> bool:

@@ -9,6 +9,13 @@ from relsql.features.aggregates.query import Columns, Found, Measure, Query, lef
 # Takes SQL for a column of some step, and gives the SQL that reads that column.
 Column = Callable[[str], str]
 
+# From the moments about a centre. Values that differ only by rounding count as constant.
+_SKEW = (
+    "CASE WHEN {n} > 2 AND {m2} - pow({m1}, 2) > 1e-29 * pow({centre}, 2) + 1e-13 * {m2} "
+    "THEN ({m3} - 3 * {m1} * {m2} + 2 * pow({m1}, 3)) / pow({m2} - pow({m1}, 2), 1.5) "
+    "* sqrt({n} * ({n} - 1)) / ({n} - 2) END"
+)
+
 
 def subtract(measure: Measure, total: Column, share: Column, *, many: bool, rest: str | None = None) -> str:
     """SQL for a count, sum, mean or std without one member, who has `many` values or at most one.
@@ -65,8 +72,7 @@ class Subtraction:
         hubs = self._query.add("hubs", select(["x_id", *self._totals.terms()], self._items, "GROUP BY x_id"))
         if not self._spares:
             return hubs
-        holders = ", ".join(["x_id", *(name for sql, name in self._totals.items() if "y_id" in sql)])
-        source = f"{self._items} JOIN (SELECT {holders} FROM {hubs}) AS holders USING (x_id)"
+        source = f"{self._items} JOIN {hubs} USING (x_id)"
         spares = self._query.add("spares", select(["x_id", *self._spares.terms()], source, "GROUP BY x_id"))
         return self._query.add("hubs", select(["*"], f"{hubs} JOIN {spares} USING (x_id)"))
 
@@ -75,6 +81,8 @@ class Subtraction:
         if function in ("min", "max"):
             holder = f"arg_{function}(y_id, {measure.column})"
             return self._guarded(measure, [holder], self._total(direct(measure)))
+        if function == "skew":
+            return self._skew(measure)
         without = partial(subtract, total=self._total, share=self._share, many=self._many)
         if function == "std":
             return self._guarded(measure, self._outliers(measure), without(measure))
@@ -83,6 +91,22 @@ class Subtraction:
         summed = Measure("sum", measure.column)
         rest = self._guarded(summed, self._outliers(measure), without(summed))
         return rest if function == "sum" else without(measure, rest=rest)
+
+    def _skew(self, measure: Measure) -> str:
+        """From sums of powers about the hub's median, which lies among the others' values whoever leaves."""
+        [outlier], centre = self._outliers(measure), self._totals.add(f"median({measure.number})")
+        holder, gap = self._totals.add(outlier), f"({measure.number} - {centre})"
+        own = f"coalesce(CAST({self._share(measure.column)} AS DOUBLE) - <hub>.{centre}, 0)"
+        n = subtract(Measure("count", measure.column), self._total, self._share, many=False)
+
+        def moment(order: int) -> str:
+            power = " * ".join([gap] * order)
+            spare, whole = (f"sum({when(kept, power)})" for kept in ([f"y_id <> {holder}"], []))
+            less_own = f"<hub>.{self._spares.add(whole)} - {' * '.join([own] * order)}"
+            afresh = f"WHEN <hub>.{holder} THEN <hub>.{self._spares.add(spare)}"
+            return f"(CASE here.x_id {afresh} ELSE {less_own} END / nullif({n}, 0))"
+
+        return _SKEW.format(n=n, centre=f"<hub>.{centre}", m1=moment(1), m2=moment(2), m3=moment(3))
 
     def _outliers(self, measure: Measure) -> list[str]:
         """SQL aggregates for the members whose values may dwarf the rest."""

@@ -26,19 +26,17 @@ def to_frame(plan: Plan) -> "pd.DataFrame":
     import pandas as pd
 
     table = plan.builder.labelled(plan.features)
-    columns = [_series(column) for column in table.columns[plan.n_labels :]]
-    for position, feature in enumerate(plan.features):
-        if feature.categorical and feature.sort != "boolean" and not feature.is_list:
-            columns[position] = columns[position].astype("category")
-    labels = [column.to_pandas(date_as_object=False) for column in table.columns[: plan.n_labels]]
-    index = (
-        pd.Index(labels[0], name="key")
-        if plan.n_labels == 1
-        else pd.MultiIndex.from_arrays(labels, names=plan.builder.rows.labels)
-    )
-    values = {name: each.array for name, each in zip(plan.names[plan.n_labels :], columns, strict=True)}
-    # Arrow's buffers are read-only.
-    return pd.DataFrame(values, index=index, copy=True)
+    # One conversion is the fastest, and it copies, so the frame is writable. Names go by position until then.
+    frame = table.rename_columns([str(i) for i in range(table.num_columns)]).to_pandas(date_as_object=False)
+    for position, feature in enumerate(plan.features, plan.n_labels):
+        column = table.column(position)
+        if pa.types.is_boolean(column.type) and column.null_count:
+            frame[str(position)] = column.to_pandas(types_mapper=lambda _: pd.BooleanDtype())
+        elif feature.categorical and feature.sort != "boolean" and not feature.is_list:
+            frame[str(position)] = frame[str(position)].astype("category")
+    frame = frame.set_index(list(frame.columns[: plan.n_labels]))
+    frame.index.names, frame.columns = plan.builder.rows.labels, plan.names[plan.n_labels :]
+    return frame
 
 
 def write(plan: Plan, path: PathLike) -> int:
@@ -79,10 +77,3 @@ def _for_csv(name: str, sql_type: str) -> str:
         guarded = f"regexp_replace({quote(name)}, {literal(FORMULA_START)}, '''\\0')"
         return f"{guarded} AS {quote(name)}"
     return f"CAST({quote(name)} AS VARCHAR) AS {quote(name)}" if sql_type.endswith("]") else quote(name)
-
-
-def _series(column: pa.ChunkedArray) -> "pd.Series":
-    import pandas as pd
-
-    nullable = {pa.bool_(): pd.BooleanDtype()} if column.null_count else {}
-    return column.to_pandas(types_mapper=nullable.get, date_as_object=False)
