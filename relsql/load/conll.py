@@ -131,6 +131,7 @@ def _plain(words: Lines, names: Sequence[str] | None) -> dict[str, pa.Array]:
         raise UsageError(
             "The names of `columns` must differ from each other and from key, split and position."
         )
+    logger.info(f"{words.name}: CoNLL, with the columns {', '.join(names)}. `columns` can name them.")
     return dict(zip(names, columns, strict=True))
 
 
@@ -158,7 +159,7 @@ def _comments(lines: Lines, split: str, blocks: np.ndarray, used: np.ndarray) ->
     """Each sentence's `sent_id` and `text`, and its `document`, where the file gives them."""
     found = {}
     for name in ("sent_id", "text"):
-        prefix = rf"^# *{name} *= *"
+        prefix = rf"^#\pZ*{name}\pZ*=\pZ*"
         if (given := lines.matching(prefix)).any():
             values = pc.replace_substring_regex(lines.text.filter(given), prefix, "")
             found[name] = values.take(pc.index_in(used, pa.array(blocks[given])))

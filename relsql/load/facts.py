@@ -39,9 +39,9 @@ Predicate = tuple[str, int]
 
 
 def _fits(lines: Sequence[str]) -> bool:
-    """Whether a file's first line that is no comment is a fact."""
-    statements = (line for line in lines if line and line[0] not in "%#:")
-    return bool(re.match(_FACT, next(statements, "")))
+    """Whether a good part of a file's first lines, comments aside, start as facts do."""
+    starts = [bool(re.match(_FACT, line)) for line in lines if line and line[0] not in "%#:"]
+    return bool(starts) and (starts[0] or sum(starts) >= len(starts) / 2)
 
 
 def _files(path: Path) -> list[Path]:

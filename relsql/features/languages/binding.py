@@ -50,7 +50,7 @@ class _Place:
 
     type: ObjectType
     link: LinkType | None = None
-    is_root: bool = False
+    depth: int = 0
 
 
 class Binder:
@@ -76,7 +76,7 @@ class Binder:
         self._notices: dict[str, None] = {}
 
     def bind(self, nodes: Sequence[Node]) -> list[Node]:
-        root = _Place(self.examples.type, is_root=True)
+        root = _Place(self.examples.type)
         bound = bounded(each for node in nodes for each in self._bind(node, root))
         for notice in self._notices:
             logger.warning(notice)
@@ -93,7 +93,7 @@ class Binder:
         if isinstance(node, Role):
             role = self._role(node, place.type)
             assert role.move
-            inside = _Place(role.move.end, role.move.hop.link if role.move.hop else None)
+            inside = _Place(role.move.end, role.move.hop.link if role.move.hop else None, place.depth + 1)
             return [replace(role, body=body) for body in self._bind(node.body, inside)]
         if not isinstance(node, tree.And):
             place = replace(place, link=None)
@@ -133,10 +133,10 @@ class Binder:
             raise node.error(f"{error}{self._as_role(node, place.type)}") from None
         masked = bool(self._masked(owner) & set(column.reads))
         times = self._times(owner, leaks.known_at(owner, column.reads))
-        if masked and place.is_root:
+        if masked and place.depth == 0:
             self._notices[f"{node.head} would show the target, so it is hidden on the example itself."] = None
         elif set(column.reads) & set(self.examples.leaks.of_label(owner)):
-            self._note_labels(node, timed=bool(times))
+            self._note_labels(node, place.depth, timed=bool(times))
         return replace(
             node,
             name=column.name,
@@ -145,9 +145,14 @@ class Binder:
             column=replace(column, masked=masked, times=times),
         )
 
-    def _note_labels(self, node: Sensor, timed: bool) -> None:
+    def _note_labels(self, node: Sensor, depth: int, timed: bool) -> None:
         if self.examples.time_type and not timed:
             raise node.error("Other objects' labels may lie in the future. Say when with `known_at`.")
+        if depth > 1 and not timed and self.request.measure != "binary":
+            raise node.error(
+                "A hub's count of labels, less the example's own, gives that label away. Use binary values, "
+                "or db.features with neighbor_labels=True, which cross-fits such counts."
+            )
         self.reads_labels = True
         self._notices[
             f"{node.head} shows other objects' labels, though never an example's own. Scores on these "

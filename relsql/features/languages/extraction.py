@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Iterable
+from contextlib import ExitStack
 from dataclasses import replace
 from typing import Any
 
@@ -54,13 +55,15 @@ def example_rows(plan: Plan) -> pa.Table:
 
 def extension(store: Store, request: Request, description: Generator) -> list[Any]:
     """The keys of the examples that a description or formula covers. A free sensor asks for any value."""
-    with planned(store, request, description) as plan:
+    with planned(store, request, description) as plan, ExitStack() as stack:
         nodes = [tree.existential(node) for node in plan.nodes]
         check_size(replace(plan, nodes=nodes))
         roles = "some" if request.roles == "some" else "all or none"
         compiler = Compiler(plan.examples, roles, "binary", plan.members)
         covered = union_all([compiler.query(node) for node in nodes] or ["SELECT NULL WHERE FALSE"])
-        sql = compiler.steps.text(f"SELECT * FROM {compiler.mover.table} WHERE e IN ({covered})")
+        query = f"SELECT * FROM {compiler.mover.table} WHERE e IN ({covered})"
+        compiler.steps.expect([query])
+        sql = compiler.steps.prepared(store, stack, query)
         return result.example_keys(example_rows(replace(plan, examples=replace(plan.examples, sql=sql))))
 
 

@@ -1,6 +1,6 @@
 """Examples about two objects, labelled by the links between them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from typing import Any
 
@@ -22,7 +22,8 @@ ALL_PAIRS = "*"
 def pair_examples(store: Store, catalog: Catalog, stack: ExitStack, request: Request) -> Examples:
     """Pairs that are listed, that some links join, or all. The target is `label`, or else those links."""
     first, pairs = catalog.object_type(request.type), request.pairs
-    pairs = pairs if isinstance(pairs, str) or hasattr(pairs, "shape") else list(pairs)
+    if not (isinstance(pairs, str) or hasattr(pairs, "shape")):
+        pairs = list(pairs) if isinstance(pairs, Iterable) else [pairs]
     by_name = isinstance(pairs, str | list) and len(pairs) and all(isinstance(each, str) for each in pairs)
     named = [catalog.link_type(name) for name in listed(pairs) if name != ALL_PAIRS] if by_name else []
     targets = [catalog.link_type(name) for name in listed(request.label)] or named

@@ -8,6 +8,8 @@ from contextlib import ExitStack
 from relsql.store.connection import Store
 
 _NAME = re.compile(r"\b__step_\d+\b")
+# Planning time grows steeply with the joins in one statement, so a long chain of steps is cut.
+_MAX_INLINED = 24
 
 
 class Steps:
@@ -15,7 +17,7 @@ class Steps:
         self._names: dict[str, str] = {}
         self._queries: dict[str, str] = {}
         self._reads: dict[str, list[str]] = {}
-        self._shared: set[str] = set()
+        self._kept: set[str] = set()
         self._tables: dict[str, str] = {}
 
     def add(self, sql: str) -> str:
@@ -33,13 +35,18 @@ class Steps:
     def expect(self, queries: Iterable[str]) -> None:
         """Note all that is about to be run, to find the steps that are worth keeping."""
         direct = [name for sql in queries for name in self._named(sql)]
-        uses = Counter([*direct, *(read for name in self._needed(direct, {}) for read in self._reads[name])])
-        self._shared = {name for name, count in uses.items() if count > 1}
+        needed = self._needed(direct, {})
+        uses = Counter([*direct, *(read for name in needed for read in self._reads[name])])
+        sizes: dict[str, int] = {}
+        for name in needed:
+            sizes[name] = 1 + sum(1 if read in self._kept else sizes[read] for read in self._reads[name])
+            if uses[name] > 1 or sizes[name] > _MAX_INLINED:
+                self._kept.add(name)
 
     def prepared(self, store: Store, stack: ExitStack, sql: str) -> str:
-        """As `text`, once the shared steps that it reads are in temporary tables, which `stack` drops."""
+        """As `text`, once the kept steps that it reads are in temporary tables, which `stack` drops."""
         for name in self._needed(self._named(sql), self._tables):
-            if name in self._shared and name not in self._tables:
+            if name in self._kept and name not in self._tables:
                 query = self._with(self._queries[name], self._tables)
                 self._tables[name] = stack.enter_context(store.temporary(query))
         return self._with(sql, self._tables)

@@ -17,8 +17,9 @@ if TYPE_CHECKING:
     from relsql.features.languages.columns import Column
 
 MAX_DEPTH = 64
-# The most sensors, roles and connectives in one type of feature, each of which is a join.
+# The most sensors, roles and connectives in one type of feature, each a join; and in one AND or OR.
 MAX_PARTS = 500
+MAX_WIDTH = 64
 ROLES = ("some", "all")
 OTHER = "other"
 
@@ -285,6 +286,8 @@ def checked(node: Node) -> Node:
     """The node, unless it has too many parts."""
 
     def count(node: Node) -> int:
+        if (width := len(node.children)) > MAX_WIDTH:
+            raise UsageError(f"An {node.head} here has {width:,} parts, and the limit is {MAX_WIDTH}.")
         return 1 + sum(map(count, operands(node)))
 
     if (parts := count(node)) > MAX_PARTS:

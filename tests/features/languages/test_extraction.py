@@ -42,6 +42,12 @@ def test_the_deepest_description_runs(text_db):
     assert text_db.extract("token", deepest, label="token.tag").matrix.nnz == 7
 
 
+def test_the_widest_conjunction_runs(text_db):
+    assert text_db.extract("token", f"(AND {'tag ' * 64})").names == ["tag(D)", "tag(N)", "tag(V)"]
+    with pytest.raises(UsageError, match="65 parts, and the limit is 64"):
+        text_db.extract("token", f"(AND {'tag ' * 65})")
+
+
 def test_equivalent_spellings_give_one_feature(text_db):
     spellings = [
         "(AND word tag)",
@@ -85,6 +91,8 @@ def test_the_label_and_its_source_never_show_on_their_own_example(text_db, caplo
     assert "hidden on the example itself" in caplog.text
     neighbours = text_db.extract("token", "(next tag)", label="token.tag")
     assert (neighbours.reads_labels, neighbours.names) == (True, ["(next tag(N))", "(next tag(V))"])
+    with pytest.raises(UsageError, match="gives that label away"):
+        text_db.extract("token", "(in (in tag))", label="token.tag", values="count")
     assert text_db.extract("token", "(in mood)", within="in", label="sentence.mood").names == []
 
 

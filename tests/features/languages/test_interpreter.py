@@ -50,11 +50,11 @@ def test_extraction(mode):
 
 
 @every_mode
-def test_a_few_keys_with_their_label_hidden(mode):
+def test_a_few_keys_with_an_attribute_hidden(mode):
     for world, db, d in cases(("label", mode), 10):
         keys = ["k5", "k2", "k3"]
         expected = {key: interpreter(world, key, mode, hidden="a").features(d) for key in keys}
-        result = db.extract("node", text(d), label="node.a", keys=keys, **mode)
+        result = db.extract("node", text(d), hide="a", keys=keys, **mode)
         assert result.keys == keys
         agree(result, expected, d)
 
