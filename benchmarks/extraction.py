@@ -98,6 +98,11 @@ def check_agreement(ours: object, theirs: object) -> None:
     np.testing.assert_array_equal(np.sort(weights @ ours), np.sort(weights @ theirs))
 
 
+def seconds_for(n: int) -> float:
+    with database(corpus(n)) as db:
+        return timed(partial(extracted, db))[0]
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tokens", type=int, default=1_000_000)
@@ -112,8 +117,10 @@ def main() -> None:
     check_agreement(matrix, expected)
     print_ratio("DictVectorizer / extract", seconds, ours, at_least=5)
     del matrix, names, expected, text
-    with database(corpus(10 * n)) as db:
-        print_ratio(f"{10 * n:,} tokens / {n:,}", timed(partial(extracted, db))[0], ours, at_most=12)
+    thrice, tenfold = seconds_for(3 * n), seconds_for(10 * n)
+    print_ratio(f"{10 * n:,} tokens / {n:,}", tenfold, ours, at_most=12)
+    # Joins cost less a row up to about a million rows, so this ratio shows the growth past that step.
+    print_ratio(f"{10 * n:,} tokens / {3 * n:,}", tenfold, thrice, at_most=4)
 
 
 if __name__ == "__main__":

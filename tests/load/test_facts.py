@@ -37,8 +37,8 @@ def test_each_arity(db, tmp_path):
 def test_negative_examples_and_declared_values(db, tmp_path):
     for ending, text in {"b": "shape(box). shape(a, box).", "f": "good(a).", "n": "good(b)."}.items():
         (tmp_path / f"x.{ending}").write_text(text)
-    db.load(tmp_path)
-    result = db.extract("object", "shape", label="object.good")
+    db.load(tmp_path, type="toy")
+    result = db.extract("toy", "shape", label="toy.good")
     assert (result.keys, list(result.labels), result.names) == (["a", "b"], [True, False], ["shape(box)"])
 
 
