@@ -11,8 +11,8 @@ import pandas as pd
 import relsql
 
 # The paper's method computes every feature again on every pseudosample, so it gets fewer attributes.
-ATTRIBUTES = {"hubs": 2000, "links": 200}
-BATCH = 200
+ATTRIBUTES = {"hubs": 2000, "links": 100}
+BATCH = 100
 
 
 def intervals(db: relsql.Database, label: str, path: str, y_type: str, method: str) -> pd.DataFrame:
@@ -21,7 +21,8 @@ def intervals(db: relsql.Database, label: str, path: str, y_type: str, method: s
     for _ in range(ATTRIBUTES[method] // BATCH):
         noise = pd.DataFrame(rng.random((len(keys), BATCH)) < 0.5).add_prefix("noise")
         db.add_attributes(y_type, keys.join(noise), key="key", replace=True)
-        features = [name if path == "self" else f"mode({path}.{name})" for name in noise]
+        # Not a mode: its ties follow the number of links, and so the label, and its true score is not 0.
+        features = [name if path == "self" else f"share({path}.{name})" for name in noise]
         found.append(
             db.bootstrap(label, features, method=method, samples=500 if method == "hubs" else 100, rng=rng)
         )

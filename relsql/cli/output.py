@@ -73,7 +73,10 @@ def _for_table(value: Any) -> str:
 
 
 def _for_csv(value: Any) -> Any:
-    return f"'{value}" if isinstance(value, str) and re.match(FORMULA_START, value) else value
+    if not isinstance(value, str):
+        return value
+    text = f"'{value}" if re.match(FORMULA_START, value) else value
+    return _printable(text) if sys.stdout.isatty() else text
 
 
 def _for_json(value: Any) -> Any:

@@ -1,5 +1,6 @@
 """The connection through which every statement runs."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
@@ -27,12 +28,8 @@ _SETTINGS = {
     "TimeZone": "UTC",
 }
 _WRONG_CALL = (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException)
-_NO_ROOM = (
-    duckdb.IOException,
-    duckdb.OutOfMemoryException,
-    duckdb.TransactionException,
-    duckdb.FatalException,
-)
+_CANNOT_WRITE = (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException)
+_FAILED_WRITE = re.compile(r'Could not write file "[^"]*": ([\w ]+)')
 
 
 class Store:
@@ -102,7 +99,7 @@ class Store:
     def registered(self, table: "pa.Table") -> Iterator[str]:
         """Make an Arrow table readable by SQL, under the yielded name."""
         name = f"__arrow_{next(self._serial)}"
-        self._connection.register(name, table)
+        self._run(lambda: self._connection.register(name, table))
         try:
             yield name
         finally:
@@ -155,10 +152,18 @@ class Store:
                 self._connection.interrupt()
             raise
         except duckdb.Error as error:
-            raise _translated(error) from error
+            raise self._translated(error) from error
 
-
-def _translated(error: duckdb.Error) -> RelsqlError:
-    if isinstance(error, _WRONG_CALL):
-        return UsageError(str(error))
-    return StorageError(str(error)) if isinstance(error, _NO_ROOM) else DataError(str(error))
+    def _translated(self, error: duckdb.Error) -> RelsqlError:
+        if isinstance(error, _WRONG_CALL):
+            return UsageError(str(error))
+        # The statement that DuckDB quotes is, past binding, seldom the user's own.
+        message = str(error).partition("\n\nLINE ")[0]
+        if isinstance(error, duckdb.OutOfMemoryException):
+            advice = "Raise memory_limit (--memory-limit), use fewer threads, or study fewer objects."
+            return StorageError(f"{message.splitlines()[0]}\n{advice}")
+        if isinstance(error, _CANNOT_WRITE) and (failed := _FAILED_WRITE.search(message)):
+            return StorageError(
+                f"Cannot write to {self.path or 'scratch space'}: {failed[1]}. Is the disk full?"
+            )
+        return StorageError(message) if isinstance(error, _CANNOT_WRITE) else DataError(message)
