@@ -1,6 +1,7 @@
 """Rules for output files: each is written whole or not at all, and its text stays text."""
 
 import os
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -25,13 +26,17 @@ def written_whole(path: PathLike, *, make_folder: bool = False) -> Iterator[Path
     """Yield a draft path of the same name, and move the draft to `path` once the block succeeds."""
     target = Path(path).expanduser()
     try:
+        if target.exists() and not (target.is_file() or target.is_dir()):
+            raise UsageError(f"{target} is not a regular file. Name one.")
         if target.is_file() and is_duckdb_file(target):
             raise UsageError(f"{target} is a database, and would be overwritten. Name another file.")
         if make_folder:
             target.parent.mkdir(parents=True, exist_ok=True)
-        with TemporaryDirectory(prefix=".relsql-", dir=target.parent) as folder:
+        with TemporaryDirectory(prefix=".relsql-", dir=target.resolve().parent) as folder:
             draft = Path(folder, target.name)
             yield draft
-            draft.replace(target)
+            if target.exists():
+                shutil.copymode(target, draft)
+            draft.replace(target.resolve())
     except OSError as error:
         raise StorageError(f"Cannot write {target}: {error.strerror or error}.") from error

@@ -36,9 +36,14 @@ def diagnosis_sentences(diagnosis: pd.DataFrame) -> list[str]:
     return sentences
 
 
+def fair_share(bias: pd.DataFrame) -> float:
+    """How often each path would come first without bias. One whose noise never has a score is no rival."""
+    return 1 / max(bias["effective_n"].count(), 1)
+
+
 def bias_sentences(bias: pd.DataFrame) -> list[str]:
     """Whether chi-square favours a path, given the rows in their own order, the most selected first."""
-    top, fair = bias.iloc[0], 1 / len(bias)
+    top, fair = bias.iloc[0], fair_share(bias)
     opening = (
         f"Every feature here is pure noise, so each path should come first in about {fair:.0%} of trials."
     )

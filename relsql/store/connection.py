@@ -1,6 +1,7 @@
 """The connection through which every statement runs."""
 
 import re
+import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import contextmanager, suppress
@@ -86,7 +87,10 @@ class Store:
         return self._run(lambda: self._connection.execute(sql, parameters).fetchnumpy())
 
     def arrow(self, sql: str, parameters: Parameters = None) -> "pa.Table":
-        return self._run(lambda: self._connection.sql(sql, params=parameters).to_arrow_table())
+        # DuckDB advises a relation, to save a copy. But a relation is planned twice, which costs more.
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Arrow output on a DB-API result")
+            return self._run(lambda: self._connection.execute(sql, parameters).to_arrow_table())
 
     def frame(self, sql: str, parameters: Parameters = None) -> "pd.DataFrame":
         return self._run(lambda: self._connection.execute(sql, parameters).df())

@@ -13,6 +13,7 @@ from relsql.store.sql import quote
 
 MAX_LENGTH = 100_000
 
+_VOLATILE = ("gen_random_uuid", "nextval", "uuidv4", "uuidv7")
 _NOT_SCALAR = {
     (exp.Query, exp.Table): "a subquery",
     (exp.Window, exp.AggFunc, exp.Explode, exp.Unnest): "a function over many rows",
@@ -68,9 +69,11 @@ def on_rows(
     `columns` maps each name that the text may use to its column in the relation.
     """
     reads: dict[str, None] = {}
+    tree = parse(text)
+    loop_names = {loop.expression.name for loop in tree.find_all(exp.Comprehension)}
 
     def resolve(node: exp.Expr) -> exp.Expr:
-        if not isinstance(node, exp.Column):
+        if not isinstance(node, exp.Column) or (node.name in loop_names and not node.table):
             return node
         if node.table and (node.db or node.table.lower() != owner.lower()):
             raise UsageError(f"{text!r} reads {node.sql('duckdb')}, but it can only read {owner}.")
@@ -78,7 +81,7 @@ def on_rows(
         reads[name] = None
         return exp.column(name, quoted=True)
 
-    sql = f"({parse(text).transform(resolve).sql('duckdb', comments=False)})"
+    sql = f"({tree.transform(resolve).sql('duckdb', comments=False)})"
     try:
         # DuckDB allows no aggregate, window or unnest in WHERE, including those that sqlglot does not know.
         [sql_type] = store.columns(f"SELECT {sql} FROM {relation} WHERE {sql} IS NULL").values()
@@ -97,6 +100,19 @@ def on_type(store: Store, text: str, owner: Attributed) -> Expression:
     if text in owner.attributes:
         text = quote(text)
     return on_rows(store, text, owner.table, columns, owner.name, "attribute")
+
+
+def repeatable(expression: Expression) -> Expression:
+    """Refuse an expression that draws at random, where each of an analysis's queries must see it alike."""
+    for call in parse(expression.sql).find_all(exp.Func):
+        if isinstance(call, exp.Rand | exp.Uuid) or (
+            isinstance(call, exp.Anonymous) and call.name.lower() in _VOLATILE
+        ):
+            raise UsageError(
+                f"{expression.text!r} would change from one query to the next. For a sample, use "
+                "hash(key) % 2 = 0; or store the draw with `derive`."
+            )
+    return expression
 
 
 def condition(expression: Expression) -> str:

@@ -56,9 +56,14 @@ class Label:
 def parse_label(store: Store, catalog: Catalog, text: str, where: str | None = None) -> Label:
     """Read `movie.receipts` or `loan.status IN ('B', 'D')`."""
     owner, source = _type_and_source(catalog, text)
-    expression = expressions.on_type(store, source, owner)
+    expression = expressions.repeatable(expressions.on_type(store, source, owner))
     if expression.sql_type.endswith("]"):
         raise UsageError(f"{text} is a list. Use one value of it, such as list_contains({text}, 'a').")
+    if default_kind(expression.sql_type) == "text":
+        raise UsageError(
+            f"{text} is {expression.sql_type}, and a label must be a category, a number or a date. "
+            "For a duration or a time of day, epoch(...) gives seconds."
+        )
     read = find(expression.reads[0], owner.attributes)
     attribute = read if read and expression.sql == f"({read.column})" else None
     return Label(text, owner, expression, attribute, where_sql(store, owner, where))
@@ -66,7 +71,9 @@ def parse_label(store: Store, catalog: Catalog, text: str, where: str | None = N
 
 def where_sql(store: Store, owner: ObjectType, where: str | None) -> str:
     """A user's `where`, or none, as a condition on the type's table."""
-    return "TRUE" if where is None else expressions.condition(expressions.on_type(store, where, owner))
+    if where is None:
+        return "TRUE"
+    return expressions.condition(expressions.repeatable(expressions.on_type(store, where, owner)))
 
 
 def _type_and_source(catalog: Catalog, text: str) -> tuple[ObjectType, str]:

@@ -36,7 +36,7 @@ def _notes(owner: Attributed, attribute: Attribute) -> str:
     notes = {
         "time": attribute.name == owner.time,
         "outcome": attribute.outcome,
-        "identifier": attribute.is_identifier,
+        "identifier": attribute.is_identifier and attribute.kind == "categorical",
         f"known at {attribute.known_at}": attribute.known_at,
         f"derived: {attribute.expression}": attribute.expression,
     }

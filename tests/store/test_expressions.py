@@ -16,11 +16,13 @@ import relsql
         ("movie.runtime > row_number() OVER ()", "many rows"),
         ("movie.runtime > COLUMNS('.*')", "wildcard"),
         ("movie.runtime > ?", "parameter"),
+        ("movie.runtime > 200 * random()", "would change"),
+        ("to_days(movie.runtime::INT)", "epoch"),
         ("movie.runtime > __id", "Unknown attribute"),
         ("(" * 2000 + "movie.runtime" + ")" * 2000, "nested too deeply"),
         ("movie.runtime" + " + 1" * 30_000, "at most 100,000"),
     ],
-    ids=range(13),
+    ids=range(15),
 )
 def test_an_expression_stays_on_its_row(movies, text, message):
     with pytest.raises(relsql.UsageError, match=message):
@@ -36,3 +38,8 @@ def test_an_expression_means_what_it_does_in_duckdb(movies):
 def test_the_key_can_narrow_x(movies):
     assert movies.labels("movie.receipts", where="key IN ('3', '20')").index.tolist() == ["20", "3"]
     assert movies.labels("movie.receipts", where="movie_id = '7'").index.tolist() == ["7"]
+
+
+def test_a_list_comprehension_may_name_its_element(movies):
+    found = movies.labels("list_sum([each * 2 for each in [movie.runtime, 1]])")
+    assert found.tolist() == (2 * movies.labels("movie.runtime") + 2).tolist()

@@ -43,7 +43,10 @@ class HubBootstrap:
             for draws, incidence, seed in zip(by_path, self._incidences, self._seeds, strict=True):
                 rng = np.random.default_rng(seed)
                 for block in blocks(self._samples, 2 * max(incidence.shape)):
-                    draws[block] = scores(self._study, values, hub_copies(incidence, len(draws[block]), rng))
+                    copies = hub_copies(incidence, len(draws[block]), rng)
+                    # Chi-square grows with the sample, whose size one large hub would otherwise swing.
+                    to_size = len(self._study) / np.maximum(copies.sum(axis=1, keepdims=True), 1)
+                    draws[block] = scores(self._study, values, copies) * to_size
                     advance(len(draws[block]))
         widest = np.nan_to_num([pd.DataFrame(draws).var() for draws in by_path]).argmax(axis=0)
         return by_path[widest, :, np.arange(len(widest))].T, [self._hubs[each].name for each in widest]

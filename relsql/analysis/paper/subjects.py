@@ -56,11 +56,11 @@ def subjects(store: Store, catalog: Catalog, label: Label, search: Search) -> It
         return
     if features is None:
         with search.candidates(store, catalog, label) as candidates:
-            features = local_search(candidates)["feature"].tolist()
+            features = local_search(candidates).dropna(subset="score")["feature"].tolist()
     builder = Builder.for_label(store, catalog, label, search.allow)
     trees = [builder.parse(text) for text in dict.fromkeys(listed(features))]
     if not trees:
-        raise UsageError("Name at least one feature.")
+        raise UsageError("There is no feature to score. Name at least one.")
     hubs = [
         *hub_paths(catalog, label.type),
         *hub_paths(catalog, label.type, listed(search.paths), search.hubs),

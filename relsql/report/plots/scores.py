@@ -5,6 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import PercentFormatter
 
+from relsql.report.dependence import fair_share
 from relsql.report.plots.style import BLUE, GREY, ORANGE, legend_above, row_axes
 
 _BIAS_BARS: dict[str, dict] = {
@@ -22,7 +23,7 @@ def selection_bias(bias: pd.DataFrame, ax: Axes | None = None) -> Axes:
     for place, column in enumerate(columns):
         rows = np.arange(len(bias)) + (place - (len(columns) - 1) / 2) * height
         ax.barh(rows, bias[column], height, linewidth=0.7, **_BIAS_BARS[column])
-    ax.axvline(1 / len(bias), color="black", linestyle="dashed", linewidth=1, label="Fair share")
+    ax.axvline(fair_share(bias), color="black", linestyle="dashed", linewidth=1, label="Fair share")
     ax.xaxis.set_major_formatter(PercentFormatter(1, decimals=0))
     ax.set_xlabel("Trials in which its noise came first")
     legend_above(ax, 2)

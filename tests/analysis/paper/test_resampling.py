@@ -7,6 +7,7 @@ from scipy import sparse, stats
 
 import relsql
 from relsql import synthetic
+from relsql.report.dependence import fair_share
 from relsql.stats.resampling import equivalence_classes, hub_copies, link_pseudosample, weighted_scores
 from tests.analysis.paper.conftest import HITS, LINKS, SIZES
 
@@ -179,3 +180,11 @@ def test_a_links_attribute_is_permuted_among_the_links(small):
 def test_a_wrong_call_says_why(movies, call, message):
     with pytest.raises(relsql.UsageError, match=message):
         call(movies)
+
+
+def test_a_hub_that_every_object_shares_changes_no_interval(small):
+    before = small.bootstrap("movie.hit", "runtime", samples=2000).iloc[0]
+    everything = pd.DataFrame({"movie": range(13), "world": "earth"})
+    small.add_links("set_on", everything, source={"movie": "movie"}, target={"world": "world"})
+    pd.testing.assert_series_equal(small.bootstrap("movie.hit", "runtime", samples=2000).iloc[0], before)
+    assert fair_share(small.selection_bias("movie.hit", adjusted=False)) == 1 / 2
