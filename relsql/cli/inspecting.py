@@ -36,6 +36,8 @@ def sql(
 ) -> None:
     """Query the tables and views.
 
+    A type's rows are in the table objects_TYPE, and a link's in links_LINK.
+
     Example: relsql sql movies.duckdb "SELECT * FROM linkage WHERE x_type = 'movie'"
     """
     with reading(database) as db:

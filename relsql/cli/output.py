@@ -37,10 +37,11 @@ def explain(paragraphs: Sequence[str], form: Format) -> None:
 
 def print_frame(frame: "pd.DataFrame", form: Format) -> None:
     values = frame.astype(object).where(frame.notna(), None)
-    print_rows([str(name) for name in frame.columns], values.to_numpy().tolist(), form)
+    print_rows([str(name) for name in frame.columns], values.to_numpy().tolist(), form, digits=6)
 
 
-def print_rows(names: Sequence[str], rows: Rows, form: Format) -> None:
+def print_rows(names: Sequence[str], rows: Rows, form: Format, digits: int = 15) -> None:
+    """A table shows `digits` significant digits. CSV and JSON show all."""
     if form is Format.JSON:
         records = [dict(zip(_distinct(names), map(_for_json, row), strict=True)) for row in rows]
         print(json.dumps(records, ensure_ascii=False, default=str))
@@ -48,16 +49,16 @@ def print_rows(names: Sequence[str], rows: Rows, form: Format) -> None:
         writer = csv.writer(sys.stdout, lineterminator="\n")
         writer.writerows(map(_for_csv, row) for row in [names, *rows])
     else:
-        print(_table(names, rows))
+        print(_table(names, rows, digits))
 
 
-def _table(names: Sequence[str], rows: Rows) -> str:
+def _table(names: Sequence[str], rows: Rows, digits: int) -> str:
     # Not a rich Table, which cuts or folds cells to fit the terminal and is slow on many rows.
     from rich.cells import cell_len
 
     columns = []
     for name, *values in zip(names, *rows, strict=True):
-        cells = [_printable(name), *map(_for_table, values)]
+        cells = [_printable(name), *(_for_table(value, digits) for value in values)]
         width = max(map(cell_len, cells))
         cells.insert(1, "-" * width)
         right = any(isinstance(value, Real | Decimal) and not isinstance(value, bool) for value in values)
@@ -66,9 +67,9 @@ def _table(names: Sequence[str], rows: Rows) -> str:
     return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
 
 
-def _for_table(value: Any) -> str:
+def _for_table(value: Any, digits: int) -> str:
     if isinstance(value, float):
-        return f"{value:.0f}" if 1e6 <= abs(value) < 1e15 else f"{value:.6g}"
+        return f"{value:.0f}" if 10**digits <= abs(value) < 1e15 else f"{value:.{digits}g}"
     return "" if value is None else _printable(str(value))
 
 

@@ -79,21 +79,21 @@ class Store:
 
     def table(self, sql: str, parameters: Parameters = None) -> tuple[list[str], list[tuple[Any, ...]]]:
         """Column names and rows, without importing Arrow or pandas."""
-        rows = self._run(lambda: self._connection.execute(sql, parameters).fetchall())
+        rows = self._run(lambda: self._result(sql, parameters).fetchall())
         return [column[0] for column in self._connection.description or ()], rows
 
     def arrays(self, sql: str, parameters: Parameters = None) -> "dict[str, np.ndarray]":
         """One NumPy array a column, masked where it has NULLs."""
-        return self._run(lambda: self._connection.execute(sql, parameters).fetchnumpy())
+        return self._run(lambda: self._result(sql, parameters).fetchnumpy())
 
     def arrow(self, sql: str, parameters: Parameters = None) -> "pa.Table":
         # DuckDB advises a relation, to save a copy. But a relation is planned twice, which costs more.
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Arrow output on a DB-API result")
-            return self._run(lambda: self._connection.execute(sql, parameters).to_arrow_table())
+            return self._run(lambda: self._result(sql, parameters).to_arrow_table())
 
     def frame(self, sql: str, parameters: Parameters = None) -> "pd.DataFrame":
-        return self._run(lambda: self._connection.execute(sql, parameters).df())
+        return self._run(lambda: self._result(sql, parameters).df())
 
     def columns(self, sql: str) -> dict[str, str]:
         """The name and SQL type of each column of a query, which is bound but not run."""
@@ -143,6 +143,11 @@ class Store:
             raise
         finally:
             self._in_transaction = False
+
+    def _result(self, sql: str, parameters: Parameters) -> duckdb.DuckDBPyConnection:
+        if (result := self._connection.execute(sql, parameters)) is None:
+            raise UsageError("The query is empty.")
+        return result
 
     def _run(self, query: Callable[[], Result]) -> Result:
         if self.closed:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import sqlglot
 from sqlglot import exp
 
-from relsql.errors import UsageError
-from relsql.store.catalog import Attributed, ObjectType, require
+from relsql.errors import UsageError, unknown_name
+from relsql.store.catalog import Attributed, ObjectType, find, require
 from relsql.store.connection import Store
 from relsql.store.sql import quote
 
@@ -77,6 +77,9 @@ def on_rows(
             return node
         if node.table and (node.db or node.table.lower() != owner.lower()):
             raise UsageError(f"{text!r} reads {node.sql('duckdb')}, but it can only read {owner}.")
+        if node.this.args.get("quoted") and not node.table and not find(node.name, columns):
+            error = unknown_name(what, node.name, columns, f"of {owner}")
+            raise UsageError(f"{error} If it is text, put it in 'single quotes'.")
         name = require(what, node.name, columns, f"of {owner}")
         reads[name] = None
         return exp.column(name, quoted=True)

@@ -61,6 +61,7 @@ def test_users_text_stays_text(cli, movies_file):
     ("arguments", "status", "message"),
     [
         (["sql", "SELECT * FROM linkag"], 2, "linkage"),
+        (["sql", " "], 2, "empty"),
         (["sql", "DROP TABLE objects"], 1, "read-only"),
         (["diagnose", "--label", "movie.runtime > 0"], 1, "is constant"),
         (["bias", "--label", "movie.receipt"], 2, "Did you mean 'receipts'"),

@@ -16,13 +16,14 @@ import relsql
         ("movie.runtime > row_number() OVER ()", "many rows"),
         ("movie.runtime > COLUMNS('.*')", "wildcard"),
         ("movie.runtime > ?", "parameter"),
+        ('movie.genre = "drama"', "single quotes"),
         ("movie.runtime > 200 * random()", "would change"),
         ("to_days(movie.runtime::INT)", "epoch"),
         ("movie.runtime > __id", "Unknown attribute"),
         ("(" * 2000 + "movie.runtime" + ")" * 2000, "nested too deeply"),
         ("movie.runtime" + " + 1" * 30_000, "at most 100,000"),
     ],
-    ids=range(15),
+    ids=range(16),
 )
 def test_an_expression_stays_on_its_row(movies, text, message):
     with pytest.raises(relsql.UsageError, match=message):

@@ -119,7 +119,7 @@ def _relinked_scores(
     identities, objects = np.unique(
         (samples * (versions.max() + 1) + versions) * len(study) + rows, return_inverse=True
     )
-    links = {"new_id": -1 - objects.ravel(), "x_id": study.ids[rows].ravel(), "y_id": ends[1][drawn].ravel()}
+    links = {"__new": -1 - objects.ravel(), "__x": study.ids[rows].ravel(), "__y": ends[1][drawn].ravel()}
     with study.store.registered(pa.table(links)) as name:
         relinked = builder_on(builder, "__id < 0", *_relinked_types(hop, name))
         values = values_of(relinked, [relinked.parse(str(feature)) for feature in features])
@@ -136,14 +136,15 @@ def _relinked_scores(
 def _relinked_types(hop: Hop, drawn: str) -> list[Attributed]:
     """X's type with the new objects, whose keys sort in their order, and the links that were drawn."""
     objects = (
-        f"SELECT * FROM {hop.start.table} UNION ALL "
-        "SELECT original.* REPLACE (new_id AS __id, lpad(CAST(-new_id AS VARCHAR), 19, '0') AS __key) "
-        f"FROM (SELECT DISTINCT new_id, x_id FROM {drawn}) JOIN {hop.start.table} AS original ON __id = x_id"
+        f"SELECT * FROM {hop.start.table} UNION ALL SELECT original.* "
+        "REPLACE (__new AS __id, lpad(CAST(-__new AS VARCHAR), 19, '0') AS __key) "
+        f"FROM (SELECT DISTINCT __new, __x FROM {drawn}) JOIN {hop.start.table} AS original ON __id = __x"
     )
     near, far = ("__target", "__source") if hop.direction == "in" else ("__source", "__target")
     links = (
-        f"SELECT new_id AS {near}, y_id AS {far}, original.* EXCLUDE (x_id, y_id) FROM {drawn} "
-        f"JOIN ({hop.edges('* EXCLUDE (__source, __target)')}) AS original USING (x_id, y_id)"
+        f"SELECT __new AS {near}, __y AS {far}, original.* EXCLUDE (__source, __target) FROM {drawn} "
+        f"JOIN ({hop.edges('__id')}) AS edges ON (edges.x_id, edges.y_id) = (__x, __y) "
+        f"JOIN {hop.link.table} AS original USING (__id)"
     )
     return [
         stand_in(hop.start, objects),
