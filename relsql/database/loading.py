@@ -80,7 +80,8 @@ class Loading(Base):
         """Add one link for each row. `source` and `target` are each `{type: column}`.
 
         A type that is not in the database is made from its keys. A row with an empty end is no link, and one
-        with an unknown key goes to the table `rejects`. Other columns become the links' attributes.
+        with an unknown key goes to the table `rejects`. Other columns become the links' attributes, but for
+        those that only repeat an attribute of the objects at one end.
         """
         return self._add("links", type, frame, replace, append, source=source, target=target, **options)
 

@@ -65,6 +65,9 @@ def _entry(store: Store, catalog: Catalog, owner: Attributed, folder: Path) -> D
         "outcomes": [a.name for a in attributes if a.outcome],
         "known_at": {a.name: a.known_at for a in attributes if a.known_at},
         "kinds": {a.name: a.kind for a in attributes if a.kind != default_kind(a.sql_type)},
+        "derived_from": {
+            a.name: list(a.derived_from) for a in attributes if a.derived_from and not a.expression
+        },
         # Derived values are in the file for other programs; relsql computes them again, to know their origin.
         "drop": list(derive),
         "derive": derive,

@@ -6,6 +6,7 @@ from operator import or_
 
 from relsql.errors import DataError
 from relsql.load import narrowing
+from relsql.load.copies import without_copies
 from relsql.load.mapping import ROW_NUMBER, Entry, Plan
 from relsql.load.rows import EntryRows, stage
 from relsql.load.staging import Tables
@@ -131,7 +132,7 @@ class _Loader:
         return rows
 
     def _link_rows(self, entry: Entry) -> Rows:
-        rows = self._rows(entry)
+        rows = without_copies(self.store, self.change.catalog, self.plan, entry, self._rows(entry))
         for alias, name in narrowing.nearer_ends(entry, self.distance).items():
             rows = narrowing.only(rows, alias, self._kept_keys(name))
         # A row that `where` keeps from being an object makes no link either.

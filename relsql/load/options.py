@@ -72,7 +72,14 @@ _PAIRS: Check = (
     'a table of text, as { name = "..." }',
     _when(lambda value: isinstance(value, dict) and _texts([*value, *value.values()]) is not None),
 )
+_LISTS: Check = (
+    'a table of lists of names, as { name = ["..."] }',
+    _when(
+        lambda value: isinstance(value, dict) and all(type(v) is list and _texts(v) for v in value.values())
+    ),
+)
 ANY_ENTRY: dict[str, Check] = {
+    "derived_from": _LISTS,
     "trim": _FLAG,
     "encoding": ('the name of an encoding, such as "cp1252"', _encoding),
     **dict.fromkeys(("url", "table", "date_format", "where", "time"), _TEXT),

@@ -143,6 +143,7 @@ class EntryRows:
         values = self._values(name for name in self.columns if name.lower() in needed)
         terms = "".join(f", {sql} AS {quote(name)}" for name, sql in values.items())
         relation = f"(SELECT *{terms} FROM {self.staged.rows})"
+        origins: dict[str, list[str]] = {}
         for name, text in entry.compute.items():
             if find(name, self.columns):
                 raise UsageError(f"{self.staged.label} has a column {name}, so `compute` needs another name.")
@@ -150,7 +151,10 @@ class EntryRows:
             relation = (
                 f"(SELECT *, {stored(expression.sql, expression.sql_type)} AS {quote(name)} FROM {relation})"
             )
-            declared = _inherited(declared, name, expression.reads) if name in attributes else declared
+            origins[name] = [each for read in expression.reads for each in (read, *origins.get(read, ()))]
+            declared = (
+                _inherited(declared, name, origins[name], attributes) if name in attributes else declared
+            )
         if entry.where:
             relation = (
                 f"(FROM {relation} WHERE {expressions.condition(self._checked(entry.where, relation))})"
@@ -226,8 +230,10 @@ class EntryRows:
         return entry.declared | Declared(outcomes=[name for name in attributes if name.lower() in outcomes])
 
 
-def _inherited(declared: Declared, name: str, reads: Iterable[str]) -> Declared:
-    """A computed column is known no sooner than what it reads."""
+def _inherited(declared: Declared, name: str, reads: list[str], attributes: list[str]) -> Declared:
+    """A computed column is known no sooner than what it reads, and those attributes give it away."""
+    if sources := [read for read in reads if read in attributes]:
+        declared |= Declared(derived_from={name: sources})
     for read in reads:
         if read.lower() in map(str.lower, declared.outcomes):
             declared = replace(declared, outcomes=(*declared.outcomes, name))

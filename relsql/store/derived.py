@@ -58,8 +58,8 @@ def derive(
 ) -> tuple[Owner, list[str]]:
     """Compute `definitions`, and again whatever reads them or a `changed` attribute. Name all of these."""
     pending = {_checked(owner, name, text): text for name, text in definitions.items()}
-    stale = dependents(owner, [*pending, *changed])
-    pending = {name: owner.attributes[name].expression or "" for name in stale} | pending
+    stale = (owner.attributes[name] for name in dependents(owner, [*pending, *changed]))
+    pending = {attribute.name: attribute.expression for attribute in stale if attribute.expression} | pending
     computed = list(pending)
     while pending:
         waiting = {name.lower() for name in pending}

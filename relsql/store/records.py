@@ -30,6 +30,8 @@ class Declared:
     known_at: Mapping[str, str] = field(default_factory=dict)
     kinds: Mapping[str, str] = field(default_factory=dict)
     derive: Mapping[str, str] = field(default_factory=dict)
+    # The attributes that a stored one was computed from. A derived one's expression shows its own.
+    derived_from: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     @property
     def names(self) -> list[str]:
@@ -44,6 +46,7 @@ class Declared:
             {**self.known_at, **other.known_at},
             {**self.kinds, **other.kinds},
             {**self.derive, **other.derive},
+            {**self.derived_from, **other.derived_from},
         )
 
 
@@ -89,7 +92,7 @@ def described(store: Store, owner: Owner) -> Owner:
 
 
 def declare(owner: Owner, declared: Declared) -> Owner:
-    """The type with its time, outcomes, times of knowing and kinds, each checked against its column."""
+    """The type with all that is declared of its attributes, each checked against its column."""
     attributes = dict(owner.attributes)
 
     def change(name: str, **changes: Any) -> None:
@@ -100,6 +103,9 @@ def declare(owner: Owner, declared: Declared) -> Owner:
         change(name, outcome=True)
     for name, moment in declared.known_at.items():
         change(name, known_at=owner.attribute(moment).name)
+    for name, reads in declared.derived_from.items():
+        sources = [*owner.attribute(name).derived_from, *(owner.attribute(read).name for read in reads)]
+        change(name, derived_from=tuple(dict.fromkeys(sources)))
     for name, kind in declared.kinds.items():
         change(name, kind=_checked_kind(owner, owner.attribute(name), kind))
     time = owner.attribute(declared.time).name if declared.time else owner.time
@@ -119,7 +125,7 @@ def record(store: Store, owner: Owner, changed: Iterable[str] | None = None) -> 
     rows = [
         asdict(attribute)
         | {"family": owner.family, "type": owner.name, "position": position}
-        | {"derived_from": json.dumps(attribute.derived_from) if attribute.expression else None}
+        | {"derived_from": json.dumps(attribute.derived_from) if attribute.derived_from else None}
         for position, attribute in enumerate(owner.attributes.values())
     ]
     insert(store, "attribute_catalog", rows)

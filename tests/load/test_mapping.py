@@ -179,3 +179,28 @@ def test_box_office(boxoffice):
     sizes = {name: link.n_links for name, link in boxoffice.catalog.link_types.items()}
     assert sizes == {"acted_in": 17_140, "directed": 1_647, "made": 1_645, "produced": 2_312}
     assert rows(boxoffice, "SELECT count(*), sum(receipts::INT) FROM objects_movie") == [(1_648, 719)]
+
+
+def test_one_frame_for_objects_and_links_puts_no_label_on_the_links(db):
+    frame = pa.table({"id": [1, 2], "film": [7, 7], "stars": [1, 5], "posted": ["2020-01-01", "2020-01-02"]})
+    ends = {"source": {"review": "id"}, "target": {"movie": "film"}}
+    db.add_objects("review", frame, key="id", time="posted")
+    db.add_links("about", frame.append_column("weight", [[3, 4]]), **ends)
+    assert links(db, "about") == [("1", "7", 3), ("2", "7", 4)]
+    db.add_links("timed", frame, **ends, time="posted")
+    db.add_links("kept", frame, **ends, keep="stars")
+    db.add_links("other", frame.drop(["stars"]).append_column("stars", [[1, 4]]), **ends)
+    kept = [list(db.catalog.link_type(name).attributes) for name in ("timed", "kept", "other")]
+    assert kept == [["posted"], ["stars"], ["stars"]]
+
+
+def test_a_computed_label_hides_what_it_was_computed_from(db, tmp_path):
+    frame = pa.table({"id": [1, 2, 3], "gross": [1, 9, 2], "year": [1, 2, 2]})
+    compute = {"twice": "2 * Gross", "hit": "twice > 10"}
+    db.add_objects("m", frame, key="id", compute=compute, keep=["gross", "year", "hit"])
+    assert list(db.features("m", label="m.hit")) == ["year"]
+    db.add_attributes("m", pa.table({"id": [1], "gross": [99]}), key="id", replace=True)
+    assert objects(db, "m")["1"] == {"gross": 99, "year": 1, "hit": False}
+    before = contents(db)
+    db.load(db.export(tmp_path), replace=True)
+    assert contents(db) == before
