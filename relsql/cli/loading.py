@@ -89,7 +89,7 @@ def load(
     print_rows(["family", "type", "loaded", "rejected"], rows, form)
     notice(
         f"Loaded {loaded.n_objects:,} objects and {loaded.n_links:,} links; "
-        f"rejected {loaded.n_rejected:,} rows."
+        f"rejected {loaded.n_rejected:,} {'row' if loaded.n_rejected == 1 else 'rows'}."
     )
 
 

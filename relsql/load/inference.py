@@ -180,7 +180,9 @@ def _referred_to(tables: Tables, shape: Shape, column: Column, targets: list[_Ta
     name, is_key = column.name, (column.name,) == shape.key
     if is_key and (name.lower() == "id" or _names_table(name, shape.name, wholly=True)):
         return []
-    targets = [target for target in targets if not (is_key and target.name == shape.name)]
+    # In their own tables, `rating` and `track_number` describe the row; only `comment_id` may name another.
+    is_own = _names_table(name, shape.name, wholly=True) and not name.lower().endswith("id")
+    targets = [target for target in targets if not ((is_key or is_own) and target.name == shape.name)]
     if is_key:
         # Of two tables with the same key, the smaller adds to the larger.
         targets = [t for t in targets if (t.n_keys, shape.name) > (shape.staged.n_rows, t.name)]
@@ -200,7 +202,8 @@ def _referred_to(tables: Tables, shape: Shape, column: Column, targets: list[_Ta
     counts = tables.kept(f"SELECT value, count(*) AS n FROM ({_values(shape, column)}) GROUP BY 1")
     for candidates in named:
         if found := [t for t in candidates if not sample or _joins(tables, counts, t)[0] >= NAMED_SHARE]:
-            return found
+            is_scale = is_number and not _is_id(name) and all(_is_low(tables, counts, t) for t in found)
+            return _no_link(shape, name, found) if is_scale else found
     if pointed := [target for candidates in named for target in candidates]:
         logger.warning(
             f"{shape.name}.{name} is named like {pointed[0].name}, but is no link: "
@@ -212,10 +215,21 @@ def _referred_to(tables: Tables, shape: Shape, column: Column, targets: list[_Ta
         target for target, (share, n_values) in joined.items() if share >= UNNAMED_SHARE and n_values > 1
     ]
     # Small integers join any table that is numbered from 1, so they must also reach much of it.
-    if is_number and len(found) == 1 and 2 * joined[found[0]][1] < found[0].n_keys:
-        logger.warning(f"{shape.name}.{name} joins only a small part of {found[0].name}, so it is no link.")
-        return []
+    if is_number and found and all(2 * joined[target][1] < target.n_keys for target in found):
+        return _no_link(shape, name, found)
     return found
+
+
+def _is_low(tables: Tables, counts: str, target: _Target) -> bool:
+    """Whether numbers all lie in a table's lower half, as a `rating` does among the ids of ratings."""
+    largest = tables.store.value(f"SELECT max(TRY_CAST(value AS DOUBLE)) FROM {counts}")
+    return largest is not None and 2 * largest < target.n_keys
+
+
+def _no_link(shape: Shape, column: str, joined: list[_Target]) -> list[_Target]:
+    names = " or ".join(target.name for target in joined)
+    logger.warning(f"{shape.name}.{column} joins only a small part of {names}, so it is no link.")
+    return []
 
 
 def _joins(tables: Tables, counts: str, target: _Target) -> tuple[float, int]:

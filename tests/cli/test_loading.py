@@ -24,7 +24,7 @@ def held(path):
 def test_load_export_and_drop(cli, folder):
     run = cli("load", "shop.duckdb", "shop.toml", "--format", "json")
     assert {"family": "links", "type": "contains", "loaded": 4, "rejected": 1} in json.loads(run.out)
-    assert run.err.endswith("Loaded 9 objects and 7 links; rejected 1 rows.\n")
+    assert run.err.endswith("Loaded 9 objects and 7 links; rejected 1 row.\n")
     assert cli("export", "shop.duckdb", "backup").status == cli("load", "copy.duckdb", "backup").status == 0
     assert held("copy.duckdb") == held("shop.duckdb")
     refused = cli("drop", "shop.duckdb", "customer")

@@ -206,3 +206,17 @@ def test_a_missing_extra_is_named(db, tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "openpyxl", None)
     with pytest.raises(UsageError, match=r"relsql\[excel\]"):
         db.load(path)
+
+
+def test_small_numbers_that_are_named_like_a_table_stay_attributes(db, tmp_path):
+    def table(header, row):
+        return header + "".join(f"\n{i},{row(i)}" for i in range(12))
+
+    files = {
+        "ratings.csv": table("id,movie,rating", lambda i: f"{i % 2 + 10},{i}"),
+        "movies.csv": table("id,rating,target", lambda i: f"{i % 5 + 1},{i % 2}"),
+        "tracks.csv": table("id,track_number,track_id", lambda i: f"{i % 3},{i // 2}"),
+    }
+    db.load(write(tmp_path, files).parent)
+    assert ends(db) == {"ratings_movie": ("ratings", "movies"), "tracks_track": ("tracks", "tracks")}
+    assert objects(db, "movies")["1"] == {"rating": 2, "target": 1}
