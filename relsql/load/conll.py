@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from relsql.arguments import Names, listed
 from relsql.errors import DataError, UsageError
-from relsql.load.lines import Lines, expanded, files_in, has_tables, refuse_options
+from relsql.load.lines import Lines, expanded, files_in, refuse_options
 from relsql.load.mapping import Document
 
 logger = logging.getLogger("relsql")
@@ -35,12 +35,8 @@ def _fits(lines: Sequence[str]) -> bool:
     return in_blocks and usual > 1 and widths.count(usual) >= max(2, 0.75 * len(widths))
 
 
-def _files(path: Path) -> list[Path]:
-    return files_in(path, ENDINGS, _fits)
-
-
-def recognises(path: Path) -> bool:
-    return not has_tables(path) and bool(_files(path))
+def files(path: Path, encoding: str | None) -> list[Path]:
+    return files_in(path, encoding, ENDINGS, _fits)
 
 
 def read(
@@ -48,7 +44,7 @@ def read(
 ) -> Document:
     """Several files are told apart by the attribute `split`, which comes from their names."""
     refuse_options(options, "CoNLL")
-    paths, columns = expanded(paths, _files, "CoNLL"), listed(columns) or None
+    paths, columns = expanded(paths, encoding, files, "CoNLL"), listed(columns) or None
     parts = [_file(Lines.read(path, encoding), split, columns) for split, path in _splits(paths).items()]
     for path, (tokens, _) in zip(paths, parts, strict=True):
         if tokens.column_names != parts[0][0].column_names:

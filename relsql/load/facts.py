@@ -15,7 +15,7 @@ import pyarrow as pa
 
 from relsql.errors import DataError
 from relsql.features.syntax import unquote
-from relsql.load.lines import ending, expanded, files_in, has_tables, refuse_options, whole_text
+from relsql.load.lines import ending, expanded, files_in, refuse_options, whole_text
 from relsql.load.mapping import Document
 
 logger = logging.getLogger("relsql")
@@ -44,17 +44,13 @@ def _fits(lines: Sequence[str]) -> bool:
     return bool(starts) and (starts[0] or sum(starts) >= len(starts) / 2)
 
 
-def _files(path: Path) -> list[Path]:
-    return files_in(path, ENDINGS, _fits)
-
-
-def recognises(path: Path) -> bool:
-    return not has_tables(path) and bool(_files(path))
+def files(path: Path, encoding: str | None) -> list[Path]:
+    return files_in(path, encoding, ENDINGS, _fits)
 
 
 def read(paths: Sequence[Path], encoding: str | None = None, type: str = TYPE, **options: object) -> Document:
     refuse_options(options, "fact")
-    facts = _facts(expanded(paths, _files, "fact"), encoding)
+    facts = _facts(expanded(paths, encoding, files, "fact"), encoding)
     arguments = _object_arguments(facts)
     document: Document = {"objects": {}, "links": {}}
     attributes: dict[str, pd.Series] = {}

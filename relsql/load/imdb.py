@@ -33,10 +33,12 @@ def dump(folder: Path, name: str) -> Path | None:
     )
 
 
-def mapping(tables: Tables, folder: Path) -> Document:
+def mapping(tables: Tables, folder: Path, stated: Document) -> Document:
+    """`stated` holds what the user says of how the files are written."""
+
     def entry(name: str, **options: object) -> list[Document]:
         path = dump(folder, name)
-        return [{"file": str(path), **_DIALECT, **options}] if path else []
+        return [{"file": str(path), **_DIALECT, **stated, **options}] if path else []
 
     title = entry(
         "title.basics",

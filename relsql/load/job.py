@@ -62,8 +62,9 @@ def is_dump(folder: Path) -> bool:
     return all(table_file(folder, name) for name in ("title", "kind_type", "info_type"))
 
 
-def mapping(tables: Tables, folder: Path) -> Document:
-    dump = _Dump(tables, folder)
+def mapping(tables: Tables, folder: Path, stated: Document) -> Document:
+    """`stated` holds what the user says of how the files are written."""
+    dump = _Dump(tables, folder, stated)
     entry = dump.entry
     kind = {"kind": dump.named("kind_type", "kind_id")}
     objects = {
@@ -81,12 +82,12 @@ def mapping(tables: Tables, folder: Path) -> Document:
 
 
 class _Dump:
-    def __init__(self, tables: Tables, folder: Path) -> None:
-        self._tables = tables
+    def __init__(self, tables: Tables, folder: Path, stated: Document) -> None:
+        self._tables, self._stated = tables, stated
         self._paths = {name: path for name in COLUMNS if (path := table_file(folder, name))}
         self._heads = {}
         for name, path in self._paths.items():
-            with opened(path, None, path.name) as file:
+            with opened(path, stated.get("encoding"), path.name) as file:
                 self._heads[name] = file.read(2**20)
         # The benchmark writes a quote within quotes as \", and some copies of it as "".
         heads = "".join(self._heads.values())
@@ -103,11 +104,12 @@ class _Dump:
             "delimiter": ",",
             "escape": self._escape,
         }
-        read |= {"null": [], "trim": False} | ({"skip": 1} if self._heads[table].startswith("id,") else {})
+        has_header = re.match(r'"?id\b', self._heads[table], re.IGNORECASE)
+        read |= {"null": [], "trim": False} | ({"skip": 1} if has_header else {})
         types = {
             name: "integer" if name in _INTEGERS or name.endswith("_id") else "text" for name in columns[1:]
         }
-        return [read | {"types": types} | options]
+        return [read | self._stated | {"types": types} | options]
 
     def ids(self, table: str) -> dict[str, int]:
         """The id of each name in a table of kinds."""

@@ -110,8 +110,6 @@ def find_layout(path: Path, dialect: Dialect, label: str, expected: frozenset[st
     skip = dialect.skip or 0
     with opened(path, dialect.encoding, label) as file:
         head = list(islice(iter(lambda: file.readline(MAX_LINE_BYTES), ""), skip + _HEAD_LINES))
-    if head and 4 * head[0].count("\0") > len(head[0]):
-        raise DataError(f"{label} is not UTF-8 text. If it is UTF-16, say so with the `encoding` option.")
     if any(len(line) >= MAX_LINE_BYTES for line in head):
         raise DataError(f"{label} has a line of over {MAX_LINE_BYTES:,} characters, the most that is read.")
     readings = {

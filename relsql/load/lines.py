@@ -1,6 +1,5 @@
 """A text file as an Arrow array of lines, for the formats that are not tables."""
 
-import re
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +14,6 @@ from relsql.load.layout import opened
 _START = 20_000
 # Endings that say nothing of the format.
 _PLAIN = ("", ".txt", ".data", ".train", ".dev", ".test", ".testa", ".testb")
-_TABLES = (".csv", ".tsv", ".parquet", ".xlsx")
 
 
 @dataclass(frozen=True)
@@ -59,23 +57,22 @@ def whole_text(path: Path, encoding: str | None) -> str:
         return file.read().replace("\r\n", "\n").replace("\r", "\n")
 
 
-def files_in(path: Path, endings: Collection[str], fits: Callable[[list[str]], bool]) -> list[Path]:
+def files_in(
+    path: Path, encoding: str | None, endings: Collection[str], fits: Callable[[list[str]], bool]
+) -> list[Path]:
     """The file, or a folder's files, of one format: known by their ending, or else by their first lines."""
     files = (
         [f for f in sorted(path.iterdir()) if f.is_file() and f.name[0] != "."] if path.is_dir() else [path]
     )
     named = [file for file in files if ending(file) in endings]
-    return named or [file for file in files if ending(file) in _PLAIN and fits(_first_lines(file))]
+    return named or [file for file in files if ending(file) in _PLAIN and fits(_first_lines(file, encoding))]
 
 
-def has_tables(path: Path) -> bool:
-    """Whether it is a folder with tables in it, which are read in preference to other files."""
-    return path.is_dir() and any(ending(file) in _TABLES for file in path.iterdir())
-
-
-def expanded(paths: Sequence[Path], find: Callable[[Path], list[Path]], what: str) -> list[Path]:
+def expanded(
+    paths: Sequence[Path], encoding: str | None, find: Callable[[Path, str | None], list[Path]], what: str
+) -> list[Path]:
     """The files, and what `find` finds in the folders."""
-    found = {path: find(path) if path.is_dir() else [path] for path in paths}
+    found = {path: find(path, encoding) if path.is_dir() else [path] for path in paths}
     for folder in (path for path, files in found.items() if not files):
         raise DataError(f"{folder} holds no {what} files.")
     return list(dict.fromkeys(file for files in found.values() for file in files))
@@ -91,10 +88,6 @@ def ending(path: Path) -> str:
     return Path(path.name.lower().removesuffix(".gz")).suffix
 
 
-def _first_lines(path: Path) -> list[str]:
-    # Formats are told apart by ASCII alone, and Latin-1 reads any bytes.
-    with opened(path, "latin-1", path.name) as file:
-        start = file.read(_START)
-    lines = re.split(r"\r\n?|\n", start.removeprefix("\xef\xbb\xbf"))
-    cut_short = len(start) == _START and len(lines) > 1
-    return [line.strip(" \t") for line in (lines[:-1] if cut_short or not lines[-1] else lines)]
+def _first_lines(path: Path, encoding: str | None) -> list[str]:
+    with opened(path, encoding, path.name) as file:
+        return [line.strip(" \t\r\n") for line in file.readlines(_START)]

@@ -32,10 +32,10 @@ def files(source: Path) -> dict[str, Path]:
     return {part: path for part, path in paths if path.is_file()}
 
 
-def mapping(found: dict[str, Path]) -> Document:
+def mapping(found: dict[str, Path], encoding: str | None) -> Document:
     if "content" not in found:
         raise DataError(f"{found['cites']} needs its .content file beside it.")
-    delimiter, width = _first_row(found["content"])
+    delimiter, width = _first_row(found["content"], encoding)
     columns = ["paper_id", *(f"word_{number}" for number in range(1, width - 1)), "class_label"]
     paper = {
         "file": str(found["content"]),
@@ -46,13 +46,17 @@ def mapping(found: dict[str, Path]) -> Document:
     }
     document: Document = {"objects": {"paper": paper | {"kinds": {"class_label": "categorical"}}}}
     if cites := found.get("cites"):
-        read = {"file": str(cites), "delimiter": _first_row(cites)[0], "columns": ["cited", "citing"]}
+        read = {
+            "file": str(cites),
+            "delimiter": _first_row(cites, encoding)[0],
+            "columns": ["cited", "citing"],
+        }
         document["links"] = {"cites": read | {"source": {"paper": "citing"}, "target": {"paper": "cited"}}}
     return document
 
 
-def _first_row(path: Path) -> tuple[str, int]:
-    with opened(path, None, path.name) as file:
+def _first_row(path: Path, encoding: str | None) -> tuple[str, int]:
+    with opened(path, encoding, path.name) as file:
         line = next((line.strip() for line in file if line.strip()), "")
     delimiter = "\t" if "\t" in line or not line else " "
     return delimiter, len(line.split(delimiter))

@@ -16,6 +16,7 @@ from relsql.files import PathLike
 from relsql.load import imdb, job, linqs, loader, mapping, shapes, workbook
 from relsql.load.inference import infer
 from relsql.load.mapping import Dialect, Document
+from relsql.load.options import ANY_ENTRY, checked
 from relsql.load.shapes import Shape
 from relsql.load.staging import Tables, database_kind, missing_file
 from relsql.load.urls import is_url, without_password
@@ -41,7 +42,7 @@ _TABLE_ENDINGS = (
     ".xlsx",
     ".xlsm",
 )
-# Modules of this package, each with `recognises(path)` and `read(paths, **options)`, which gives a mapping.
+# Modules of this package, each with `files(path, encoding)` and `read(paths, **options)`, for a mapping.
 PARSERS: tuple[str, ...] = ("tu", "facts", "conll")
 _NO_DATA = re.compile(r"^(readme|licen[cs]e)|\.(md|toml|py|pdf|duckdb|wal)$", re.IGNORECASE)
 _NOTHING = Catalog({}, {})
@@ -107,6 +108,7 @@ def read(tables: Tables, sources: Sources, options: Document, stored: Catalog) -
     stated, type_name = options.pop("format", None), options.pop("type", None)
     for name in options:
         one_of("option", name, (item.name for item in fields(Dialect)))
+    options = checked(options, ANY_ENTRY, (), "of the source")
     listed = _listed(sources)
     if any(map(is_url, listed)):
         if len(listed) > 1:
@@ -121,7 +123,7 @@ def read(tables: Tables, sources: Sources, options: Document, stored: Catalog) -
         and (found := _whole_source(tables, paths[0], options, stored))
     ):
         return found
-    if parser := _parser(paths, stated):
+    if parser := _parser(paths, stated, options.get("encoding")):
         return Found(parser.read(paths, **options, **({"type": type_name} if type_name else {})))
     if type_name:
         raise UsageError("`type` names the objects of a file of facts. Other sources name their own types.")
@@ -154,21 +156,23 @@ def _whole_source(tables: Tables, path: Path, options: Document, stored: Catalog
     if path.is_file() and database_kind(path):
         return _database(tables, path, stored)
     if imdb.dump(path, "title.basics"):
-        return Found(_tidied(imdb.mapping(tables, path), options))
+        return Found(_tidied(imdb.mapping(tables, path, options), {}))
     if job.is_dump(path):
-        return Found(_tidied(job.mapping(tables, path), options))
+        return Found(_tidied(job.mapping(tables, path, options), {}))
     if files := linqs.files(path):
-        return Found(_tidied(linqs.mapping(files), options))
+        return Found(_tidied(linqs.mapping(files, options.get("encoding")), options))
     return None
 
 
-def _parser(paths: list[Path], stated: str | None) -> ModuleType | None:
-    """The module for a stated format, or else the one that recognises every path."""
+def _parser(paths: list[Path], stated: str | None, encoding: str | None) -> ModuleType | None:
+    """The module for a stated format, or else the one that knows every path. A folder's tables come first."""
     if stated is not None:
         name = one_of("format", stated, ("tables", *PARSERS))
         return None if name == "tables" else import_module(f"relsql.load.{name}")
+    if any(_is_table(file) for path in paths if path.is_dir() for file in path.iterdir()):
+        return None
     parsers = (import_module(f"relsql.load.{name}") for name in PARSERS)
-    return next((parser for parser in parsers if all(map(parser.recognises, paths))), None)
+    return next((parser for parser in parsers if all(parser.files(path, encoding) for path in paths)), None)
 
 
 def _mapping_file(path: Path) -> Path | None:
@@ -246,6 +250,10 @@ def _table_shapes(tables: Tables, sources: list[Path], options: Document) -> lis
     return list(found.values())
 
 
+def _is_table(path: Path) -> bool:
+    return path.name.lower().endswith(_TABLE_ENDINGS)
+
+
 def _table_files(source: Path) -> list[Path]:
     # Names that start so are a spreadsheet's lock files and an operating system's own.
     paths = (
@@ -253,12 +261,13 @@ def _table_files(source: Path) -> list[Path]:
         if source.is_dir()
         else [source]
     )
-    if files := [path for path in paths if path.name.lower().endswith(_TABLE_ENDINGS)]:
+    if files := [path for path in paths if _is_table(path)]:
         if others := [path.name for path in paths if path not in files and not _NO_DATA.search(path.name)]:
             logger.warning(f"Passed over, as not tables by their names: {', '.join(others)}.")
         return files
     raise DataError(
         f"{source} {'holds' if source.is_dir() else 'is'} nothing that relsql reads: a .toml mapping, "
         "a SQLite or DuckDB database, IMDb dumps with title.basics, LINQS files, "
-        f"or tables ({', '.join(_TABLE_ENDINGS)})."
+        f"or tables ({', '.join(_TABLE_ENDINGS)}). For facts, CoNLL or TU files under other names, "
+        f"state the format with --as (in Python, format=): {', '.join(PARSERS)}."
     )

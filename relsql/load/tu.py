@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from relsql.errors import DataError
-from relsql.load.lines import Lines, expanded, has_tables, refuse_options
+from relsql.load.lines import Lines, expanded, refuse_options
 from relsql.load.mapping import Document
 
 _PARTS = r"A|graph_indicator|(?:graph|node|edge)_(?:labels|attributes)"
@@ -17,18 +17,15 @@ _SEPARATOR = r"[ \t]*[,; \t][ \t]*"
 _WHOLE, _REAL = r"-?\d{1,18}", r"(?i:[-+]?((\d+\.?\d*|\.\d+)(e[-+]?\d+)?|nan|inf))"
 
 
-def recognises(path: Path) -> bool:
-    return not has_tables(path) and bool(_named(path))
-
-
-def _named(path: Path) -> list[Path]:
+def files(path: Path, encoding: str | None) -> list[Path]:
     return [file for file in (path.iterdir() if path.is_dir() else [path]) if _NAME.fullmatch(file.name)]
 
 
 def read(paths: Sequence[Path], encoding: str | None = None, **options: object) -> Document:
     """Any file of the set stands for all of it. Graphs and nodes have their line numbers as keys."""
     refuse_options(options, "TU")
-    parts = {part: _lines(path, encoding) for part, path in _files(expanded(paths, _named, "TU")).items()}
+    found = _whole_set(expanded(paths, encoding, files, "TU"))
+    parts = {part: _lines(path, encoding) for part, path in found.items()}
     [graph_of] = _numbers(parts["graph_indicator"], _WHOLE, 1)
     sources, targets = _numbers(parts["a"], _WHOLE, 2)
     listed = [len(parts[part]) for part in ("graph_labels", "graph_attributes") if part in parts]
@@ -53,7 +50,7 @@ def read(paths: Sequence[Path], encoding: str | None = None, **options: object) 
     }
 
 
-def _files(paths: Sequence[Path]) -> dict[str, Path]:
+def _whole_set(paths: Sequence[Path]) -> dict[str, Path]:
     sets = sorted({(path.parent, match[1]) for path in paths if (match := _NAME.fullmatch(path.name))})
     if len(sets) != 1:
         raise DataError(f"Name the file NAME_A.txt of one graph set. These are of {len(sets)} sets.")

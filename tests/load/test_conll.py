@@ -99,3 +99,16 @@ def test_real_corpora(db, data):
     db.drop("token", "sentence", cascade=True)
     db.load(data / "ud_ewt" / "en_ewt-ud-dev.conllu")
     assert [len(db.extension("token", each)) for each in ("form", "(head *)")] == [25_147, 25_147 - 2_001]
+
+
+def test_a_txt_file_is_recognised_in_the_encoding_that_is_named(db, tmp_path):
+    (tmp_path / "train.txt").write_text(COLUMNS, encoding="utf-16")
+    with pytest.raises(DataError, match="`encoding` option"):
+        db.load(tmp_path)
+    assert db.load(tmp_path, encoding="utf-16").n_objects == 5
+
+
+def test_a_folder_with_any_kind_of_table_is_not_read_as_conll(db, tmp_path):
+    written(tmp_path, "notes.txt", COLUMNS)
+    written(tmp_path, "t.tab", "id\tv\n1\t2\n")
+    assert [count.type for count in db.load(tmp_path).counts] == ["t"]

@@ -115,10 +115,11 @@ JOB = {
 }
 
 
-@pytest.mark.parametrize("quote", ['\\"', '""'])
-def test_the_benchmark_dump_gives_studios_and_money(db, tmp_path, quote):
-    write(tmp_path, {name: text.replace('\\"', quote) for name, text in JOB.items()})
-    db.load(tmp_path)
+@pytest.mark.parametrize(("quote", "encoding"), [('\\"', None), ('""', "cp1252")])
+def test_the_benchmark_dump_gives_studios_and_money(db, tmp_path, quote, encoding):
+    files = JOB | {"kind_type.csv": '"ID","Kind"\n1,movie\n'} if encoding else JOB
+    write(tmp_path, {n: text.replace('\\"', quote).encode(encoding or "utf-8") for n, text in files.items()})
+    db.load(tmp_path, encoding=encoding)
     names = "opening_weekend, opening_weekend_currency, gross, gross_country, budget, budget_currency"
     assert rows(db, f"SELECT title, {names} FROM objects_title ORDER BY __key") == [
         ('The "Big" One, Again', 40_302, "USD", 26_000_000, "USA", 10_500_000, "USD"),
