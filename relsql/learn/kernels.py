@@ -59,7 +59,7 @@ class KernelPerceptron(ClassifierMixin, BaseEstimator):
         at_least("max_iter", self.max_iter, 1)
         examples = None
         if callable(self.kernel):
-            examples = list(X)
+            examples = _rows(X)
             X = self.kernel(examples, examples)
         else:
             one_of("kernel", self.kernel, ["precomputed"])
@@ -77,7 +77,7 @@ class KernelPerceptron(ClassifierMixin, BaseEstimator):
         """Each class's score or, with two classes, how far the second is ahead."""
         check_is_fitted(self)
         if callable(self.kernel):
-            gram = self.kernel(list(X), self.support_examples_)
+            gram = self.kernel(_rows(X), self.support_examples_)
         else:
             gram = validate_data(self, X, reset=False)[:, self.support_]
         scores = (gram + 1) @ self.dual_coef_
@@ -109,6 +109,11 @@ class KernelPerceptron(ClassifierMixin, BaseEstimator):
                 position, erred = position + 1, True
             self.n_iter_ += 1
         return dual - dated / (self.n_iter_ * count) if erred else dual
+
+
+def _rows(X: Any) -> list[Any]:
+    """Iterating over a DataFrame would give its columns' names."""
+    return list(X.to_numpy() if hasattr(X, "to_numpy") else X)
 
 
 def _next_mistake(

@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 from sklearn.base import clone
 
 from relsql.learn import DescriptionKernel, KernelPerceptron
@@ -30,3 +31,14 @@ def test_keys_give_what_explicit_features_give(movies):
     by_key = clone(KernelPerceptron(kernel)).fit(keys[:80], y)
     by_matrix = KernelPerceptron().fit(X[:80] @ X[:80].T, y)
     assert list(by_key.predict(keys[80:])) == list(by_matrix.predict(X[80:] @ X[:80].T))
+
+
+def test_pairs_may_come_as_a_frame_an_array_or_a_series(movies):
+    pairs = movies.extract("studio", "*", pairs="made").keys[:8]
+    kernel, y = DescriptionKernel(movies, "studio", "(other genre)", pairs=True, label="made"), [0, 1] * 4
+    scores = [
+        KernelPerceptron(kernel).fit(form(pairs), y).dual_coef_.tolist()
+        for form in (list, pd.DataFrame, np.array)
+    ]
+    assert scores[0] == scores[1] == scores[2]
+    assert movies.extract("studio", "*", pairs=pd.Series(pairs), label="made").keys == pairs

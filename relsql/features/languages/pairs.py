@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 
@@ -22,7 +23,7 @@ ALL_PAIRS = "*"
 def pair_examples(store: Store, catalog: Catalog, stack: ExitStack, request: Request) -> Examples:
     """Pairs that are listed, that some links join, or all. The target is `label`, or else those links."""
     first, pairs = catalog.object_type(request.type), request.pairs
-    if not (isinstance(pairs, str) or hasattr(pairs, "shape")):
+    if not (isinstance(pairs, str) or len(getattr(pairs, "shape", ())) == 2):
         pairs = list(pairs) if isinstance(pairs, Iterable) else [pairs]
     by_name = isinstance(pairs, str | list) and len(pairs) and all(isinstance(each, str) for each in pairs)
     named = [catalog.link_type(name) for name in listed(pairs) if name != ALL_PAIRS] if by_name else []
@@ -102,7 +103,7 @@ def _all(store: Store, ends: Sequence[str], request: Request) -> str:
 
 
 def _listed(store: Store, stack: ExitStack, pairs: Any, first: ObjectType, second: ObjectType) -> str:
-    if isinstance(pairs, list) and not all(isinstance(each, tuple | list) for each in pairs):
+    if isinstance(pairs, list) and not all(isinstance(each, tuple | list | np.ndarray) for each in pairs):
         pairs = [()]
     rows = pairs.to_pandas() if isinstance(pairs, pa.Table) else pairs
     frame = pd.DataFrame(rows if len(rows) else {"x": [], "y": []})
