@@ -1,7 +1,6 @@
 """Synthetic data sets, for trying relsql and for checking it where the truth is known."""
 
 from collections.abc import Sequence
-from functools import cache
 from importlib.resources import files
 from itertools import product
 from pathlib import Path
@@ -15,7 +14,7 @@ from relsql.arguments import Rng
 from relsql.errors import UsageError, at_least, one_of
 from relsql.files import PathLike, written_whole
 from relsql.stats.effective_size import RULES, Rule, effective_size_interval
-from relsql.stats.linked_labels import draw_labels, equal_hub_sizes, random_scores
+from relsql.stats.linked_labels import draw_labels, equal_hub_sizes, random_scores, variance_inflation
 
 if TYPE_CHECKING:
     from relsql.database import Database
@@ -71,13 +70,13 @@ def effective_size_surface(
     return pd.DataFrame(rows)
 
 
-@cache
-def contour_surface() -> pd.DataFrame:
-    """A surface fine enough for the contours of the paper's Figure 3."""
-    linkage = [*_TENTHS[:8], 0.75, 0.8, 0.85, 0.9, 0.93, 0.96, 0.98]
-    return effective_size_surface(
-        linkage, [0, 0.02, 0.05, 0.1, 0.15, *_TENTHS[2:]], rule="percentiles", sets=20_000
+def contour_surface(n: int = 1000) -> pd.DataFrame:
+    """What `effective_size_surface` tends to as its sets and hubs grow many, on a grid fine enough to draw."""
+    points = product(
+        [*np.linspace(0, 0.9, 46), *(1 - np.geomspace(0.09, 0.001, 20))], np.linspace(0, 1, 51) ** 2
     )
+    rows = [(x, y, n, n / variance_inflation(equal_hub_sizes(n, x), y)) for x, y in points]
+    return pd.DataFrame(rows, columns=["linkage", "autocorrelation", "n_x", "effective_n"])
 
 
 def _check_unit_range(**values: float) -> None:

@@ -54,3 +54,10 @@ def test_the_theorem_holds_and_effective_size_falls_with_both_causes(rule):
     assert [*sizes[0], *sizes[:, 0]] == pytest.approx([1000] * 8, rel=0.1)
     assert (np.diff(sizes[:, 1:], axis=0) < 0).all()
     assert (np.diff(sizes[1:], axis=1) < 0).all()
+
+
+def test_the_contours_are_the_simulated_surface_without_its_noise():
+    exact = synthetic.contour_surface().iloc[: 46 * 51 : 97]
+    for point in exact.itertuples():
+        found = synthetic.effective_size_surface([point.linkage], [point.autocorrelation], rule="percentiles")
+        assert found["effective_n"][0] == pytest.approx(point.effective_n, rel=0.07)

@@ -20,7 +20,7 @@ def diagnosis_sentences(diagnosis: pd.DataFrame) -> list[str]:
     sentences = [
         f"Through {row.path}, the {counted(row.n_linked, x_type)} with "
         f"{with_article('link' if row.y_type == x_type else row.y_type)} weigh as about "
-        f"{row.effective_n:,.0f} independent ones. The usual tests will overrate features along this path."
+        f"{counted(row.effective_n, 'independent one')}. The usual tests will overrate features on this path."
         for row in diagnosis[kept < AT_RISK].itertuples()
     ]
     groups = {

@@ -37,7 +37,9 @@ def results(db: "Database", label: str, where: str | None, trials: int, rng: Rng
         "table_2": diagnosis[["path", "y_type", "linkage"]],
         "table_3": diagnosis[["path", "y_type", "pairs", "measure", "autocorrelation"]],
         "table_4": sizes.drop(columns="rule").sort_values("scaling_factor", ignore_index=True),
-        "figure_3": diagnosis[["path", "linkage", "autocorrelation"]],
+        "figure_3": diagnosis.assign(point=diagnosis.index + 1)[
+            ["point", "path", "linkage", "autocorrelation"]
+        ],
         "figure_4": synthetic.effective_size_surface(rng=rng),
         "figure_5": db.random_scores(label, where=where, trials=trials, rng=rng),
         "figure_7": db.split_scores(label, where=where, rng=rng),

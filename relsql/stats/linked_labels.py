@@ -24,6 +24,11 @@ def pair_correlation(autocorrelation: float) -> float:
     return float(autocorrelation / np.sqrt(2 - autocorrelation**2))
 
 
+def variance_inflation(sizes: np.ndarray, autocorrelation: float) -> float:
+    """The factor by which a random hub attribute's chi-square exceeds that of independent objects."""
+    return 1 + (float(sizes @ sizes) / sizes.sum() - 1) * pair_correlation(autocorrelation)
+
+
 def draw_labels(
     sizes: np.ndarray, autocorrelation: float, rng: np.random.Generator, share: float = 0.5
 ) -> np.ndarray:

@@ -72,8 +72,8 @@ def linkage_map(
 ) -> Axes:
     """The paper's Figure 3: the paths of `db.diagnose()` by L and C', over contours of effective size.
 
-    The contours are for equal hubs, one to an object, from `surface` or a default one. A numeric label's
-    points are at |r|. With over six paths, a point bears its row number, counted from 1.
+    The contours are for equal hubs, one to an object, from `surface` or else its limit in theory. A numeric
+    label's points are at |r|. With over six paths, a point bears its row number, counted from 1.
     """
     if surface is None:
         from relsql.synthetic import contour_surface

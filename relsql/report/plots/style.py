@@ -41,8 +41,8 @@ def figure_of(draw: Callable[[Any, Axes], Axes], result: Any) -> Figure:
 
 def as_text(name: object, width: int = 24) -> str:
     """A user's name in at most four lines, with `$` kept from starting a formula."""
-    lines = textwrap.wrap(str(name), width, max_lines=4, placeholder="…")
-    return "\n".join(lines).replace("$", r"\$")
+    lines = textwrap.wrap(str(name).replace("|", "| "), width, max_lines=4, placeholder="…")
+    return "\n".join(lines).replace("| ", "|").replace("$", r"\$")
 
 
 def row_axes(ax: Axes | None, names: Iterable[object], row_height: float = 0.3, margin: float = 1.0) -> Axes:
