@@ -71,7 +71,7 @@ def effective_size_surface(
 
 
 def contour_surface(n: int = 1000) -> pd.DataFrame:
-    """What `effective_size_surface` tends to as its sets and hubs grow many, on a grid fine enough to draw."""
+    """What `effective_size_surface` tends to with many sets and hubs, on a grid fine enough to draw."""
     points = product(
         [*np.linspace(0, 0.9, 46), *(1 - np.geomspace(0.09, 0.001, 20))], np.linspace(0, 1, 51) ** 2
     )
