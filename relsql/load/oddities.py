@@ -38,13 +38,15 @@ def drop_totals(staged: "Staged", first_row: int) -> None:
 
 def note_swallowed_rows(staged: "Staged") -> None:
     """Many tab-separated files have no quoting, and there two stray quotes join all the rows between them."""
-    for column in staged.columns if staged.delimiter == "\t" and staged.dialect.quote else ():
-        joined = f"contains({column.sql}, chr(10)) AND contains({column.sql}, chr(9))"
-        for (row,) in staged.store.rows(f"SELECT __row FROM {staged.rows} WHERE {joined} LIMIT 1"):
-            logger.warning(
-                f"{staged.place(row)}: a quoted value spans tabs and lines, and may hold whole rows. "
-                'If quotes are plain text in this file, set quote = "".'
-            )
+    if staged.delimiter != "\t" or not staged.dialect.quote:
+        return
+    cells = f"[{', '.join(f'{column.sql}::VARCHAR' for column in staged.columns)}]"
+    joined = f"list_filter({cells}, lambda cell: contains(cell, chr(10)) AND contains(cell, chr(9)))"
+    for (row,) in staged.store.rows(f"SELECT __row FROM {staged.rows} WHERE len({joined}) > 0 LIMIT 1"):
+        logger.warning(
+            f"{staged.place(row)}: a quoted value spans tabs and lines, and may hold whole rows. "
+            'If quotes are plain text in this file, set quote = "".'
+        )
 
 
 def note_numbers(staged: "Staged", column: "Column", sample: Sequence[str]) -> None:
