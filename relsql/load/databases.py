@@ -143,7 +143,11 @@ class _Connected:
                 with self._store.registered(
                     pa.table(arrays, names=[f"c{i}" for i in range(len(types))])
                 ) as arrow:
-                    yield list(types), f"FROM {arrow}", spelt
+                    # Tables imported from CSV have empty text for a missing number or reference.
+                    terms = (
+                        f"nullif(c{i}, '')" if name in spelt else f"c{i}" for i, name in enumerate(types)
+                    )
+                    yield list(types), f"SELECT {', '.join(terms)} FROM {arrow}", spelt
                 if not (rows := result.fetchmany(_BATCH_ROWS)):
                     return
 

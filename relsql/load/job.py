@@ -1,5 +1,6 @@
 """The mapping for the Join Order Benchmark's dump of IMDb, as IMDbPY writes it."""
 
+import logging
 import re
 from pathlib import Path
 
@@ -8,6 +9,8 @@ from relsql.load.layout import opened
 from relsql.load.mapping import Document, locate
 from relsql.load.staging import Tables
 from relsql.store.sql import literal
+
+logger = logging.getLogger("relsql")
 
 # The files have no header.
 COLUMNS = {
@@ -81,17 +84,28 @@ def mapping(tables: Tables, folder: Path, stated: Document) -> Document:
     return {"objects": objects, "attributes": _attributes(dump), "links": _links(dump)}
 
 
+def _lines_above(head: str, path: Path) -> int:
+    """Every row starts with its id, so what stands above the first is a header or a title."""
+    lines = head.splitlines()
+    starts = (i for i, line in enumerate(lines) if re.match(r'"?\d+(\.0)?"?[,;\t]', line))
+    above = next(starts, int(len(lines) == 1))
+    if above:
+        logger.info(f"{path.name}: skipped the {above} line(s) above the first id.")
+    return above
+
+
 class _Dump:
     def __init__(self, tables: Tables, folder: Path, stated: Document) -> None:
         self._tables, self._stated = tables, stated
         self._paths = {name: path for name in COLUMNS if (path := table_file(folder, name))}
-        self._heads = {}
+        heads = {}
         for name, path in self._paths.items():
             with opened(path, stated.get("encoding"), path.name) as file:
-                self._heads[name] = file.read(2**20)
+                heads[name] = file.read(2**20)
+        self._skips = {name: _lines_above(head, self._paths[name]) for name, head in heads.items()}
         # The benchmark writes a quote within quotes as \", and some copies of it as "".
-        heads = "".join(self._heads.values())
-        self._escape = '"' if len(re.findall(r'\w""|""\w', heads)) > heads.count('\\"') else "\\"
+        text = "".join(heads.values())
+        self._escape = '"' if len(re.findall(r'\w""|""\w', text)) > text.count('\\"') else "\\"
 
     def entry(self, table: str, **options: object) -> list[Document]:
         """An entry that reads a table, or none if the dump lacks it."""
@@ -104,8 +118,7 @@ class _Dump:
             "delimiter": ",",
             "escape": self._escape,
         }
-        has_header = re.match(r'"?id\b', self._heads[table], re.IGNORECASE)
-        read |= {"null": [], "trim": False} | ({"skip": 1} if has_header else {})
+        read |= {"null": [], "trim": False} | ({"skip": skip} if (skip := self._skips[table]) else {})
         types = {
             name: "integer" if name in _INTEGERS or name.endswith("_id") else "text" for name in columns[1:]
         }

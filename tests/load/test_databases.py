@@ -228,3 +228,13 @@ def test_postgres_is_read_in_a_read_only_transaction(db, postgres, tmp_path):
     run("CREATE SEQUENCE s; CREATE VIEW counting AS SELECT nextval('s') AS id")
     with pytest.raises(DataError, match="read-only transaction"):
         db.load(write(tmp_path, {"m.toml": f'[objects.t]\nurl = "{url}"\ntable = "counting"\nkey = "id"'}))
+
+
+def test_empty_text_in_a_column_of_references_is_no_link(db, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "a.db")) as source:
+        source.executescript(
+            "CREATE TABLE a (id INTEGER PRIMARY KEY, up INTEGER REFERENCES a);"
+            "INSERT INTO a VALUES (1, ''), (2, 1);"
+        )
+    assert db.load(tmp_path / "a.db").n_rejected == 0
+    assert links(db, "a_up") == [("2", "1")]

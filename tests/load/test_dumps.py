@@ -117,7 +117,7 @@ JOB = {
 
 @pytest.mark.parametrize(("quote", "encoding"), [('\\"', None), ('""', "cp1252")])
 def test_the_benchmark_dump_gives_studios_and_money(db, tmp_path, quote, encoding):
-    files = JOB | {"kind_type.csv": '"ID","Kind"\n1,movie\n'} if encoding else JOB
+    files = JOB | {"title.csv": f'Titles{"," * 11}\n\n"ID","Title"\n{JOB["title.csv"]}'} if encoding else JOB
     write(tmp_path, {n: text.replace('\\"', quote).encode(encoding or "utf-8") for n, text in files.items()})
     db.load(tmp_path, encoding=encoding)
     names = "opening_weekend, opening_weekend_currency, gross, gross_country, budget, budget_currency"
