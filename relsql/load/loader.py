@@ -121,10 +121,8 @@ class _Loader:
             else find(entry.name, catalog.object_types)
         )
         stored = old.attributes.values() if old and self.if_exists is IfExists.APPEND else ()
-        text = [a.name.lower() for a in stored if a.sql_type == "VARCHAR" and a.n_known]
-        return EntryRows(self.tables, self.plan, entry, self.first_numbers.get(entry.origin, 1), text).rows(
-            catalog
-        )
+        first_number = self.first_numbers.get(entry.origin, 1)
+        return EntryRows(self.tables, self.plan, entry, first_number, stored).rows(catalog)
 
     def _keyed_rows(self, entries: list[Entry]) -> Rows:
         rows = self._united([self._rows(entry) for entry in entries])

@@ -10,12 +10,13 @@ from relsql.load.columns import TYPES, text_value, typed_values
 from relsql.load.mapping import ROW_NUMBER, End, Entry, Plan
 from relsql.load.staging import Column, Staged, Tables
 from relsql.store import expressions
-from relsql.store.catalog import Catalog, ObjectType, find, require
+from relsql.store.catalog import Attribute, Catalog, ObjectType, find, require
 from relsql.store.derived import names_in
 from relsql.store.records import Declared, Rows, check_name
 from relsql.store.sql import literal, quote
 from relsql.store.stored import composite_key, key_text, stored
 
+_STORED = {"VARCHAR": "words", "DATE": "time", "TIMESTAMP": "time"}
 _HINTS = {"numeric": "numeric", "time": "date"}
 _CASTS = {"text": "VARCHAR", "integer": "BIGINT", "number": "DOUBLE", "boolean": "BOOLEAN", "date": "DATE"}
 _CASTS |= {"time": "DATE", "numeric": "DOUBLE"}
@@ -30,15 +31,15 @@ def stage(tables: Tables, plan: Plan, entry: Entry) -> Staged:
 class EntryRows:
     """One entry's reading of its table.
 
-    When appending, rows whose key is their number count on from `first_number`, and the columns in
-    `stored_text`, named in lower case, stay text even if all their new values look like numbers.
+    When appending, rows whose key is their number count on from `first_number`, and a column is read as
+    the `stored` attribute of its name is: text stays text even if all the new values look like numbers.
     """
 
     tables: Tables
     plan: Plan
     entry: Entry
     first_number: int = 1
-    stored_text: Iterable[str] = ()
+    stored: Iterable[Attribute] = ()
 
     def __post_init__(self) -> None:
         self.staged = stage(self.tables, self.plan, self.entry)
@@ -167,7 +168,9 @@ class EntryRows:
 
     def _values(self, names: Iterable[str]) -> dict[str, str]:
         entry, declared = self.entry, self.entry.declared
-        hinted = dict.fromkeys(self.stored_text, "words")
+        hinted = {
+            a.name.lower(): _STORED[a.sql_type] for a in self.stored if a.n_known and a.sql_type in _STORED
+        }
         hinted |= {name.lower(): "time" for name in [declared.time, *declared.known_at.values()] if name}
         hinted |= {name.lower(): _HINTS[kind] for name, kind in declared.kinds.items() if kind in _HINTS}
         stated = {self.column(name): one_of("type", kind, TYPES) for name, kind in entry.types.items()}

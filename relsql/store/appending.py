@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from relsql.errors import DataError, UsageError, unknown_name
-from relsql.store.catalog import Attributed, LinkType, ObjectType, default_kind, find
+from relsql.store.catalog import Attribute, Attributed, LinkType, ObjectType, default_kind, find
 from relsql.store.connection import Store
 from relsql.store.records import RESERVED, Owner, Rows, rewrite
 from relsql.store.sql import quote
@@ -22,6 +22,9 @@ def extended(store: Store, old: Owner, numbered: str) -> Owner:
     blank = [name for name in filled if not old.attributes[name].n_known]
     unused = [name for name in new if name not in filled.values()]
     both = f"{_without(old.table, blank)} UNION ALL BY NAME {_without(f'({numbered})', unused)}"
+    widened = {name.lower(): sql_type for name, sql_type in store.columns(both).items()}
+    for name in filled:
+        _check_kept(store, old, old.attributes[name], widened[name.lower()])
     names = map(quote, [*(name for name in columns if name in RESERVED), *old.attributes])
     return rewrite(store, old, f"SELECT {', '.join(f'{name} AS {name}' for name in names)} FROM ({both})")
 
@@ -62,6 +65,18 @@ def check_same_ends(old: LinkType, new: LinkType) -> None:
     ends = [f"{link.source_type} to {link.target_type}" for link in (old, new)]
     if ends[0].lower() != ends[1].lower():
         raise UsageError(f"{old.name} links {ends[0]}, not {ends[1]}.")
+
+
+def _check_kept(store: Store, owner: Attributed, old: Attribute, sql_type: str) -> None:
+    """Beside floats, a large integer would be rounded."""
+    if sql_type == old.sql_type or not old.n_known:
+        return
+    rounded = f"TRY_CAST(CAST({old.column} AS {sql_type}) AS {old.sql_type}) IS DISTINCT FROM {old.column}"
+    for (value,) in store.rows(f"SELECT {old.column} FROM {owner.table} WHERE {rounded} LIMIT 1"):
+        raise DataError(
+            f"The new rows would make {owner.name}.{old.name} {sql_type}, which cannot hold its value "
+            f"{value}. Give that column as {old.sql_type}."
+        )
 
 
 def _without(relation: str, names: Sequence[str]) -> str:

@@ -251,3 +251,14 @@ def test_a_refused_write_says_why_and_changes_nothing(films):
 def test_a_read_only_database_refuses_writes(movies):
     with pytest.raises(StorageError, match="read-only"):
         movies.add_objects("t", table(id=[1]), key="id")
+
+
+def test_appending_reads_text_as_the_stored_dates_and_rounds_no_stored_value(db):
+    db.add_objects("t", table(id=[1], on=["2020-03-01"], n=[2**60 + 1]), key="id", time="on")
+    db.add_objects("t", table(id=[2], on=["2020-03-02"]), key="id", append=True)
+    with pytest.raises(DataError, match=f"cannot hold its value {2**60 + 1}"):
+        db.add_objects("t", table(id=[3], n=[1.0]), key="id", append=True)
+    assert objects(db, "t") == {
+        "1": {"on": date(2020, 3, 1), "n": 2**60 + 1},
+        "2": {"on": date(2020, 3, 2), "n": None},
+    }
