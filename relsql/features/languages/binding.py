@@ -153,10 +153,13 @@ class Binder:
                 "A hub's count of labels, less the example's own, gives that label away. Use binary values, "
                 "or db.features with neighbor_labels=True, which cross-fits such counts."
             )
+        self._shows_labels(f"{node.head} shows other objects' labels")
+
+    def _shows_labels(self, what: str) -> None:
         self.reads_labels = True
         self._notices[
-            f"{node.head} shows other objects' labels, though never an example's own. Scores on these "
-            "features hold only if those labels are known in use; IteratedClassifier predicts them."
+            f"{what}, though never an example's own. Scores on these features hold only if those labels "
+            "are known in use; IteratedClassifier predicts them."
         ] = None
 
     def _other(self, node: Sensor, owner: ObjectType) -> Node:
@@ -176,7 +179,8 @@ class Binder:
             hop = self.members if isinstance(node, Member) and self.members else self._hop(node, start)
         except UsageError as error:
             raise node.error(error) from None
-        self.reads_labels |= hop.link.name in self.examples.label_links
+        if hop.link.name in self.examples.label_links:
+            self._shows_labels(f"{hop.link.name} shows other pairs' labels")
         weight = self.weights.get(hop.link.name)
         known = leaks.known_at(hop.link, [weight] if weight else [])
         move = Move(

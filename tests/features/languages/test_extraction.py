@@ -249,3 +249,8 @@ def test_extracted_features_get_p_values_that_hold(movies):
     on_studios = ranked[ranked["feature"].str.startswith("(made")]
     assert on_studios["p_naive"].min() < 0.001
     assert on_studios["p_adjusted"].min() > 0.05
+
+
+def test_following_the_target_link_elsewhere_is_pointed_out(text_db, caplog):
+    assert text_db.extract("token", "(other (next *))", pairs="next").reads_labels
+    assert "next shows other pairs' labels" in caplog.text
