@@ -26,10 +26,11 @@ def without_copies(store: Store, catalog: Catalog, plan: Plan, entry: Entry, row
     named = [*declared.names, *declared.derived_from, *(old.attributes if old else ())]
     named += [name for reads in declared.derived_from.values() for name in reads]
     wanted = set(map(str.lower, named)).union(*map(names_in, declared.derive.values()))
+    mapped = set(map(str.lower, plan.section("objects")))
     for alias, end in entry.ends.items():
         owner = find(end.type, catalog.object_types)
         # Where one mapping has the objects too, it shows which table is theirs.
-        if not owner or not owner.attributes or find(owner.name, plan.section("objects")):
+        if not owner or not owner.attributes or owner.name.lower() in mapped:
             continue
         copies = [
             name

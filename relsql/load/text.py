@@ -131,6 +131,6 @@ class TextFile:
                 f"{self.label}, line {record.line}: the row is too {fault}. "
                 f"It has {len(cells)} field(s), and the table has {width} columns: "
                 f"{self.layout.delimiter.join(cells)[:80]!r}\n"
-                "Mend the row, or set `delimiter`, `quote` or `skip`."
+                "Mend the row, or set `delimiter`, `quote`, `skip` or `encoding`."
             )
         return cells[:width] + [""] * (width - len(cells))
