@@ -24,7 +24,7 @@ MAX_CLASSES = 50
 # The objects that must be left over once each covariate has taken one.
 _MIN_SPARE = 10
 # Simulated labels cost a solve each, so small data gets more: (cells to spend, fewest, most).
-_FIT_SIMULATIONS = 2**21, 8, 32
+_FIT_SIMULATIONS = 2**20, 8, 32
 _TEST_SIMULATIONS = 2**23, 48, 256
 
 logger = logging.getLogger("relsql")

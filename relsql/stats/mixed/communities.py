@@ -19,6 +19,8 @@ _MAX_SCALES = 8
 _LEAST_SHARE = 0.04
 # The terms are worth their cost once the label is this many standard errors smoother than the model expects.
 _SMOOTHER = 1.5
+# On large data that can be an excess too small to move a p-value.
+_LEAST_EXCESS = 0.05
 
 
 class Communities:
@@ -34,7 +36,10 @@ class Communities:
         for _ in range(3):
             residuals = self._to_hubs.T @ (self._to_objects.T @ residuals)
         observed, *simulated = column_dots(residuals, residuals)
-        return bool(observed > np.mean(simulated) + _SMOOTHER * np.std(simulated))
+        return bool(
+            observed
+            > np.mean(simulated) + max(_SMOOTHER * np.std(simulated), _LEAST_EXCESS * np.mean(simulated))
+        )
 
     @cached_property
     def terms(self) -> list[Term]:
