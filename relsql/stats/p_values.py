@@ -8,9 +8,9 @@ CORRECTIONS = ("holm", "benjamini_hochberg")
 # Uncapped, one p-value near 1 would cancel any signal.
 _CAP = 0.99
 _LOG_TINY = -30.0
-# The Cauchy tail is exact only in the limit. Near 0.05, many correlated p-values pass it about this much
+# The Cauchy tail is exact only in the limit. Near 0.05, many correlated p-values pass it up to this much
 # too often.
-_MARGIN = 0.25
+_MARGIN = 0.4
 
 
 def cauchy_combination(log_p: np.ndarray) -> float:

@@ -13,7 +13,7 @@ P_VALUES = st.lists(st.floats(1e-9, 0.99), min_size=1, max_size=12).map(np.array
 
 @given(P_VALUES)
 def test_cauchy_combination_follows_its_formula(p_values):
-    expected = 1 - stats.cauchy.cdf(np.tan((0.5 - p_values) * np.pi).mean()) ** (1.25 - 0.25 / len(p_values))
+    expected = 1 - stats.cauchy.cdf(np.tan((0.5 - p_values) * np.pi).mean()) ** (1.4 - 0.4 / len(p_values))
     assert np.exp(cauchy_combination(np.log([*p_values, np.nan]))) == pytest.approx(expected, rel=1e-5)
 
 
@@ -26,8 +26,8 @@ def test_cauchy_combination_keeps_its_level_for_many_correlated_members():
 
 
 def test_cauchy_combination_at_the_extremes():
-    assert np.exp(cauchy_combination(np.log([1e-5, 1.0]))) == pytest.approx(2.25e-5, rel=0.01)
-    assert cauchy_combination(np.array([-5000.0, -1.0])) == pytest.approx(-5000 + np.log(2.25))
+    assert np.exp(cauchy_combination(np.log([1e-5, 1.0]))) == pytest.approx(2.4e-5, rel=0.01)
+    assert cauchy_combination(np.array([-5000.0, -1.0])) == pytest.approx(-5000 + np.log(2.4))
     assert cauchy_combination(np.array([np.nan])) == 0
 
 
