@@ -1,6 +1,6 @@
 """The candidates that one column gives: itself, its splits at a few quantiles, or its common values."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from datetime import datetime, timedelta
 from decimal import ROUND_CEILING, Context
 
@@ -79,26 +79,32 @@ def _numeric(name: str, numbers: np.ndarray, split: bool, *, dates: bool) -> Ite
 
 def _cuts(known: np.ndarray, *, rounded: bool) -> list[float]:
     """Thresholds near the quantiles of sorted numbers, each with the fewest digits that keep it near."""
-
-    def below(cut: float) -> int:
-        return int(known.searchsorted(cut, "right"))
-
+    quantiles = known[(np.array(SPLITS) * (len(known) - 1)).astype(int)]
+    # Unlike stored decimals, a mean or a std has last digits that depend on the order of rows.
+    computed = rounded and (known.round(6) != known).any()
     cuts: dict[int, float] = {}
-    for quantile in known[(np.array(SPLITS) * (len(known) - 1)).astype(int)]:
-        cut = _rounded(quantile, below, len(known) / 50) if rounded else float(quantile)
-        cuts.setdefault(below(cut), cut)
+    for quantile in quantiles:
+        noise = 1e-9 * (abs(quantile) + quantiles[-1] - quantiles[0]) * computed
+        cut = _rounded(known, quantile, noise) if rounded else float(quantile)
+        cuts.setdefault(int(known.searchsorted(cut, "right")), cut)
     return [cut for count, cut in cuts.items() if 0 < count < len(known)]
 
 
-def _rounded(number: float, position: Callable[[float], int], slack: float) -> float:
-    exact = position(number)
+def _rounded(known: np.ndarray, quantile: float, noise: float) -> float:
+    """A short number that splits about where the quantile does, and is more than `noise` from any value."""
+    exact = known.searchsorted(quantile + noise, "right")
+    if exact == len(known):
+        return np.inf
+    gap = float(quantile + known[exact]) / 2
+    number, middle = (float(f"{each:.11g}" if noise else each) for each in (quantile, gap))
     for digits in range(2, 17):
         # Rounding down may move the values that equal the quantile to the other side.
-        upward = Context(digits, ROUND_CEILING).create_decimal(repr(float(number)))
-        for shorter in (float(f"{number:.{digits}g}"), float(upward)):
-            if abs(position(shorter) - exact) <= slack:
+        upward = Context(digits, ROUND_CEILING).create_decimal(repr(number))
+        for shorter in (float(f"{number:.{digits}g}"), float(upward), float(f"{middle:.{digits}g}")):
+            low, high = known.searchsorted([shorter - noise, shorter + noise], "right")
+            if low == high and abs(high - exact) <= len(known) / 50:
                 return shorter
-    return float(number)
+    return gap
 
 
 def _values(name: str, column: pd.Series, max_values: int) -> Iterator[Member]:
