@@ -20,7 +20,7 @@ COMMANDS = {
     f"diagnose {STUDY}": HEAVY,
     f"bias {STUDY}": HEAVY,
     f"rank {STUDY}": f"{HEAVY}, lark",
-    "features movies.duckdb movie --label movie.receipts -o features.parquet": f"{LIGHT}, sqlglot, lark, pyarrow",
+    "features movies.duckdb movie -o features.parquet": f"{LIGHT}, sqlglot, lark, pyarrow",
 }
 
 

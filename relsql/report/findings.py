@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from relsql.analysis.ranking.dependence import TooLittleData
+from relsql.analysis.ranking.search import NoFeatures
 from relsql.arguments import Names, listed
 
 if TYPE_CHECKING:
@@ -70,7 +71,7 @@ def gather(db: "Database", request: Request) -> Findings:
     ranking: pd.DataFrame | str
     try:
         ranking = db.rank(label, **study, **request.search, rng=seed)
-    except TooLittleData as error:
+    except (NoFeatures, TooLittleData) as error:
         ranking = str(error)
     return Findings(
         request,

@@ -53,6 +53,7 @@ _RANKING: Layout = {
 }
 _VERDICTS = {
     "holds": "holds",
+    "restates_label": "all but equals the label",
     "suggestive": "worth a look",
     "shared_hubs": "only shared hubs",
     "explained": "explained by the controls",

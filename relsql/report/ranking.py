@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from relsql.report.dependence import fair_share
 from relsql.report.wording import counted, joined, plural
 
 _NAMES_SHOWN = 5
@@ -16,11 +17,12 @@ def ranking_sentences(ranking: pd.DataFrame) -> list[str]:
     by_verdict = dict(list(ranking.sort_values("p_value", kind="stable").groupby("verdict")))
     things, label = plural(ranking.attrs["x_type"]), ranking.attrs["label"]
     reasons = {
+        "restates_label": f"These all but equal {label}, so check that they are not made from it",
         "suggestive": f"Worth a look, but chance often gives as much among {_families(ranking)}",
-        "shared_hubs": f"Only looked significant, because {things} that share a neighbour tend to share "
-        "both the feature and the label",
-        "explained": "Only looked significant, and faded once the links, missing values and given "
-        "attributes were allowed for",
+        "shared_hubs": f"Only looked significant, since noise scores as high when {things} that share a "
+        "neighbour tend to share their label",
+        "explained": "Only looked significant, and faded once the links, and any missing values or given "
+        "attributes, were allowed for",
         "search": "Only looked significant, as the best of many aggregates, thresholds and values tried",
         "untestable": "Could not be tested, as they are constant or only restate the numbers of links, "
         "missing values or given attributes",
@@ -29,7 +31,7 @@ def ranking_sentences(ranking: pd.DataFrame) -> list[str]:
     if holding.empty:
         sentences = [
             f"No feature holds for {label}, out of {_families(ranking)}. A weak one may still be real: "
-            "this data is too little to show it."
+            "there may be too little data to show it."
         ]
     else:
         verb = "holds" if len(holding) == 1 else "hold"
@@ -50,7 +52,7 @@ def adjusted_bias_sentences(bias: pd.DataFrame) -> list[str]:
         return []
     top, worst = bias.loc[bias["selected"].idxmax()], bias.loc[bias["selected_adjusted"].idxmax()]
     opening = f"With the test that rank uses, {top['path']} comes first in {top['selected_adjusted']:.0%}"
-    if worst["selected_adjusted"] <= _FAVOURED / len(bias):
+    if worst["selected_adjusted"] <= _FAVOURED * fair_share(bias):
         return [f"{opening}, and no path is favoured."]
     if worst["path"] == top["path"]:
         return [f"{opening}, which is still more than its share."]

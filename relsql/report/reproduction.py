@@ -1,5 +1,6 @@
 """The tables and figures of Jensen & Neville (2002), for any database and label."""
 
+import logging
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -7,6 +8,7 @@ from typing import TYPE_CHECKING
 import pandas as pd
 
 from relsql import plot, progress, synthetic
+from relsql.analysis.ranking.search import NoFeatures
 from relsql.arguments import Rng
 from relsql.files import FORMULA_START, PathLike, written_whole
 from relsql.report.plots.style import figure_of
@@ -32,7 +34,7 @@ def results(db: "Database", label: str, where: str | None, trials: int, rng: Rng
     diagnosis = db.diagnose(label, where=where, rng=rng)
     bias = db.selection_bias(label, where=where, trials=trials, rng=rng)
     sizes = db.effective_size(label, where=where, rng=rng).query("rule == 'percentiles'")
-    return {
+    frames = {
         "table_1": bias.drop(columns=["n_linked", "effective_n"]),
         "table_2": diagnosis[["path", "y_type", "linkage"]],
         "table_3": diagnosis[["path", "y_type", "pairs", "measure", "autocorrelation"]],
@@ -42,14 +44,18 @@ def results(db: "Database", label: str, where: str | None, trials: int, rng: Rng
         ],
         "figure_4": synthetic.effective_size_surface(rng=rng),
         "figure_5": db.random_scores(label, where=where, trials=trials, rng=rng),
-        "figure_7": db.split_scores(label, where=where, rng=rng),
     }
+    try:
+        frames["figure_7"] = db.split_scores(label, where=where, rng=rng)
+    except NoFeatures:
+        logging.getLogger("relsql").warning("There is no feature to score, so Figure 7 is left out.")
+    return frames
 
 
 def write(frames: dict[str, pd.DataFrame], folder: PathLike) -> None:
     """Each frame as CSV, and each figure as PNG too."""
     with progress.task("Drawing the figures"):
-        figures = {name: figure_of(draw, frames[name]) for name, draw in _FIGURES.items()}
+        figures = {name: figure_of(draw, frames[name]) for name, draw in _FIGURES.items() if name in frames}
     for name, frame in frames.items():
         with written_whole(Path(folder, f"{name}.csv"), make_folder=True) as draft:
             frame.replace(f"({FORMULA_START})", r"'\1", regex=True).to_csv(draft, index=False)

@@ -17,7 +17,8 @@ def test_the_table_says_what_holds_and_what_only_looked_significant(cli, movies_
     assert "Where runtime" in text
     assert "movie.receipts is more often true" in text
     assert (
-        "made.location" in text.partition("Only looked significant, because movies that share a neighbour")[2]
+        "made.location"
+        in text.partition("Only looked significant, since noise scores as high when movies")[2]
     )
 
 

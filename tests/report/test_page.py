@@ -108,3 +108,11 @@ def test_a_database_shows_in_a_notebook(db):
     db.add_objects(NASTY, pd.DataFrame({"id": [1, 2]}), key="id")
     assert html.escape(NASTY) in db._repr_html_()
     assert f"{NASTY} (2)" in repr(db)
+
+
+def test_a_type_with_no_feature_still_gets_a_page_and_the_papers_tables(db, tmp_path):
+    db.add_objects("row", pd.DataFrame({"id": range(40), "y": [0, 1] * 20}), key="id")
+    assert "There is no feature of row" in db.report("row.y", tmp_path / "report.html").read_text(
+        encoding="utf-8"
+    )
+    assert {"table_1", "figure_7"} & db.reproduce("row.y", tmp_path, trials=20).keys() == {"table_1"}

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from relsql.analysis.ranking.dependence import Dependence
+from relsql.analysis.ranking.dependence import MIN_OBJECTS, Dependence
 from relsql.analysis.ranking.family import Block, Family
 from relsql.analysis.ranking.members import is_binary
 from relsql.analysis.ranking.structure import Group, counted_by
@@ -18,6 +18,9 @@ from relsql.stats.p_values import cauchy_combination
 from relsql.stats.standardised import Standardised
 
 Row = dict[str, Any]
+
+# A feature that shares this much of its variance with the label is most likely a copy of it.
+_RESTATES = 0.98
 
 
 def score_block(dependence: Dependence, block: Block, *, naive: bool) -> Iterator[Row]:
@@ -45,8 +48,11 @@ def _score(dependence: Dependence, block: Block, without: tuple[Group, ...], nai
     tests.refine(best)
     log_p = [cauchy_combination(tests.scores.log_p[:, span].ravel()) for span in block.spans]
     highest = [span.start + int(np.nan_to_num(chi_square[span]).argmax()) for span in block.spans]
+    restates = (chi_square > _RESTATES * columns.n_known) & (columns.n_known >= MIN_OBJECTS)
     shown = [
-        tests.best(slice(rival, rival + 1)) if naive or np.isnan(tests.scores.z[cell]) else cell
+        tests.best(slice(rival, rival + 1))
+        if naive or restates[rival] or np.isnan(tests.scores.z[cell])
+        else cell
         for cell, rival in zip(best, highest, strict=True)
     ]
     tests.refine(shown)
@@ -61,6 +67,7 @@ def _score(dependence: Dependence, block: Block, without: tuple[Group, ...], nai
             "label_class": dependence.targets[target],
             "chi_square": chi_square[member],
             "p_naive": p_naive[member],
+            "restates_label": restates[member],
             "z": tests.scores.z[cell],
             "log_p": log_p[position],
             "effect": tests.scores.slope[cell],

@@ -33,6 +33,10 @@ _MAX_HUB_WALKS = 50_000_000
 logger = logging.getLogger("relsql")
 
 
+class NoFeatures(UsageError):
+    """The search comes to no family."""
+
+
 @dataclass(frozen=True)
 class Candidates:
     """Each call of `families` computes all `count` of them afresh. `given` holds covariates as columns."""
@@ -83,7 +87,7 @@ class Search:
                 paths = [recipe.source.path for recipe in recipes]
                 families = partial(computed, builder, recipes, len(study))
             if not paths:
-                raise UsageError(
+                raise NoFeatures(
                     f"There is no feature of {label.type.name} to rank. Widen `depth` or `include`, or "
                     "shorten `exclude` or `given`."
                 )
@@ -95,7 +99,9 @@ class Search:
         """The label on the objects that have a row in `features`."""
         table = pa.table({"key": columns.keys} | ({} if self.labels is None else {"value": self.labels}))
         with store.registered(table) as name:
-            strangers = store.rows(f"SELECT key FROM {name} ANTI JOIN {label.type.table} ON key = __key")
+            strangers = store.rows(
+                f"SELECT key FROM {name} WHERE key NOT IN (SELECT __key FROM {label.type.table})"
+            )
             if strangers:
                 raise DataError(
                     f"`features` must be indexed by keys of {label.type.name}, but {len(strangers):,} of its "

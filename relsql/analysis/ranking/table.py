@@ -94,6 +94,7 @@ def _verdicts(frame: pd.DataFrame, alpha: float) -> np.ndarray:
     kept = frame["effective_n"] / frame["n_known"]
     reasons = {
         "holds": frame["p_adjusted"] < alpha,
+        "restates_label": frame["restates_label"],
         "untestable": frame["z"].isna(),
         "suggestive": frame["p_value"] < alpha,
         "no_evidence": ~(frame["p_naive"] < alpha),

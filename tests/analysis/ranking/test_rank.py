@@ -5,6 +5,7 @@ from scipy import stats
 
 import relsql
 from relsql import synthetic
+from relsql.analysis.ranking.members import members
 from relsql.errors import DataError, UsageError
 from relsql.stats.mixed import solver
 
@@ -239,3 +240,25 @@ def test_a_solver_that_does_not_converge_gives_no_number(movies, monkeypatch):
     monkeypatch.setattr(solver, "MAX_ITERATIONS", 2)
     with pytest.raises(DataError, match="did not converge"):
         movies.rank(LABEL)
+
+
+def test_a_copy_of_the_label_is_named_as_one_however_few_hubs_prove_it(db):
+    hubs = np.arange(120) % 4
+    add_table(db, price=1.0 + hubs**2, key=0)
+    add_hubs(db, hubs)
+    db.add_attributes("hub", pd.DataFrame({"id": range(4), "list_price": 1.0 + np.arange(4) ** 2}), key="id")
+    for result in (
+        db.rank("row.price"),
+        db.rank("row.price", features=db.features("row", "mean(in_hub.list_price)")),
+    ):
+        assert result.set_index("feature").loc["mean(in_hub.list_price)", "verdict"] == "restates_label"
+
+
+def test_rounding_error_in_a_column_moves_no_threshold():
+    spreads = np.sqrt(np.random.default_rng(0).integers(5, size=400) / 3)
+    found = []
+    for seed in range(3):
+        noisy = spreads + 1e-13 * np.random.default_rng(seed).integers(-seed, seed + 1, size=400)
+        found.append({name: values.tolist() for name, values in members("std", pd.Series(noisy))[1:]})
+    assert found[0] == found[1] == found[2]
+    assert list(found[0]) == ["std > 0.29", "std > 0.58", "std > 0.82", "std > 1.1"]
