@@ -1,6 +1,7 @@
 """Find predictive features in linked data, with p-values that hold."""
 
 from importlib import import_module
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from relsql.errors import DataError, RelsqlError, StorageError, UsageError
@@ -9,6 +10,10 @@ if TYPE_CHECKING:
     from relsql.database import Database, connect
 
 __all__ = ["DataError", "Database", "RelsqlError", "StorageError", "UsageError", "connect"]
+
+# In a checkout, schema/, migrations/ and queries/ stand beside this package; a wheel has them inside it.
+if not Path(__file__).with_name("queries").exists():
+    __path__.append(str(Path(__file__).parent.parent))
 
 # Imported on first use, so that `relsql --help` does not pay for DuckDB or pandas.
 _LAZY = {"Database": "relsql.database", "connect": "relsql.database"}
