@@ -67,7 +67,7 @@ def main() -> None:
         print_ratio("self-join / view, studios", *against_self_join(db, "made"), at_least=5)
         print_ratio("view / self-join, actors", *against_self_join(db, "acted_in")[::-1], at_most=1.5)
         theirs, _ = timed(partial(pandas_bias, frames, 20))
-        ours, _ = timed(partial(db.selection_bias, "movie.hit", trials=1000))
+        ours, _ = timed(partial(db.selection_bias, "movie.hit", trials=1000, adjusted=False))
         print_ratio("pandas / selection_bias, a trial", theirs / 20, ours / 1000, at_least=20)
     for skew, shape in {0.0: "even", 0.6: "very skewed"}.items():
         with movies.database(movies.tables(200_000, actor_skew=skew)) as db:
