@@ -28,6 +28,8 @@ class Columns:
     keys: pd.Index
     names: list[str]
     data: "pd.DataFrame | sparse.csr_array"
+    # The attributes of the objects' type that the columns are known to show.
+    reads: frozenset[str] = frozenset()
 
     @classmethod
     def of(cls, store: Store, features: Any, owner: ObjectType) -> "Columns":
@@ -43,7 +45,12 @@ class Columns:
             )
         elif all(hasattr(features, name) for name in ("matrix", "keys", "names")):
             keys = key_texts(store, pd.Index(features.keys))
-            columns = cls(keys, list(features.names), sparse.csr_array(features.matrix))
+            columns = cls(
+                keys,
+                list(features.names),
+                sparse.csr_array(features.matrix),
+                frozenset(getattr(features, "reads", ())),
+            )
         else:
             raise UsageError(
                 "`features` must be a DataFrame indexed by key, as `db.features` gives, or the result of "

@@ -124,6 +124,11 @@ class Search:
         )
         paths = {text: parse_path(rules.catalog, rules.root, text) for text in set(texts.values()) if text}
         hidden, origins = rules.leaks.hidden(rules.root), {}
+        if leaked := sorted(columns.reads & rules.leaks.of_label(rules.root).keys()):
+            raise UsageError(
+                f"These features read {leaked[0]}, which {hidden[leaked[0]]}. Give `extract` the label too, "
+                "so that it is hidden."
+            )
         for name, text in texts.items():
             if reason := find(name, hidden):
                 logger.warning("The column %s %s, so it is left out.", name, reason)

@@ -73,6 +73,7 @@ class Binder:
             for link, name in ((catalog.link_type(k), name) for k, name in (request.weights or {}).items())
         }
         self.reads_labels = False
+        self.own_type_reads: set[str] = set()
         self._notices: dict[str, None] = {}
 
     def bind(self, nodes: Sequence[Node]) -> list[Node]:
@@ -133,6 +134,8 @@ class Binder:
             raise node.error(f"{error}{self._as_role(node, place.type)}") from None
         masked = bool(self._masked(owner) & set(column.reads))
         times = self._times(owner, leaks.known_at(owner, column.reads))
+        if owner == self.examples.type and not masked:
+            self.own_type_reads.update(column.reads)
         if masked and place.depth == 0:
             self._notices[f"{node.head} would show the target, so it is hidden on the example itself."] = None
         elif set(column.reads) & set(self.examples.leaks.of_label(owner)):

@@ -43,7 +43,7 @@ def extract(
             logger.warning("None of these features is in the lexicon. Was it made from the same generators?")
     classes = fixed.classes if fixed is not None and fixed.classes else result.classes(examples)
     columns = Lexicon(names, roles=request.roles, values=request.measure, classes=classes)
-    return Extraction(matrix, examples, columns, plan.reads_labels)
+    return Extraction(matrix, examples, columns, plan.reads_labels, plan.reads)
 
 
 def example_rows(plan: Plan) -> pa.Table:

@@ -28,6 +28,7 @@ class Plan:
     members: Hop | None
     nodes: Sequence[Node]
     reads_labels: bool
+    reads: frozenset[str]
 
 
 @contextmanager
@@ -47,7 +48,16 @@ def planned(store: Store, request: Request, generators: mapping.Generators) -> I
                     )
                 examples = object_examples(store, stack, owner, request, label)
             binder = Binder(store, catalog, stack, request, examples, members)
-            return Plan(store, request, examples, members, binder.bind(nodes), binder.reads_labels)
+            bound = binder.bind(nodes)
+            return Plan(
+                store,
+                request,
+                examples,
+                members,
+                bound,
+                binder.reads_labels,
+                frozenset(binder.own_type_reads),
+            )
 
         first, *others = _memberships(catalog, request, label)
         try:

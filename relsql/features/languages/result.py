@@ -22,12 +22,20 @@ class Extraction:
     """Features as a sparse `matrix`, whose rows are `keys` and whose columns are `names`.
 
     `labels` is an array with one for each row, or None. `lexicon` gives other data the same columns.
-    `reads_labels` says whether some features show other examples' labels.
+    `reads_labels` says whether some features show other examples' labels, and `reads` names the other
+    attributes of the examples' type that they show.
     """
 
-    def __init__(self, matrix: csr_matrix, examples: pa.Table, lexicon: Lexicon, reads_labels: bool) -> None:
+    def __init__(
+        self,
+        matrix: csr_matrix,
+        examples: pa.Table,
+        lexicon: Lexicon,
+        reads_labels: bool,
+        reads: frozenset[str],
+    ) -> None:
         self.matrix, self.lexicon, self._examples = matrix, lexicon, examples
-        self.reads_labels = reads_labels
+        self.reads_labels, self.reads = reads_labels, reads
 
     @property
     def names(self) -> list[str]:

@@ -99,3 +99,11 @@ def test_the_result_of_extract_can_be_ranked(movies):
 def test_a_frame_that_cannot_be_matched_is_refused(movies, frame, change, error, message):
     with pytest.raises(error, match=message):
         movies.rank(LABEL, features=change(frame))
+
+
+def test_an_extraction_that_was_not_told_the_label_may_not_show_it(movies):
+    label = "movie.genre = 'drama'"
+    with pytest.raises(UsageError, match="read genre"):
+        movies.rank(label, features=movies.extract("movie", ["genre", "(made location)"]))
+    told = movies.extract("movie", ["genre", "(made location)"], label=label)
+    assert not movies.rank(label, features=told)["feature"].str.contains("genre").any()
