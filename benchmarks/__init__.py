@@ -1,1 +1,1 @@
-"""Timings as ratios from one run. Run one, alone on the machine, as `python -m benchmarks.NAME`."""
+"""Timings as ratios from one run. `python -m benchmarks --help` lists the sections."""

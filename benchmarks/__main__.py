@@ -1,0 +1,60 @@
+"""Run the benchmarks, alone on the machine, and print one table of their figures."""
+
+import argparse
+import sys
+import time
+from pathlib import Path
+from tempfile import gettempdir
+
+from benchmarks import table
+from benchmarks.figures import StepFailed, alone, failed
+
+SECTIONS = {
+    "measures": "Measures",
+    "features": "Aggregate features",
+    "ranking": "Ranking",
+    "permutation": "Permutation test",
+    "extraction": "Feature languages",
+    "commands": "Commands",
+    "operations": "Every operation on every shape",
+    "imdb": "IMDb at full size",
+    "spark": "Spark",
+}
+
+
+def run(name: str, path: Path) -> None:
+    """Run a section in a process of its own, so that its failure costs no other figure."""
+    path.unlink(missing_ok=True)
+    start = time.perf_counter()
+    try:
+        alone(table.run_section, name, path, timeout=None)
+    except StepFailed as error:
+        print(error, file=sys.stderr)
+        table.save(failed("The rest of the section", error), path)
+    print(f"{name} took {time.perf_counter() - start:.0f} s", file=sys.stderr, flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser("python -m benchmarks", description=__doc__)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=f"of {', '.join(SECTIONS)}; or all")
+    folder = Path(gettempdir(), "relsql-benchmarks")
+    parser.add_argument("--folder", type=Path, default=folder, help="where figures are saved as they arrive")
+    parser.add_argument("--saved", action="store_true", help="run nothing, and take the saved figures")
+    parser.add_argument("--write", type=Path, metavar="PAGE", help="put the table in docs/benchmarks.md")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.sections) - set(SECTIONS):
+        parser.error(f"no section is called {', '.join(sorted(unknown))}")
+    paths = {name: arguments.folder / f"{name}.jsonl" for name in arguments.sections or SECTIONS}
+    if not arguments.saved:
+        arguments.folder.mkdir(parents=True, exist_ok=True)
+        for name, path in paths.items():
+            run(name, path)
+    found = {f"{SECTIONS[name]}: `{name}`": table.saved(path) for name, path in paths.items()}
+    text = table.markdown({title: figures for title, figures in found.items() if figures})
+    print(f"\n{text}")
+    if arguments.write:
+        table.write_into(arguments.write, text)
+
+
+if __name__ == "__main__":
+    main()
