@@ -36,6 +36,9 @@ _FAILED_WRITE = re.compile(r'Could not write file "[^"]*": ([\w ]+)')
 class Store:
     """One open database. DuckDB's errors leave it as relsql's, and Ctrl-C stops a running query."""
 
+    # The most labelled objects and links to their hubs that an analysis may fetch, memory aside.
+    max_fetched: int | None = None
+
     def __init__(
         self,
         path: Path | None = None,
@@ -60,6 +63,11 @@ class Store:
         except RelsqlError:
             self.close()
             raise
+
+    @property
+    def memory_budget(self) -> int:
+        """The bytes that relsql's own arrays may take, beside DuckDB: a third of `memory_limit`."""
+        return self.value("SELECT parse_formatted_bytes(current_setting('memory_limit'))") // 3
 
     def close(self) -> None:
         self.closed = True
