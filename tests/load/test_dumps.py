@@ -23,7 +23,7 @@ def dumps(tmp_path_factory):
 
 def test_imdb_agrees_with_plain_loops(db, dumps):
     db.load(dumps)
-    table = {path.name.removesuffix(".tsv.gz"): tsv(path) for path in dumps.iterdir()}
+    table = {path.name.removesuffix(".tsv.gz"): tsv(path) for path in dumps.glob("*.gz")}
     people, titles = objects(db, "person"), objects(db, "title")
     assert {key: t["primary_title"] for key, t in titles.items()} == {
         t["tconst"]: t["primaryTitle"] for t in table["title.basics"]
@@ -44,7 +44,9 @@ def test_imdb_agrees_with_plain_loops(db, dumps):
     assert len(links(db, "appeared_in")) == len(credits("self"))
     assert len(links(db, "archive_footage")) == len(credits("archive_footage"))
     assert links(db, "episode_of") == sorted((e["tconst"], e["parentTconst"]) for e in table["title.episode"])
-    assert len(links(db, "has_genre")) == sum(len(t["genres"].split(",")) for t in table["title.basics"])
+    assert len(links(db, "has_genre")) == sum(
+        len(t["genres"].split(",")) for t in table["title.basics"] if t["genres"] != "\\N"
+    )
     assert db.catalog.object_type("title").time == "start_year"
     assert set(rows(db, "SELECT name FROM attribute_catalog WHERE outcome")) == {
         ("average_rating",),
@@ -57,8 +59,8 @@ def test_where_keeps_titles_and_the_people_they_reach(db, dumps, tmp_path):
     with relsql.connect() as whole:
         whole.load(write(tmp_path, {"m.toml": whole.map(dumps)}))
         everything = contents(whole)
-    db.load(dumps, where="num_votes > 2000")
-    kept = {key: t for key, t in everything["objects"]["title"].items() if (t["num_votes"] or 0) > 2000}
+    db.load(dumps, where="num_votes > 8")
+    kept = {key: t for key, t in everything["objects"]["title"].items() if (t["num_votes"] or 0) > 8}
     assert objects(db, "title") == kept
     reached = set()
     for name, link in db.catalog.link_types.items():
