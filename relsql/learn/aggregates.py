@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -21,6 +21,7 @@ from relsql.features.aggregates.names import distinct_names, safe_name
 from relsql.features.aggregates.request import MAX_FEATURES, Request
 from relsql.features.aggregates.tree import Feature, picked
 from relsql.files import PathLike
+from relsql.learn.labels import stored_label
 from relsql.load.frames import to_array
 from relsql.store.connection import Store
 
@@ -64,6 +65,8 @@ class AggregateFeatures(OnDatabase, TransformerMixin, BaseEstimator):
     enumerated ones that no training row has. A category becomes a 0/1 column for each of its
     `max_categories` commonest values, a date its days since 1970, and a missing value NaN.
 
+    Enumerated features need the `label`, or else `label=False`, which says that the database lacks it.
+
     With `neighbor_labels`, features read only the labels `y` given to `fit`, under the name `label`. The
     training objects' own rows are cross-fitted, in `transform` as in `fit_transform`.
     """
@@ -75,7 +78,7 @@ class AggregateFeatures(OnDatabase, TransformerMixin, BaseEstimator):
         features: Names = None,
         *,
         depth: int | None = None,
-        label: str | None = None,
+        label: str | Literal[False] | None = None,
         cutoff: Any = None,
         window: Any = None,
         include: Names = None,
@@ -138,6 +141,7 @@ class AggregateFeatures(OnDatabase, TransformerMixin, BaseEstimator):
             raise UsageError("X has a cutoff for each key, so leave out `cutoff`.")
         options = self.get_params(deep=False)
         del options["db"], options["max_categories"]
+        options["label"] = stored_label(self.label, automatic=self.features is None or self.depth is not None)
         options["rng"] = int(np.random.default_rng(self.rng).integers(2**31))
         request = Request(**options, training=self._training(given, y))
         with self._store() as store, replace(request, given=given).plan(store) as plan:

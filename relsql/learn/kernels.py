@@ -11,21 +11,24 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from relsql.database import Database
 from relsql.errors import at_least, one_of
 from relsql.features.languages.mapping import Generators
+from relsql.learn.labels import has_wildcard, stored_label
 from relsql.learn.winnow import best, encoded
 
 
 class DescriptionKernel:
     """`kernel(keys, other_keys)` is the matrix of dot products of those examples' features.
 
-    `options` are those of `Database.kernel`. Name the `label`, so that no example's features show its own.
-    With `normalize`, each example's features are scaled to length 1.
+    `options` are those of `Database.kernel`. Name the `label`, so that no example's features show its own;
+    `rgf.attributes()` needs it, or else `label=False`. With `normalize`, features are scaled to length 1.
     """
 
     def __init__(
         self, db: Database, type: str, generators: Generators, *, normalize: bool = False, **options: Any
     ) -> None:
         self.db, self.type, self.generators = db, type, generators
-        self.normalize, self.options = normalize, options
+        automatic = options.get("pairs") is None and has_wildcard(generators)
+        self.normalize = normalize
+        self.options = options | {"label": stored_label(options.get("label"), automatic=automatic)}
 
     def __call__(self, keys: Any, other_keys: Any = None) -> np.ndarray:
         if not self.normalize:

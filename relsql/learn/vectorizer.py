@@ -1,7 +1,7 @@
 """The feature languages as a scikit-learn transformer."""
 
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 import numpy as np
 from scipy.sparse import csr_matrix
@@ -12,6 +12,7 @@ from relsql.arguments import Names
 from relsql.database import Database
 from relsql.features.languages.mapping import Generators
 from relsql.features.languages.result import Extraction
+from relsql.learn.labels import has_wildcard, stored_label
 
 
 class DescriptionVectorizer(TransformerMixin, BaseEstimator):
@@ -19,7 +20,8 @@ class DescriptionVectorizer(TransformerMixin, BaseEstimator):
 
     X is a list or a column of keys or, with `pairs=True`, rows of two keys. `fit` fixes the columns, as
     `lexicon_`. Name the `label`, so that no example's features show its own; it need not be known for
-    the keys that are transformed. The other parameters are those of `Database.extract`.
+    the keys that are transformed. `rgf.attributes()` needs it, or else `label=False`, which says that the
+    database does not hold it. The other parameters are those of `Database.extract`.
     """
 
     def __init__(
@@ -28,7 +30,7 @@ class DescriptionVectorizer(TransformerMixin, BaseEstimator):
         type: str,
         generators: Generators,
         *,
-        label: Names = None,
+        label: Names | Literal[False] = None,
         pairs: bool = False,
         within: str | None = None,
         roles: str = "some",
@@ -70,6 +72,9 @@ class DescriptionVectorizer(TransformerMixin, BaseEstimator):
         if not self.pairs and len(getattr(X, "shape", ())) == 2 and X.shape[1] == 1:
             X = np.asarray(X)[:, 0]
         options["pairs" if self.pairs else "keys"] = X
-        for name in ("label", "within", "roles", "values", "weights", "hide"):
+        options["label"] = stored_label(
+            self.label, automatic=not self.pairs and has_wildcard(self.generators)
+        )
+        for name in ("within", "roles", "values", "weights", "hide"):
             options[name] = getattr(self, name)
         return self.db.extract(self.type, self.generators, **options)
