@@ -20,6 +20,10 @@ settings.register_profile(
 settings.load_profile("relsql")
 
 
+def pytest_addoption(parser):
+    parser.addoption("--spark", metavar="MASTER", help="also run tests/spark, on this Spark master")
+
+
 @pytest.fixture(scope="session")
 def data():
     """The folder of real data sets, which may not be shipped with the project."""

@@ -2,6 +2,7 @@
 
 import logging
 import sys
+from itertools import islice
 from typing import Annotated
 
 import typer
@@ -21,6 +22,8 @@ from relsql.cli import (
 from relsql.cli.output import notice
 from relsql.errors import RelsqlError
 
+_COMMON = ("--memory-limit", "--threads", "--spark")
+
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
@@ -38,9 +41,12 @@ def _options(
     context: typer.Context,
     memory_limit: Annotated[str | None, typer.Option(help="DuckDB's memory limit, such as 4GB.")] = None,
     threads: Annotated[int | None, typer.Option(min=1, help="How many threads DuckDB may use.")] = None,
+    spark: Annotated[
+        str | None, typer.Option(metavar="MASTER", help="Run on this Spark master. DB is then a folder.")
+    ] = None,
 ) -> None:
     """Find predictive features in linked data, with p-values that hold. Start with: relsql demo"""
-    common.limits.update(memory_limit=memory_limit, threads=threads)
+    common.limits.update(memory_limit=memory_limit, threads=threads, spark=spark)
     logger, handler = logging.getLogger("relsql"), _Notices()
     logger.setLevel(logging.INFO)
     logger.addHandler(handler)
@@ -55,10 +61,23 @@ def _options(
         context.with_resource(showing(Progress(*columns, console=Console(stderr=True), transient=True)))
 
 
+def _common_first(arguments: list[str]) -> list[str]:
+    """Move the options of every command to the front, where they are parsed, from wherever they were typed."""
+    first, rest, given = [], [], iter(arguments)
+    for argument in given:
+        if argument in _COMMON:
+            first += [argument, *islice(given, 1)]
+        elif argument == "--":
+            rest += [argument, *given]
+        else:
+            (first if argument.partition("=")[0] in _COMMON else rest).append(argument)
+    return first + rest
+
+
 def main(arguments: list[str] | None = None) -> None:
     """Run one command and exit: 0 for success, 1 for bad data, 2 for a wrong call."""
     try:
-        app(arguments, prog_name="relsql")
+        app(_common_first(sys.argv[1:] if arguments is None else arguments), prog_name="relsql")
     except RelsqlError as error:
         notice(f"Error: {error}")
         sys.exit(error.exit_status)

@@ -17,11 +17,13 @@ from relsql.database.ranking import Ranking
 from relsql.database.reporting import Reporting
 from relsql.files import PathLike
 from relsql.store.connection import Parameters, Store
+from relsql.store.engines import open_store
 from relsql.store.summary import summary
 from relsql.store.views import ensure_views
 
 if TYPE_CHECKING:
     import pandas as pd
+    from pyspark.sql import SparkSession
 
 
 class Database(Loading, Measuring, Features, Ranking, Paper, Extracting, Reporting):
@@ -82,14 +84,20 @@ def connect(
     read_only: bool = False,
     memory_limit: str | None = None,
     threads: int | None = None,
+    spark: "SparkSession | str | None" = None,
 ) -> Database:
     """Open the database at `path`, creating it if need be. With no path it lives in memory.
 
     A file in an older format is upgraded. Many processes can hold one file with `read_only=True`; a writer
     holds it alone. `memory_limit` (such as "4GB") and `threads` are DuckDB's settings.
+
+    With `spark`, a session or a master, the work runs on that cluster, and `path` is a folder that `export`
+    wrote, or a new one for `load` to fill.
     """
-    file = None if path is None or path == ":memory:" else Path(path).expanduser()
-    store = Store(file, read_only=read_only, memory_limit=memory_limit, threads=threads)
-    if file:
-        ensure_views(store)
-    return Database(store)
+    return Database(open_store(path, spark, _save, read_only, memory_limit=memory_limit, threads=threads))
+
+
+def _save(store: Store, folder: Path) -> None:
+    from relsql.load.export import export
+
+    export(store, folder)

@@ -1,4 +1,4 @@
-"""Write a database as Parquet files and a mapping that loads them back."""
+"""Write a database as Parquet files, a mapping that loads them back, and a manifest that opens them."""
 
 import re
 from pathlib import Path
@@ -7,13 +7,13 @@ from relsql.errors import UsageError
 from relsql.files import PathLike, written_whole
 from relsql.load.mapping import Document, to_toml
 from relsql.progress import task
+from relsql.store import folders
 from relsql.store.catalog import Attributed, Catalog, LinkType, ObjectType, default_kind, find
 from relsql.store.connection import Store
+from relsql.store.folders import MAPPING_FILE, StoredTable
 from relsql.store.paths import parse_path
-from relsql.store.sql import literal, quote
+from relsql.store.sql import quote
 from relsql.store.stored import key_text
-
-MAPPING_FILE = "mapping.toml"
 
 
 def export(store: Store, folder: PathLike) -> Path:
@@ -28,12 +28,19 @@ def export(store: Store, folder: PathLike) -> Path:
     document: Document = {"objects": {}, "links": {}}
     with written_whole(target, make_folder=True) as draft, task("Exporting", total=len(owners)) as advance:
         draft.mkdir()
+        tables = {}
         for owner in owners:
-            document[owner.family][owner.name] = _entry(store, catalog, owner, draft)
+            entry, sql = _objects(store, owner) if isinstance(owner, ObjectType) else _links(catalog, owner)
+            store.to_parquet(sql, path := _free_path(draft, owner))
+            document[owner.family][owner.name] = _entry(owner, {"file": path.name, **entry})
+            renamed = {} if "keep" in entry else {"__key": entry.get("key", "")}
+            tables[f"{owner.family}_{owner.name}"] = _stored(store, owner.table, path, renamed)
             advance(1)
         if store.value("SELECT count(*) FROM rejects"):
-            _copy(store, "FROM rejects", draft / "rejects.parquet")
+            store.to_parquet("FROM rejects", path := draft / "rejects.parquet")
+            tables["rejects"] = _stored(store, "rejects", path, {})
         (draft / MAPPING_FILE).write_text(to_toml(document), encoding="utf-8")
+        folders.write(store, draft, tables)
     return target / MAPPING_FILE
 
 
@@ -53,13 +60,17 @@ def _in_order_of_loading(store: Store, catalog: Catalog) -> list[Attributed]:
     return sorted(owners, key=lambda owner: (depth(owner), first[owner]))
 
 
-def _entry(store: Store, catalog: Catalog, owner: Attributed, folder: Path) -> Document:
+def _stored(store: Store, table: str, path: Path, renamed: dict[str, str]) -> StoredTable:
+    columns = store.columns(f"FROM {table}").items()
+    return StoredTable(path.name, [(name, renamed.get(name, name), sql_type) for name, sql_type in columns])
+
+
+def _entry(owner: Attributed, entry: Document) -> Document:
     attributes = owner.attributes.values()
     derive = {a.name: a.expression for a in attributes if a.expression}
     if isinstance(owner, LinkType) and owner.path:
         return {"type": owner.source_type, "path": owner.path} | ({"derive": derive} if derive else {})
-    entry, sql = _objects(store, owner) if isinstance(owner, ObjectType) else _links(catalog, owner)
-    _copy(store, sql, path := _free_path(folder, owner))
+    ids = ["__id", "__source", "__target"] if isinstance(owner, LinkType) else ["__id"]
     declared = {
         "time": owner.time,
         "outcomes": [a.name for a in attributes if a.outcome],
@@ -68,11 +79,11 @@ def _entry(store: Store, catalog: Catalog, owner: Attributed, folder: Path) -> D
         "derived_from": {
             a.name: list(a.derived_from) for a in attributes if a.derived_from and not a.expression
         },
-        # Derived values are in the file for other programs; relsql computes them again, to know their origin.
-        "drop": list(derive),
+        # Ids and derived values are in the file for its use in place; a load computes them again.
+        "drop": [*derive, *ids],
         "derive": derive,
     }
-    return {"file": path.name, **entry, **{option: value for option, value in declared.items() if value}}
+    return entry | {option: value for option, value in declared.items() if value}
 
 
 def _objects(store: Store, owner: ObjectType) -> tuple[Document, str]:
@@ -81,12 +92,10 @@ def _objects(store: Store, owner: ObjectType) -> tuple[Document, str]:
         differs = f"{key_text(kept.column, kept.sql_type)} IS DISTINCT FROM __key"
         if not kept.expression and not store.rows(f"SELECT 1 FROM {owner.table} WHERE {differs} LIMIT 1"):
             entry["keep"] = [a.name for a in owner.attributes.values() if not a.expression]
-            return entry, f"SELECT * EXCLUDE (__id, __key) FROM {owner.table} ORDER BY __id"
+            return entry, f"SELECT * EXCLUDE (__id, __key), __id, __key FROM {owner.table} ORDER BY __id"
         entry["key"] = _free_name("#key", owner)
-    return (
-        entry,
-        f"SELECT __key AS {quote(entry['key'])}, * EXCLUDE (__id, __key) FROM {owner.table} ORDER BY __id",
-    )
+    columns = f"__key AS {quote(entry['key'])}, * EXCLUDE (__id, __key), __id"
+    return entry, f"SELECT {columns} FROM {owner.table} ORDER BY __id"
 
 
 def _links(catalog: Catalog, link: Attributed) -> tuple[Document, str]:
@@ -94,7 +103,8 @@ def _links(catalog: Catalog, link: Attributed) -> tuple[Document, str]:
     source, target = _free_name("source", link), _free_name("target", link)
     return {"source": {link.source_type: source}, "target": {link.target_type: target}}, (
         f"SELECT source.__key AS {quote(source)}, target.__key AS {quote(target)}, "
-        f"link.* EXCLUDE (__id, __source, __target) FROM {link.table} AS link "
+        "link.* EXCLUDE (__id, __source, __target), link.__id, link.__source, link.__target "
+        f"FROM {link.table} AS link "
         f"JOIN {catalog.object_types[link.source_type].table} AS source ON source.__id = link.__source "
         f"JOIN {catalog.object_types[link.target_type].table} AS target ON target.__id = link.__target "
         "ORDER BY link.__id"
@@ -111,7 +121,3 @@ def _free_path(folder: Path, owner: Attributed) -> Path:
     while (folder / f"{stem}.parquet").exists():
         stem += "_"
     return folder / f"{stem}.parquet"
-
-
-def _copy(store: Store, sql: str, path: Path) -> None:
-    store.execute(f"COPY ({sql}) TO {literal(str(path))} (FORMAT parquet, COMPRESSION zstd)")

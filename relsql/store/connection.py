@@ -8,11 +8,14 @@ from contextlib import contextmanager, suppress
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
+from uuid import uuid4
 
 import duckdb
 
 from relsql.errors import DataError, RelsqlError, StorageError, UsageError
 from relsql.store.opening import open_database
+from relsql.store.output import Written, stream
+from relsql.store.sql import literal
 
 if TYPE_CHECKING:
     import numpy as np
@@ -22,7 +25,7 @@ if TYPE_CHECKING:
 Parameters = Sequence[Any] | Mapping[str, Any] | None
 Result = TypeVar("Result")
 
-_SETTINGS = {
+SETTINGS = {
     "autoinstall_known_extensions": "false",
     "python_enable_replacements": "false",
     "enable_progress_bar": "false",
@@ -57,7 +60,7 @@ class Store:
         self.closed = False
         self._in_transaction = False
         try:
-            for name, value in {**_SETTINGS, "memory_limit": memory_limit, "threads": threads}.items():
+            for name, value in {**SETTINGS, "memory_limit": memory_limit, "threads": threads}.items():
                 if value is not None:
                     self.execute(f"SET {name} = ?", [value])
         except RelsqlError:
@@ -69,13 +72,18 @@ class Store:
         """The bytes that relsql's own arrays may take, beside DuckDB: a third of `memory_limit`."""
         return self.value("SELECT parse_formatted_bytes(current_setting('memory_limit'))") // 3
 
+    @property
+    def threads(self) -> int:
+        """The cores that relsql's own array work may use."""
+        return self.value("SELECT current_setting('threads')")
+
     def close(self) -> None:
         self.closed = True
         self._worker.shutdown()
         self._connection.close()
 
     def execute(self, sql: str, parameters: Parameters = None) -> None:
-        self._run(lambda: self._connection.execute(sql, parameters))
+        self._fetch(sql, parameters, lambda _: None)
 
     def rows(self, sql: str, parameters: Parameters = None) -> list[tuple[Any, ...]]:
         return self.table(sql, parameters)[1]
@@ -87,25 +95,46 @@ class Store:
 
     def table(self, sql: str, parameters: Parameters = None) -> tuple[list[str], list[tuple[Any, ...]]]:
         """Column names and rows, without importing Arrow or pandas."""
-        rows = self._run(lambda: self._result(sql, parameters).fetchall())
-        return [column[0] for column in self._connection.description or ()], rows
+        return self._fetch(
+            sql, parameters, lambda result: ([column[0] for column in result.description], result.fetchall())
+        )
 
     def arrays(self, sql: str, parameters: Parameters = None) -> "dict[str, np.ndarray]":
         """One NumPy array a column, masked where it has NULLs."""
-        return self._run(lambda: self._result(sql, parameters).fetchnumpy())
+        return self._fetch(sql, parameters, lambda result: result.fetchnumpy())
 
     def arrow(self, sql: str, parameters: Parameters = None) -> "pa.Table":
         # DuckDB advises a relation, to save a copy. But a relation is planned twice, which costs more.
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Arrow output on a DB-API result")
-            return self._run(lambda: self._result(sql, parameters).to_arrow_table())
+            return self._fetch(sql, parameters, lambda result: result.to_arrow_table())
 
     def frame(self, sql: str, parameters: Parameters = None) -> "pd.DataFrame":
-        return self._run(lambda: self._result(sql, parameters).df())
+        return self._fetch(sql, parameters, lambda result: result.df())
 
     def columns(self, sql: str) -> dict[str, str]:
         """The name and SQL type of each column of a query, which is bound but not run."""
         return {name: sql_type for name, sql_type, *_ in self.rows(f"DESCRIBE {sql}")}
+
+    def check_syntax(self, sql: str) -> None:
+        self._run(lambda: self._connection.extract_statements(sql))
+
+    def catalog_table(self, name: str) -> str:
+        """The name by which SQL reads a table of a cluster's catalog."""
+        raise UsageError(
+            f"Give `file` or `url` with table = {name!r}. Alone, it names a table in Spark's catalog."
+        )
+
+    def to_parquet(self, sql: str, path: Path) -> None:
+        self.execute(f"COPY ({sql}) TO {literal(str(path))} (FORMAT parquet, COMPRESSION zstd)")
+
+    def write(self, columns: Sequence[Written], path: Path) -> None:
+        """Write columns of temporary tables that have the same rows in order, as Parquet or CSV."""
+        stream(self, columns, path)
+
+    def check_writable(self) -> None:
+        if self.read_only:
+            raise StorageError(f"{self.path} is open read-only. Connect without read_only to change it.")
 
     @contextmanager
     def registered(self, table: "pa.Table") -> Iterator[str]:
@@ -131,10 +160,26 @@ class Store:
                 self.execute(f"DROP TABLE {name}")
 
     @contextmanager
+    def packed(self, sql: str, scratch: Path) -> Iterator[str]:
+        """As `temporary`, but compressed in the new file `scratch`. Call it outside a transaction.
+
+        A temporary table is never compressed, so one that outgrows memory is read from disk by every scan.
+        """
+        name = f"__packed_{uuid4().hex}"
+        self.execute(f"ATTACH {literal(str(scratch))} AS {name} (READ_WRITE, STORAGE_VERSION 'latest')")
+        try:
+            self.execute(f"CREATE TABLE {name}.main.staged AS {sql}")
+            yield f"{name}.main.staged"
+        finally:
+            with suppress(RelsqlError):
+                # Detaching would first compress a table that is still there all over again.
+                self.execute(f"DROP TABLE IF EXISTS {name}.main.staged")
+                self.execute(f"DETACH {name}")
+
+    @contextmanager
     def transaction(self) -> Iterator[None]:
         """Commit all of the block's writes or none. Inside another transaction, it joins that one."""
-        if self.read_only:
-            raise StorageError(f"{self.path} is open read-only. Connect without read_only to change it.")
+        self.check_writable()
         if self._in_transaction:
             yield
             return
@@ -152,10 +197,17 @@ class Store:
         finally:
             self._in_transaction = False
 
-    def _result(self, sql: str, parameters: Parameters) -> duckdb.DuckDBPyConnection:
-        if (result := self._connection.execute(sql, parameters)) is None:
-            raise UsageError("The query is empty.")
-        return result
+    def _fetch(
+        self, sql: str, parameters: Parameters, take: Callable[[duckdb.DuckDBPyConnection], Result]
+    ) -> Result:
+        """Run a statement, and `take` its result. Every statement comes this way."""
+
+        def query() -> Result:
+            if (result := self._connection.execute(sql, parameters)) is None:
+                raise UsageError("The query is empty.")
+            return take(result)
+
+        return self._run(query)
 
     def _run(self, query: Callable[[], Result]) -> Result:
         if self.closed:

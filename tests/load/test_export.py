@@ -42,7 +42,7 @@ def test_parquet_carries_every_value_unchanged(db, tmp_path):
     db.add_objects("t", pa.table({"id": ["007", "NA", " 1.0", "1.0"], **values}), key="id")
     db.add_links("l", pa.table({"a": ["1.0"], "b": ["2.0"]}), source={"t": "a"}, target={"u": "b"})
     db.export(tmp_path)
-    assert pq.read_table(tmp_path / "objects_t.parquet").drop(["id"]).to_pydict() == values
+    assert pq.read_table(tmp_path / "objects_t.parquet").drop(["id", "__id"]).to_pydict() == values
     assert reloaded(tmp_path) == contents(db)
 
 

@@ -8,7 +8,8 @@ import pyarrow.parquet as pq
 import pytest
 
 import relsql
-from relsql.features.aggregates import builder, output
+from relsql.features.aggregates import builder
+from relsql.store import output
 
 NAMES = ["Home town", "mode(bought.kind) = 'the'", "mode(bought.kind) = 'The'", "count(bought)", "tags"]
 

@@ -1,0 +1,89 @@
+"""Read DuckDB's SQL into a tree that keeps every function call as it was written."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar
+
+import sqlglot
+from sqlglot import exp
+from sqlglot.dialects.duckdb import DuckDB
+from sqlglot.parsers.duckdb import DuckDBParser
+
+from relsql.errors import UsageError
+from relsql.store.connection import Parameters, Store
+from relsql.store.sql import literal
+
+_OWN_SYNTAX = ("CAST", "TRY_CAST", "EXTRACT", "POSITION", "SUBSTRING", "TRIM")
+
+
+class _Verbatim(DuckDB):
+    """sqlglot would otherwise shift list indexes, and map each function to its nearest kin."""
+
+    INDEX_OFFSET = 0
+
+    class Parser(DuckDBParser):
+        FUNCTIONS: ClassVar[dict] = {}
+        FUNCTION_PARSERS: ClassVar[dict] = {name: DuckDBParser.FUNCTION_PARSERS[name] for name in _OWN_SYNTAX}
+
+
+def unsupported(what: str, way_out: str = "") -> UsageError:
+    return UsageError(f"{what} is not supported on Spark.{f' {way_out}' if way_out else ''}")
+
+
+def parse(sql: str) -> exp.Expr:
+    """The tree of one statement."""
+    try:
+        trees = [tree for tree in sqlglot.parse(sql, _Verbatim) if tree]
+    except (sqlglot.errors.SqlglotError, RecursionError) as error:
+        near = [detail["highlight"] for detail in getattr(error, "errors", [])]
+        raise unsupported(f"The syntax near {near[0]!r}" if near else "This syntax") from None
+    if len(trees) != 1:
+        raise unsupported("More than one statement in a call") if trees else UsageError("The query is empty.")
+    return trees[0]
+
+
+def bind(tree: exp.Expr, parameters: Parameters, local: Store) -> None:
+    """Put the parameters' values in place of their marks."""
+    # A walk of the tree does not follow the text, so each `?` is numbered as the tree is written out.
+    marks = list(tree.find_all(exp.Placeholder))
+    numbered = [mark for mark in marks if not mark.this]
+    for number, mark in enumerate(numbered):
+        mark.set("this", f"__mark_{number}_")
+    text = duckdb_sql(tree) if numbered else ""
+    for place, mark in enumerate(sorted(numbered, key=lambda mark: text.index(mark.this)), 1):
+        mark.set("this", str(place))
+    given = parameters if isinstance(parameters, Mapping) else dict(enumerate(parameters or (), 1))
+    values = {str(name).lower(): value for name, value in given.items()}
+    for mark in marks:
+        mark.replace(parse(_constant(values[mark.name.lower()], local)))
+
+
+def _constant(value: Any, local: Store) -> str:
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(_constant(item, local) for item in value)}]"
+    if value is None or isinstance(value, str):
+        return "NULL" if value is None else literal(value)
+    [(text, sql_type)] = local.rows("SELECT CAST($1 AS VARCHAR), typeof($1)", [value])
+    return f"CAST({'NULL' if text is None else literal(text)} AS {sql_type})"
+
+
+def duckdb_sql(node: exp.Expr) -> str:
+    return node.sql(_Verbatim, comments=False)
+
+
+def spark_text(text: str) -> str:
+    """`text` as a string in Spark's SQL."""
+    return exp.Literal.string(text).sql("spark")
+
+
+def called(node: exp.Expr) -> str:
+    """The name of the function that a node calls, or nothing."""
+    return node.name.lower() if isinstance(node, exp.Anonymous) else ""
+
+
+def only(node: exp.Expr, *parts: str) -> None:
+    """Refuse a node that has any other part, which a translation would silently leave out."""
+    for name, value in node.args.items():
+        if value and name not in parts:
+            first = value[0] if isinstance(value, list) else value
+            words = duckdb_sql(first).strip()[:60] if isinstance(first, exp.Expr) else name.upper()
+            raise unsupported(f"{words} ({name.strip('_')})")

@@ -1,0 +1,44 @@
+"""The columns that a SELECT can name."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from relsql.store.spark.terms import Term
+
+# A column's folded name, and its value.
+Named = tuple[str, Term]
+
+
+@dataclass(frozen=True)
+class Relation:
+    """`sql` can follow FROM. Spark calls its columns c0, c1, ..., so no user's name is ever in Spark's SQL."""
+
+    sql: str
+    names: Sequence[str]
+    types: Sequence[str]
+
+
+@dataclass
+class Scope:
+    """`shown` is what `*` stands for: a column that USING joins on is there once."""
+
+    outer: "Scope | None" = None
+    shown: list[Named] = field(default_factory=list)
+    tables: dict[str, list[Named]] = field(default_factory=dict)
+    rowid: Term | None = None
+
+    def find(self, name: str, table: str = "") -> Term | None:
+        """A column of this SELECT's own tables. DuckDB has already refused a name that is ambiguous."""
+        columns = self.tables.get(folded(table), []) if table else self.shown
+        wanted = folded(name)
+        return next(
+            (term for each, term in columns if each == wanted), self.rowid if wanted == "rowid" else None
+        )
+
+    def find_outside(self, name: str, table: str = "") -> Term | None:
+        return self.outer and (self.outer.find(name, table) or self.outer.find_outside(name, table))
+
+
+def folded(name: str) -> str:
+    """DuckDB ignores the case of ASCII letters in names, and of no others."""
+    return name.encode().lower().decode()

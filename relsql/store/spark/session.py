@@ -1,0 +1,93 @@
+"""The Spark session that relsql works in, and its errors as relsql's."""
+
+import os
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from py4j.protocol import Py4JError
+from pyspark.errors import AnalysisException, PySparkException, PythonException
+from pyspark.sql import SparkSession
+
+from relsql.errors import DataError, StorageError, UsageError
+from relsql.store.spark.dialect import unsupported
+
+# What the translation counts on, whatever the cluster's defaults are.
+_SETTINGS = {
+    "spark.sql.ansi.enabled": "true",
+    "spark.sql.ansi.doubleQuotedIdentifiers": "false",
+    "spark.sql.caseSensitive": "true",
+    "spark.sql.legacy.statisticalAggregate": "false",
+    "spark.sql.parser.escapedStringLiterals": "false",
+    "spark.sql.session.timeZone": "UTC",
+    "spark.sql.timestampType": "TIMESTAMP_LTZ",
+    "spark.sql.variable.substitute": "false",
+    # Working these out takes time exponential in the number of columns that are renamed.
+    "spark.sql.constraintPropagation.enabled": "false",
+}
+_PARTITIONS = "spark.sql.shuffle.partitions"
+_ROWS_A_PARTITION = 1_000_000
+_IN_DUCKDB = re.compile(r"^_?duckdb\.\w+: (.*?)(?:\n\n|\Z)", re.MULTILINE | re.DOTALL)
+
+
+def started(spark: SparkSession | str) -> SparkSession:
+    """The session given, or one on the master given. Other settings come from Spark's own configuration."""
+    if isinstance(spark, str):
+        try:
+            session = SparkSession.builder.master(spark).appName("relsql").getOrCreate()
+        except (PySparkException, Py4JError) as error:
+            raise StorageError(
+                f"Cannot start Spark on {spark!r}: {_reason(error)} "
+                "It needs Java 17 or later, and a master such as local[4] or spark://HOST:7077."
+            ) from error
+        if (master := session.sparkContext.master) != spark:
+            raise UsageError(f"This process already has a Spark session on {master}. Give that session.")
+        return session
+    if not isinstance(spark, SparkSession):
+        if "connect" in type(spark).__module__:
+            raise unsupported("A Spark Connect session", "Give a classic SparkSession.")
+        raise UsageError(f"spark must be a SparkSession or a master such as 'local[4]', not {spark!r}.")
+    return spark
+
+
+def private(given: SparkSession) -> SparkSession:
+    """A session on the same cluster, so that relsql's settings and views leave the user's alone."""
+    session = given.newSession()
+    for name, value in given.conf.getAll.items():
+        if name.startswith("spark.sql.") and session.conf.isModifiable(name):
+            session.conf.set(name, value)
+    for name, value in _SETTINGS.items():
+        session.conf.set(name, value)
+    context = session.sparkContext
+    if context.master.startswith("local") and "PYSPARK_PYTHON" not in os.environ:
+        # Spark would start whichever python3 comes first on the PATH, which may have no relsql.
+        context.pythonExec = sys.executable
+    return session
+
+
+def fit_partitions(given: SparkSession, session: SparkSession, rows: int) -> None:
+    """Unless the user has chosen, shuffle by the size of the data: Spark's 200 parts suit few sizes."""
+    if _PARTITIONS not in given.conf.getAll:
+        session.conf.set(_PARTITIONS, max(session.sparkContext.defaultParallelism, rows // _ROWS_A_PARTITION))
+
+
+@contextmanager
+def own_errors() -> Iterator[None]:
+    try:
+        yield
+    except AnalysisException as error:
+        raise UsageError(f"This query is not supported on Spark: {_reason(error)}") from error
+    except (PySparkException, Py4JError) as error:
+        if found := _IN_DUCKDB.search(str(error)):
+            raise DataError(found[1]) from error
+        if isinstance(error, PythonException):
+            last = str(error).strip().splitlines()[-1]
+            raise StorageError(f"Python failed on an executor: {last}\nEach needs relsql[spark].") from error
+        kind = DataError if re.search(r"SQLSTATE: 2[12]", str(error)) else StorageError
+        raise kind(f"Spark failed: {_reason(error)}") from error
+
+
+def _reason(error: Exception) -> str:
+    cause = getattr(error, "java_exception", None)
+    return str(cause.getMessage() if cause else error).strip().splitlines()[0][:400]
