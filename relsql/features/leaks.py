@@ -54,10 +54,16 @@ class Leaks:
         """The part of `hidden` that gives the label away, and that nothing can allow."""
         if self.label is None or owner.table != self.label.type.table:
             return {}
-        reasons = dict.fromkeys(sources(owner, self.label.expression.reads), "is a source of the label")
+        read = sources(owner, self.label.expression.reads)
+        reasons = dict.fromkeys(read, "is a source of the label")
         if self.label.attribute:
             reasons[self.label.attribute.name] = "is the label"
-        return _spread(owner, reasons, "the label or its source")
+        # A source that was never stored still lives on in whatever else was computed from it.
+        inputs = {each for name in read for each in owner.attributes[name].derived_from}
+        kin = dependents(owner, inputs - owner.attributes.keys())
+        return dict.fromkeys(kin, "is derived from a source of the label") | _spread(
+            owner, reasons, "the label or its source"
+        )
 
 
 def sources(owner: Attributed, names: Iterable[str]) -> list[str]:

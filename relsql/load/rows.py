@@ -1,11 +1,11 @@
 """Turn a mapping entry into the query that the store writes: keys or ends, and typed attributes."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 from relsql.errors import DataError, UsageError, one_of
-from relsql.load import keys, oddities
+from relsql.load import keys, lineage, oddities
 from relsql.load.columns import TYPES, text_value, typed_values
 from relsql.load.mapping import ROW_NUMBER, End, Entry, Plan
 from relsql.load.staging import Column, Staged, Tables
@@ -153,9 +153,8 @@ class EntryRows:
                 f"(SELECT *, {stored(expression.sql, expression.sql_type)} AS {quote(name)} FROM {relation})"
             )
             origins[name] = [each for read in expression.reads for each in (read, *origins.get(read, ()))]
-            declared = (
-                _inherited(declared, name, origins[name], attributes) if name in attributes else declared
-            )
+            if name in attributes:
+                declared = lineage.inherited(self.plan, entry, declared, name, origins[name], attributes)
         if entry.where:
             relation = (
                 f"(FROM {relation} WHERE {expressions.condition(self._checked(entry.where, relation))})"
@@ -231,18 +230,6 @@ class EntryRows:
                     "Give that link a `time`, or leave it out."
                 )
         return entry.declared | Declared(outcomes=[name for name in attributes if name.lower() in outcomes])
-
-
-def _inherited(declared: Declared, name: str, reads: list[str], attributes: list[str]) -> Declared:
-    """A computed column is known no sooner than what it reads, and those attributes give it away."""
-    if sources := [read for read in reads if read in attributes]:
-        declared |= Declared(derived_from={name: sources})
-    for read in reads:
-        if read.lower() in map(str.lower, declared.outcomes):
-            declared = replace(declared, outcomes=(*declared.outcomes, name))
-        if moment := find(read, declared.known_at):
-            declared = replace(declared, known_at={name: moment, **declared.known_at})
-    return declared
 
 
 def _looked_up(sql: str, alias: str, end: End, owner: ObjectType) -> str:

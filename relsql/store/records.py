@@ -13,7 +13,9 @@ from relsql.store.connection import Store
 
 Owner = TypeVar("Owner", bound=Attributed)
 
-RESERVED = ("__id", "__key", "__source", "__target", "__row", "__reason")
+RESERVED = ("__id", "__key", "__source", "__target", "__row", "__reason", "__source_id", "__target_id")
+# In `derived_from`, this marks a source that is not stored, such as a column that a mapping drops.
+UNSTORED = "#"
 # Past this many distinct values, an attribute's `n_levels` is NULL.
 MAX_COUNTED_LEVELS = 10_000
 # Each count(DISTINCT) in a query holds a hash table of its own.
@@ -30,7 +32,7 @@ class Declared:
     known_at: Mapping[str, str] = field(default_factory=dict)
     kinds: Mapping[str, str] = field(default_factory=dict)
     derive: Mapping[str, str] = field(default_factory=dict)
-    # The attributes that a stored one was computed from. A derived one's expression shows its own.
+    # What a stored attribute was computed from. A derived one's expression shows its own.
     derived_from: Mapping[str, Sequence[str]] = field(default_factory=dict)
 
     @property
@@ -46,7 +48,10 @@ class Declared:
             {**self.known_at, **other.known_at},
             {**self.kinds, **other.kinds},
             {**self.derive, **other.derive},
-            {**self.derived_from, **other.derived_from},
+            {
+                name: (*self.derived_from.get(name, ()), *other.derived_from.get(name, ()))
+                for name in (*self.derived_from, *other.derived_from)
+            },
         )
 
 
@@ -104,7 +109,12 @@ def declare(owner: Owner, declared: Declared) -> Owner:
     for name, moment in declared.known_at.items():
         change(name, known_at=owner.attribute(moment).name)
     for name, reads in declared.derived_from.items():
-        sources = [*owner.attribute(name).derived_from, *(owner.attribute(read).name for read in reads)]
+        sources = (read if read.startswith(UNSTORED) else owner.attribute(read).name for read in reads)
+        change(name, derived_from=(*owner.attribute(name).derived_from, *sources))
+    # A column that one table dropped may have been kept by another, or added since.
+    loaded = {UNSTORED + name.lower(): name for name, each in attributes.items() if not each.derived_from}
+    for name in [name for name, each in attributes.items() if each.derived_from]:
+        sources = (loaded.get(read.lower(), read) for read in attributes[name].derived_from)
         change(name, derived_from=tuple(dict.fromkeys(sources)))
     for name, kind in declared.kinds.items():
         change(name, kind=_checked_kind(owner, owner.attribute(name), kind))

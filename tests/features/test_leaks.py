@@ -58,3 +58,35 @@ def test_a_value_waits_for_all_its_sources_and_a_time_stamp_for_itself(loans):
     assert known_at(loan, ["bad", "score"]) == ["closed", "scored"]
     assert known_at(loan, ["term"]) == ["closed"]
     assert known_at(loan, ["large", "opened"]) == []
+
+
+def hidden_by(db, label):
+    return Leaks.of(db.catalog, db._label(label)).of_label(db.catalog.object_types["film"]).keys()
+
+
+def test_columns_computed_from_one_dropped_column_hide_each_other(db, tmp_path):
+    films = pd.DataFrame({"id": [1, 2], "gross": [5, 1], "cost": [1, 2], "year": [1990, 2001]})
+    compute = {"hit": "gross > 2", "twice": "2 * gross", "size": "ln(twice)", "dear": "cost > 1"}
+    keep = ["hit", "size", "dear", "year"]
+    db.add_objects("film", films, key="id", compute=compute, keep=keep, derive={"large": "size > 1"})
+    assert hidden_by(db, "film.hit") == hidden_by(db, "film.large") == {"hit", "size", "large"}
+    assert hidden_by(db, "film.dear") == {"dear"}
+    with relsql.connect() as copy:
+        copy.load(db.export(tmp_path / "copy"))
+        assert hidden_by(copy, "film.hit") == {"hit", "size", "large"}
+    db.add_attributes("film", films, key="id", keep="gross")
+    assert hidden_by(db, "film.hit") == hidden_by(db, "film.gross > 3") == {"hit", "size", "large", "gross"}
+
+
+@pytest.mark.parametrize(("where", "expected"), [("fact = 'cost'", {"hit"}), ("value > 2", {"hit", "other"})])
+def test_different_facts_in_one_column_are_different_sources(db, tmp_path, where, expected):
+    (tmp_path / "films.csv").write_text("id\n1\n")
+    (tmp_path / "facts.csv").write_text("id,fact,value\n1,gross,5\n1,cost,1\n")
+    entries = [
+        f'[[attributes]]\ntype = "film"\nfile = "facts.csv"\nkey = "id"\nwhere = "{rows}"\n'
+        f'compute = {{ {name} = "value > 2" }}\nkeep = "{name}"\n'
+        for name, rows in (("hit", "fact = 'gross'"), ("other", where))
+    ]
+    (tmp_path / "m.toml").write_text('[objects.film]\nfile = "films.csv"\nkey = "id"\n' + "".join(entries))
+    db.load(tmp_path / "m.toml")
+    assert hidden_by(db, "film.hit") == expected
