@@ -39,7 +39,10 @@ class Dialect:
 
 @dataclass(frozen=True)
 class Origin:
-    """Where rows are: in files, in a table or sheet of a file, in a table at a URL, or in memory."""
+    """Where rows are: in files, in a table or sheet of a file, in a table at a URL, or in memory.
+
+    A `table` alone is one of the engine's own catalog.
+    """
 
     folder: Path = Path()
     file: tuple[str, ...] = ()
@@ -197,7 +200,8 @@ def _tables(value: Any, form: str) -> list[Document]:
 
 
 def _entry(section: str, name: str, options: Document, folder: Path, place: str) -> Entry:
-    if sum(options.get(option, ()) != () for option in ("file", "url")) + ("data" in options) != 1:
+    given = sum(options.get(option, ()) != () for option in ("file", "url")) + ("data" in options)
+    if given > 1 or not (given or options.get("table")):
         raise UsageError(f"Give either `file` or `url` {place}.")
 
     options.pop("type", None)

@@ -18,7 +18,7 @@ from relsql.load.inference import infer
 from relsql.load.mapping import Dialect, Document
 from relsql.load.options import ANY_ENTRY, checked
 from relsql.load.shapes import Shape
-from relsql.load.staging import Tables, database_kind, missing_file
+from relsql.load.staging import Tables, database_kind, is_parquet, missing_file
 from relsql.load.urls import is_url, without_password
 from relsql.store.catalog import Catalog, find
 from relsql.store.changes import Loaded
@@ -233,7 +233,7 @@ def _table_shapes(tables: Tables, sources: list[Path], options: Document) -> lis
     found: dict[str, Shape] = {}
     for path in (path for source in sources for path in _table_files(source)):
         ending = next(end for end in _TABLE_ENDINGS if path.name.lower().endswith(end))
-        entry: dict[str, Any] = {"file": str(path / "*.parquet" if path.is_dir() else path), **options}
+        entry: dict[str, Any] = {"file": str(path), **options}
         entries = {path.name[: -len(ending)]: entry}
         if ending.startswith(".xls"):
             sheets = workbook.sheet_names(path)
@@ -258,7 +258,7 @@ def _table_files(source: Path) -> list[Path]:
     # Names that start so are a spreadsheet's lock files and an operating system's own.
     paths = (
         [path for path in sorted(source.iterdir()) if not path.name.startswith((".", "~$"))]
-        if source.is_dir()
+        if source.is_dir() and not is_parquet(source)
         else [source]
     )
     if files := [path for path in paths if _is_table(path)]:

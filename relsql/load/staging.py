@@ -25,6 +25,11 @@ if TYPE_CHECKING:
 
 logger = logging.getLogger("relsql")
 
+# About how many bytes of memory a byte of a compressed file takes, once it is read.
+_GROWTH = dict.fromkeys((".gz", ".zip", ".parquet", ".pq"), 8)
+# The part files of a folder that is one Parquet table. Names that start with . or _ are the writer's own.
+_PARTS = "[!._]*.parquet"
+
 
 @dataclass(eq=False)
 class Column:
@@ -43,6 +48,8 @@ class Staged:
     store: Store
     label: str
     dialect: Dialect
+    # Keeps a query's rows for as long as the load lasts, and names their table.
+    keep: Callable[[str], str]
     table: str = ""
     columns: list[Column] = field(default_factory=list)
     n_rows: int = 0
@@ -68,9 +75,7 @@ class Staged:
 
     def keep_first(self, n_rows: int) -> None:
         # A DELETE would leave a gap in the row numbers.
-        self.store.execute(
-            f"CREATE OR REPLACE TEMPORARY TABLE {self.table} AS FROM {self.table} LIMIT {n_rows}"
-        )
+        self.table = self.keep(f"SELECT * FROM {self.table} WHERE rowid < {n_rows}")
         self.n_rows = n_rows
 
     def place(self, row: int) -> str:
@@ -88,6 +93,10 @@ def database_kind(path: Path) -> str | None:
     except OSError as error:
         raise DataError(f"Cannot read {path}: {error.strerror}.") from error
     return "sqlite" if start == b"SQLite format 3\0" else "duckdb" if is_duckdb_file(path) else None
+
+
+def is_parquet(path: Path) -> bool:
+    return path.suffix.lower() in (".parquet", ".pq")
 
 
 def missing_file(path: Path) -> DataError:
@@ -115,7 +124,7 @@ class Tables:
         """`expected` holds names, in lower case, that help to find the header of a text file."""
         if (origin, dialect) not in self._staged:
             label = origin.table or ", ".join(Path(file).name for file in origin.file) or "the frame"
-            staged = Staged(self.store, label, dialect)
+            staged = Staged(self.store, label, dialect, self._packed if self._is_large(origin) else self.kept)
             with task(f"Reading {label}"):
                 self._read(staged, origin, expected)
             oddities.note_swallowed_rows(staged)
@@ -125,6 +134,15 @@ class Tables:
     def kept(self, sql: str) -> str:
         """The name of a temporary table with a query's rows."""
         return self._stack.enter_context(self.store.temporary(sql))
+
+    def _packed(self, sql: str) -> str:
+        return self._stack.enter_context(self.store.packed(sql, self._scratch_file(".duckdb")))
+
+    def _is_large(self, origin: Origin) -> bool:
+        """Whether the rows would fill half of the memory, and so be worth compressing."""
+        files = (file for path in _paths(origin) for file in (path.glob(_PARTS) if path.is_dir() else [path]))
+        size = sum(file.stat().st_size * _GROWTH.get(file.suffix.lower(), 1.5) for file in files)
+        return size > 1.5 * self.store.memory_budget
 
     def database(self, address: str | Path) -> "SourceDatabase":
         from relsql.load.databases import open_source
@@ -142,10 +160,13 @@ class Tables:
                 self._add(staged, names, f"FROM {arrow}")
         elif origin.url:
             self._read_database(staged, origin.url, origin.table)
+        elif origin.table and not origin.file:
+            sql = f"FROM {self.store.catalog_table(origin.table)}"
+            self._add(staged, list(self.store.columns(sql)), sql)
         for path in _paths(origin):
-            if database_kind(path):
+            if not path.is_dir() and database_kind(path):
                 self._read_database(staged, path, origin.table)
-            elif path.suffix.lower() in (".parquet", ".pq"):
+            elif path.is_dir() or is_parquet(path):
                 self._read_parquet(staged, path)
             elif path.suffix.lower() in (".xlsx", ".xlsm"):
                 workbook.copy_sheet(
@@ -165,7 +186,9 @@ class Tables:
             self._add(staged, names, sql, spelt)
 
     def _read_parquet(self, staged: Staged, path: Path) -> None:
-        sql = f"FROM read_parquet({path_literal(path)}, hive_partitioning = false)"
+        # Without union_by_name, every part would be cast to the types of the first.
+        files = f"{_parts_literal(path)}, union_by_name = true" if path.is_dir() else path_literal(path)
+        sql = f"FROM read_parquet({files}, hive_partitioning = false)"
         try:
             names = list(self.store.columns(sql))
         except RelsqlError as error:
@@ -197,7 +220,7 @@ class Tables:
         aliases = _aliases(names)
         sql = f"FROM ({sql}) AS part({', '.join(aliases)})"
         if not staged.table:
-            staged.table = self.kept(sql)
+            staged.table = staged.keep(sql)
             staged.columns = [Column(name, alias, "") for name, alias in zip(names, aliases, strict=True)]
         else:
             sql = f"SELECT {', '.join(aliases[i] for i in _matched(staged, names))} {sql}"
@@ -205,16 +228,25 @@ class Tables:
             if self.store.columns(both) == self.store.columns(f"FROM {staged.table}"):
                 self.store.execute(f"INSERT INTO {staged.table} {sql}")
             else:
-                staged.table = self.kept(both)
+                staged.table = staged.keep(both)
         types, as_text = self.store.columns(f"FROM {staged.table}"), set(spelt)
         for column in staged.columns:
             column.sql_type = types[column.sql]
             column.spelt = column.sql_type == "VARCHAR" and (column.spelt or column.name in as_text)
         staged.n_rows = self.store.value(f"SELECT count(*) FROM {staged.table}")
 
-    def _scratch_file(self) -> Path:
+    def _scratch_file(self, suffix: str = ".csv") -> Path:
         self._scratch = self._scratch or Path(self._stack.enter_context(TemporaryDirectory(prefix="relsql-")))
-        return self._scratch / f"{next(self._serial)}.csv"
+        return self._scratch / f"{next(self._serial)}{suffix}"
+
+
+def _parts_literal(folder: Path) -> str:
+    if not any(folder.glob(_PARTS)) or any(path.is_dir() for path in folder.glob("[!._]*")):
+        raise DataError(
+            f"{folder} is a folder, but not one of Parquet part files with no folders inside. "
+            "Name the files themselves in a mapping's `file`, which may be a pattern."
+        )
+    return path_literal(folder, _PARTS)
 
 
 def _aliases(names: Sequence[str]) -> list[str]:

@@ -19,9 +19,12 @@ from relsql.store.sql import literal
 logger = logging.getLogger("relsql")
 
 
-def path_literal(path: Path) -> str:
-    """A path for DuckDB, which would otherwise expand `*` and `[` in it, or take it for a URL."""
-    return literal(glob.escape(str(path.resolve())))
+def path_literal(path: Path, *pattern: str) -> str:
+    """A path for DuckDB, which would otherwise expand `*` and `[` in it, or take it for a URL.
+
+    A `pattern` picks files within it.
+    """
+    return literal(str(Path(glob.escape(str(path.resolve())), *pattern)))
 
 
 def unzipped(path: Path, copy: Path) -> Path:

@@ -65,37 +65,44 @@ def write_links(change: Change, new: LinkType, rows: Rows, *, distinct: bool = F
     source = _end_type(change, new.source_type, new, linked)
     target = _end_type(change, new.target_type, new, linked)
     new = replace(new, source_type=source.name, target_type=target.name)
-
-    def resolved(links: str, join: str) -> str:
-        return (
-            f"({links}) AS link {join} {source.table} AS source ON source.__key = link.__source "
-            f"{join} {target.table} AS target ON target.__key = link.__target"
+    with store.temporary(_resolved(linked, source, target)) as resolved:
+        found = _firsts(f"FROM {resolved} WHERE __reason IS NULL", "__source_id, __target_id", distinct)
+        numbered = (
+            f"SELECT {first} + __row AS __id, __source_id AS __source, __target_id AS __target, "
+            f"* EXCLUDE (__row, __reason, __source, __target, __source_id, __target_id) FROM ({found})"
         )
-
-    once = " QUALIFY link.__row = min(link.__row) OVER (PARTITION BY {})" if distinct else ""
-    numbered = (
-        f"SELECT {first} + link.__row AS __id, link.* EXCLUDE (__row) "
-        f"REPLACE (source.__id AS __source, target.__id AS __target) FROM {resolved(linked, 'JOIN')}"
-        + once.format("source.__id, target.__id")
-    )
-    if old and distinct:
-        numbered = f"FROM ({numbered}) ANTI JOIN {old.table} USING (__source, __target)"
-    owner = appending.extended(store, old, numbered) if old else records.rewrite(store, new, numbered)
-    # Ids tell which rows were left out far more cheaply than keys do.
-    left_out = (
-        f"FROM ({linked}) AS link ANTI JOIN {owner.table} AS written ON written.__id = {first} + link.__row"
-    )
-    with store.temporary(left_out) as unwritten:
-        reason = f"'unknown ' || if(source.__id IS NULL, {literal(source.name)}, {literal(target.name)})"
-        if store.value(f"SELECT count(*) FROM {unwritten}"):
+        if old and distinct:
+            numbered = f"FROM ({numbered}) ANTI JOIN {old.table} USING (__source, __target)"
+        owner = appending.extended(store, old, numbered) if old else records.rewrite(store, new, numbered)
+        if store.value(f"SELECT count(__reason) FROM {resolved}"):
             change.lost_links(owner)
-            change.reject(
-                owner,
-                f"SELECT {reason} AS __reason, link.* FROM {resolved(f'FROM {unwritten}', 'LEFT JOIN')} "
-                "WHERE source.__id IS NULL OR target.__id IS NULL"
-                + once.format("link.__source, link.__target"),
-            )
+            unknown = f"FROM {resolved} WHERE __reason IS NOT NULL"
+            change.reject(owner, _firsts(unknown, "__source, __target", distinct))
     return _finish(change, owner, rows.declared, first)
+
+
+def _resolved(links: str, source: ObjectType, target: ObjectType) -> str:
+    """Links with the ids of their ends. Only a link with an unknown end has a `__reason`, and its keys."""
+    reason = (
+        f"CASE WHEN source.__id IS NULL THEN {literal(f'unknown {source.name}')} "
+        f"WHEN target.__id IS NULL THEN {literal(f'unknown {target.name}')} END"
+    )
+    keys = ", ".join(
+        f"CASE WHEN source.__id IS NULL OR target.__id IS NULL THEN link.{end} END AS {end}"
+        for end in ("__source", "__target")
+    )
+    return (
+        f"SELECT {reason} AS __reason, source.__id AS __source_id, target.__id AS __target_id, "
+        f"link.* REPLACE ({keys}) FROM ({links}) AS link "
+        f"LEFT JOIN {source.table} AS source ON source.__key = link.__source "
+        f"LEFT JOIN {target.table} AS target ON target.__key = link.__target"
+    )
+
+
+def _firsts(links: str, pair: str, distinct: bool) -> str:
+    """The links or, with `distinct`, the first of each pair."""
+    firsts = f"SELECT min(__row) AS __row FROM ({links}) GROUP BY {pair}"
+    return f"FROM ({links}) SEMI JOIN ({firsts}) USING (__row)" if distinct else links
 
 
 def write_attributes(change: Change, owner: ObjectType, rows: Rows, if_exists: IfExists) -> None:

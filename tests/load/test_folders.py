@@ -48,6 +48,27 @@ def test_parquet_tables_give_the_same_database(db, tmp_path):
     assert contents(db) == before
 
 
+def test_a_folder_of_part_files_is_one_table(db, tmp_path):
+    parts = write(tmp_path / "sales [1].parquet", {"_SUCCESS": "", "._part-0.parquet": "no table"}).parent
+    pd.DataFrame({"id": [1], "price": [2]}).to_parquet(parts / "part-0.parquet")
+    pd.DataFrame({"price": [2.5], "id": [2]}).to_parquet(parts / "part-1.parquet")
+    mapping = write(
+        tmp_path / "m", {"m.toml": f'[objects."sales [1]"]\nfile = "../{parts.name}"\nkey = "id"'}
+    )
+    for source in (parts, tmp_path, mapping):
+        db.load(source, replace=True)
+        assert list(db.catalog.object_types) == ["sales [1]"]
+        assert objects(db, "sales [1]") == {"1": {"price": 2}, "2": {"price": 2.5}}
+    (parts / "year=2020").mkdir()
+    with pytest.raises(DataError, match="no folders inside"):
+        db.load(mapping, replace=True)
+
+
+def test_a_table_alone_asks_for_its_file(db, tmp_path):
+    with pytest.raises(UsageError, match="`file` or `url`"):
+        db.load(write(tmp_path, {"m.toml": '[objects.call]\ntable = "sales.calls"\nkey = "id"'}))
+
+
 FLIGHTS = {
     "airports.csv": "faa,alt\nJFK,13\nLAX,125\nSFO,13\n",
     "planes.csv": "tailnum,year\nN1,2013\nN2,2004\n",

@@ -1,0 +1,53 @@
+"""Tables too large for memory are staged compressed, in a scratch file."""
+
+import tempfile
+
+import pytest
+
+import relsql
+from relsql.store.connection import Store
+from tests.load.helpers import SHOP, contents, rows, write
+
+FILES = SHOP | {
+    "shop.toml": SHOP["shop.toml"].replace('"items.csv"', '["items.csv", "more.csv"]'),
+    "items.csv": SHOP["items.csv"] + "Total,,8\n",
+    "more.csv": "product,order_id,quantity\nrye,12,4\n",
+}
+
+
+@pytest.fixture
+def scratch(tmp_path, monkeypatch):
+    (tmp_path / "scratch").mkdir()
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "scratch"))
+    return tmp_path / "scratch"
+
+
+def left_behind(db, scratch):
+    attached = rows(db, "SELECT database_name FROM duckdb_databases() WHERE database_name LIKE '%packed%'")
+    return [*attached, *scratch.iterdir()]
+
+
+def test_large_tables_load_as_small_ones_do(db, tmp_path, scratch, monkeypatch):
+    db.load(mapping := write(tmp_path / "shop", FILES))
+    packed, real = [], Store.packed
+    monkeypatch.setattr(Store, "memory_budget", 0)
+    monkeypatch.setattr(Store, "packed", lambda *arguments: packed.append(1) or real(*arguments))
+    with relsql.connect(tmp_path / "large.duckdb") as large:
+        large.load(mapping)
+        assert packed
+        assert contents(large) == contents(db)
+        assert rows(large, "FROM rejects") == rows(db, "FROM rejects")
+        assert not left_behind(large, scratch)
+    with relsql.connect(tmp_path / "large.duckdb", read_only=True) as large:
+        assert large.map(mapping.parent / "customers.csv") == db.map(mapping.parent / "customers.csv")
+
+
+@pytest.mark.parametrize(
+    ("row", "error"), [("1,Di", "line 5: duplicate key"), ("4", "line 5: the row is too short")]
+)
+def test_a_failed_load_leaves_no_scratch_file(db, tmp_path, scratch, monkeypatch, row, error):
+    monkeypatch.setattr(Store, "memory_budget", 0)
+    with pytest.raises(relsql.DataError, match=error):
+        db.load(write(tmp_path / "shop", FILES | {"customers.csv": f"{SHOP['customers.csv']}{row}\n"}))
+    assert not left_behind(db, scratch)
+    assert not db.catalog.object_types
