@@ -3,4 +3,4 @@
 --        left side and 2 on the right: set_id, id, 1).
 SELECT 0 AS part, left_set AS a, right_set AS b, weight FROM blocks
 UNION ALL
-SELECT CASE WHEN side = 'left' THEN 1 ELSE 2 END, set_id, id, 1 FROM set_members
+SELECT part, set_id, id, 1 FROM set_members JOIN (VALUES (1), (2)) AS parts (part) ON side IN (0, part)

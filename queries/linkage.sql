@@ -1,10 +1,9 @@
 -- Concentrated linkage of a set: L(X) = the mean of L(x), an unlinked x counting 0.
 -- `linkage_linked` is the mean over linked x, and `n_y` counts the y that X reaches.
--- Inputs: object_linkage, the rows of object_linkage.sql.
+-- Inputs: linked_objects, the rows of linked_objects.sql; xs, a row for each object of X.
 -- Grain: one row.
-SELECT count(*) AS n_x,
-       count(CASE WHEN degree > 0 THEN 1 END) AS n_linked,
-       CAST(round(coalesce(sum(hubs), 0)) AS BIGINT) AS n_y,
-       avg(linkage) AS linkage,
-       avg(CASE WHEN degree > 0 THEN linkage END) AS linkage_linked
-FROM $object_linkage AS object_linkage
+SELECT n_x, n_linked, CAST(round(coalesce(hubs, 0)) AS BIGINT) AS n_y,
+       coalesce(total, 0) / nullif(n_x, 0) AS linkage, total / n_linked AS linkage_linked
+FROM (SELECT count(*) AS n_x FROM $xs AS xs) AS everything
+CROSS JOIN (SELECT count(*) AS n_linked, sum(hubs) AS hubs, sum(linkage) AS total FROM $linked_objects AS objects)
+    AS linked

@@ -5,43 +5,56 @@ from dataclasses import dataclass
 
 from relsql.store import values
 from relsql.store.connection import Store
-from relsql.store.paths import Path
+from relsql.store.paths import MAX_WALKS, Path
 from relsql.store.sql import formula
 from relsql.store.values import Variable
 
 # A hub with at most this many members has its pairs listed, which is then faster than counting by groups.
 SMALL_HUB = 32
+# What one subset of a group's hubs costs in overlaps.sql, where a meeting of two groups costs 1.
+SUBSET_COST = 3
+_NO_OVERLAPS = "SELECT 0 AS a, 0 AS b, 0 AS weight WHERE FALSE"
 
 
 @dataclass(frozen=True)
 class Side:
-    """One end of the pairs: its `(x_id, y_id)` walks to the hubs, and what is measured on its `relation`."""
+    """One end of the pairs: its `(x_id, y_id)` walks to the hubs, and what is measured on its `relation`.
+
+    `path` is the one that it walks, where that is known. Some paths allow simpler SQL.
+    """
 
     walks: str
     relation: str
     variables: Sequence[Variable]
+    path: Path | None = None
 
     @property
     def ends(self) -> str:
         return f"SELECT x_id AS id, y_id AS hub_id FROM ({self.walks}) AS walks"
 
-    def sets(self, name: str) -> str:
-        return formula(
-            "set_sums", side=f"'{name}'", known_values=values.as_terms(self.relation, self.variables)
-        )
+    @property
+    def one_hub(self) -> bool:
+        return self.path is not None and all(hop.to_one for hop in self.path.hops)
+
+    def sets(self, side: int) -> str:
+        return formula("set_sums", side=side, known_values=values.as_terms(self.relation, self.variables))
 
 
 def linkage(ends: str, xs: str) -> str:
-    return formula("linkage", object_linkage=formula("object_linkage", ends=ends, xs=xs))
+    return formula("linkage", linked_objects=formula("linked_objects", ends=ends), xs=xs)
 
 
 def pair_blocks(left: Side, right: Side, result: str, *, symmetric: bool) -> str:
+    if right.path and not right.path.hops:
+        return formula("link_blocks", ends=left.ends, result=result)
+    overlaps = formula("overlaps", subset_cost=SUBSET_COST, most=MAX_WALKS)
     return formula(
         "pair_blocks",
         left_ends=left.ends,
         right_ends=right.ends,
         small_hub=SMALL_HUB,
         symmetric=symmetric,
+        overlaps=_NO_OVERLAPS if left.one_hub or right.one_hub else overlaps,
         result=result,
     )
 
@@ -50,8 +63,8 @@ def pair_sums(left: Side, right: Side, *, same_attribute: bool) -> str:
     symmetric = same_attribute and left == right
     sums = formula(
         "pair_sums",
-        left_sets=left.sets("left"),
-        right_sets=right.sets("right"),
+        left_sets=left.sets(1),
+        right_sets="SELECT * FROM left_sets" if symmetric else right.sets(2),
         same_attribute=same_attribute,
     )
     return formula(

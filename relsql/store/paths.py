@@ -42,6 +42,11 @@ class Hop:
         """Whether no object has two different neighbours along this hop."""
         return {"out": self.link.one_target, "in": self.link.one_source, "both": False}[self.direction]
 
+    @property
+    def repeats(self) -> bool:
+        """Whether two links can join the same pair. Followed both ways, a link and its reverse do."""
+        return self.link.repeats or self.direction == "both"
+
     def reversed(self) -> "Hop":
         return Hop(self.link, _REVERSE[self.direction], self.end, self.start)
 
@@ -105,6 +110,8 @@ class Path:
 
     def ends(self, xs: str | None = None) -> str:
         """SQL for the distinct `(x_id, y_id)` that the path joins. Only `self` leads an object to itself."""
+        if len(self.hops) == 1 and not self.hops[0].repeats:
+            return self.walks(xs)
         others = " WHERE x_id <> y_id" if len(self.hops) > 1 and self.end == self.start else ""
         return f"SELECT DISTINCT x_id, y_id FROM ({self.walks(xs)}) AS walks{others}"
 

@@ -9,12 +9,13 @@ from dataclasses import dataclass
 
 from relsql.store import measures, values
 from relsql.store.catalog import Catalog
-from relsql.store.connection import Store
+from relsql.store.connection import Parameters, Store
 from relsql.store.measures import Side
 from relsql.store.paths import Path, hops_from
 from relsql.store.sql import formula, literal, union_all
 from relsql.store.values import Variable, measurable
 
+PAIRS = "autocorrelation_pairs"
 _COUNTS = ("degree", "n_x", "n_linked", "n_y", "pairs")
 _FLOATS = ("linkage", "linkage_linked", "chi_square", "information_gain", "autocorrelation", "correlation")
 
@@ -34,7 +35,7 @@ class _View:
             "y_type": path.end.name,
             "pair_path": str(path.pair_path()),
         }
-        sources = dict(rename.split("=") for rename in self.renames.split())
+        sources = dict(rename.split("=", 1) for rename in self.renames.split())
         sources |= {name: literal(text) for name, text in constants.items()}
         if query := self.branch(path):
             columns = ", ".join(f"{sources.get(name, name)} AS {name}" for name in self.columns.split())
@@ -46,18 +47,29 @@ def _degree(path: Path) -> str:
 
 
 def _object_linkage(path: Path) -> str:
-    return formula("object_linkage", ends=path.ends(), xs=path.start.objects())
+    linked = formula("linked_objects", ends=path.ends())
+    return formula("object_linkage", linked_objects=linked, xs=path.start.objects())
 
 
 def _sides(path: Path, left: Sequence[Variable], right: Sequence[Variable]) -> tuple[Side, Side]:
     near, far = measures.halves(path)
-    return Side(near.walks(), path.start.table, left), Side(far.walks(), path.end.table, right)
+    return Side(near.walks(), path.start.table, left, near), Side(far.walks(), path.end.table, right, far)
 
 
 def _pairs(path: Path) -> str | None:
     if not (variables := measurable(path.start)):
         return None
-    return formula("pairs", ends=path.pair_path().ends(), known_values=values.as_text(path.start, variables))
+    known = values.as_text(path.start, variables)
+    if path.hops[0].within_type:
+        return formula("pairs", ends=path.ends(), known_values=known)
+    return formula("hub_pairs", members=formula("hub_members", ends=path.ends()), known_values=known)
+
+
+def _members(path: Path) -> str | None:
+    if path.hops[0].within_type or not (variables := measurable(path.start)):
+        return None
+    members, known = formula("hub_members", ends=path.ends()), values.as_text(path.start, variables)
+    return f"SELECT * FROM ({members}) AS members JOIN ({known}) AS known USING (id)"
 
 
 def _counts(path: Path) -> str | None:
@@ -81,9 +93,7 @@ _VIEWS = {
         "link x_type y_type n_x n_linked n_y linkage linkage_linked",
         lambda path: measures.linkage(path.ends(), path.start.objects()),
     ),
-    "autocorrelation_pairs": _View(
-        "x_type attribute link pair_path x_key other_key value other_value", _pairs
-    ),
+    PAIRS: _View("x_type attribute link pair_path x_key other_key value other_value", _pairs),
     "autocorrelation_counts": _View(
         "x_type attribute link pair_path value other_value pairs",
         _counts,
@@ -101,26 +111,62 @@ _VIEWS = {
 }
 
 
-def rebuild_views(store: Store) -> None:
-    """Make the views follow a write. In memory, where no other client reads them, that waits for a query."""
+def pair_members(catalog: Catalog) -> str | None:
+    """SQL for each hub's members, under the names that either end of a pair has in the view `PAIRS`."""
+    view = _View(
+        "x_type attribute link pair_path hub_id streams x_key other_key value other_value",
+        _members,
+        "x_key=key other_key=key other_value=value streams=(hub_id=top_hub)",
+    )
+    selects = [select for path in _paths(catalog) for select in view.selects(path)]
+    return union_all(selects) if selects else None
+
+
+def before_query(store: Store, query: str, parameters: Parameters) -> None:
+    """Bring the views up to date for a user's query, and refuse it if it would list too many pairs."""
+    ensure_views(store)
+    if PAIRS in query.lower():
+        from relsql.store.listings import check_listing
+
+        check_listing(store, query, parameters)
+
+
+def rebuild_views(store: Store, before: Catalog | None = None) -> None:
+    """Make the views follow a write. In memory, where no other client reads them, that waits for a query.
+
+    Given the catalog from `before` the write, a file keeps the views that it has not changed.
+    """
+    current = _queries(before) if before and store.path and not store.needs_views else {}
     store.needs_views = True
     if store.path:
-        ensure_views(store)
+        _create(store, current)
 
 
 def ensure_views(store: Store) -> None:
     """Make every view match the catalog, if a write or an upgrade has left them behind."""
-    if not store.needs_views:
-        return
-    catalog = Catalog.read(store)
-    paths = [
-        Path(start, (hop,)) for start in catalog.object_types.values() for hop in hops_from(catalog, start)
-    ]
+    if store.needs_views:
+        _create(store, {})
+
+
+def _create(store: Store, current: dict[str, str]) -> None:
     with store.transaction():
-        _create(store, "attributes", "type key attribute value family", list(_attributes(catalog)))
-        for name, view in _VIEWS.items():
-            _create(store, name, view.columns, [select for path in paths for select in view.selects(path)])
+        for name, query in _queries(Catalog.read(store)).items():
+            if query != current.get(name):
+                store.execute(f"CREATE OR REPLACE VIEW {name} AS {query}")
     store.needs_views = False
+
+
+def _queries(catalog: Catalog) -> dict[str, str]:
+    paths = _paths(catalog)
+    queries = {"attributes": _query("type key attribute value family", list(_attributes(catalog)))}
+    for name, view in _VIEWS.items():
+        queries[name] = _query(view.columns, [select for path in paths for select in view.selects(path)])
+    return queries
+
+
+def _paths(catalog: Catalog) -> list[Path]:
+    types = catalog.object_types.values()
+    return [Path(start, (hop,)) for start in types for hop in hops_from(catalog, start)]
 
 
 def _attributes(catalog: Catalog) -> Iterator[str]:
@@ -133,7 +179,7 @@ def _attributes(catalog: Catalog) -> Iterator[str]:
             )
 
 
-def _create(store: Store, name: str, columns: str, selects: list[str]) -> None:
+def _query(columns: str, selects: list[str]) -> str:
     types = dict.fromkeys(_COUNTS, "BIGINT") | dict.fromkeys(_FLOATS, "DOUBLE")
     nulls = ", ".join(f"CAST(NULL AS {types.get(each, 'VARCHAR')}) AS {each}" for each in columns.split())
-    store.execute(f"CREATE OR REPLACE VIEW {name} AS {union_all(selects or [f'SELECT {nulls} WHERE FALSE'])}")
+    return union_all(selects or [f"SELECT {nulls} WHERE FALSE"])

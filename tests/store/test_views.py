@@ -228,3 +228,33 @@ def test_cora_cites_pairs(db, data):
         "SELECT sum(pairs), sum(pairs) FILTER (value = other_value) FROM autocorrelation_counts"
     )[1]
     assert (pairs, round(equal / pairs, 4)) == (10_556, 0.81)
+
+
+def tagged(db, tags, values):
+    db.add_objects("movie", pd.DataFrame({"id": range(len(values)), "value": values}), key="id")
+    movie, tag = np.nonzero(tags)
+    links = pd.DataFrame({"id": movie, "tag": tag})
+    db.add_links("tagged", links, source={"tag": "tag"}, target={"movie": "id"})
+
+
+@pytest.mark.parametrize("subset_cost", [0, 3, 10**9])
+def test_overlapping_hubs_are_counted_exactly_whichever_way_each_group_goes(db, subset_cost):
+    rng = np.random.default_rng(0)
+    tags = rng.random((300, 30)) < rng.choice([0.05, 0.2, 0.95], (300, 1), p=[0.5, 0.4, 0.1])
+    levels = rng.integers(3, size=300)
+    tagged(db, tags, levels.astype(str))
+    shares, members = (tags @ tags.T) & ~np.eye(300, dtype=bool), np.eye(3, dtype=int)[levels]
+    with mock.patch("relsql.store.measures.SUBSET_COST", subset_cost):
+        found = db.sql("SELECT pairs FROM autocorrelation_counts ORDER BY value, other_value")
+    assert found["pairs"].tolist() == (members.T @ shares @ members).ravel().tolist()
+
+
+def test_an_overlap_that_would_take_too_long_is_refused(db):
+    tagged(db, np.random.default_rng(0).random((300, 40)) < 0.7, np.arange(300.0))
+    with mock.patch("relsql.store.measures.MAX_WALKS", 1_000_000):
+        for count in (
+            lambda: db.sql("FROM autocorrelation"),
+            lambda: db.autocorrelation("movie.value", "tagged"),
+        ):
+            with pytest.raises(relsql.RelsqlError, match=r"takes 2 million steps.*sample"):
+                count()

@@ -13,7 +13,7 @@ from relsql.features.aggregates.excluded import excluded
 from relsql.features.aggregates.functions import AGGREGATES
 from relsql.features.aggregates.grouped import grouped
 from relsql.features.aggregates.items import Items, conditions, finished, last_parts, times
-from relsql.features.aggregates.methods import Method, Place, leaves_out, method, repeats, varies
+from relsql.features.aggregates.methods import Method, Place, leaves_out, method, varies
 from relsql.features.aggregates.others import Subtraction
 from relsql.features.aggregates.query import Found, select, where
 from relsql.features.aggregates.running import Timeline, running
@@ -105,7 +105,7 @@ class Compiler:
     ) -> Found:
         first, measures = next(iter(items.measures)), items.measures.values()
         [step] = first.steps
-        many = repeats(step.hop) and not merges
+        many = step.hop.repeats and not merges
         if how is Method.RUNNING:
             events = items.events(times(self._rules, [first]), merge=merges)
             back = leaves_out(self._rules, here.place, step.hop)
@@ -165,7 +165,7 @@ class Compiler:
     @staticmethod
     def _several(aggregate: Aggregate) -> bool:
         """Whether several of its links may lead to one neighbour."""
-        return len(aggregate.steps) > 1 or repeats(aggregate.steps[0].hop)
+        return len(aggregate.steps) > 1 or aggregate.steps[0].hop.repeats
 
     def _timing(self, aggregate: Aggregate) -> tuple:
         """What aggregates must share for their items to appear, and disappear, at the same times."""

@@ -10,7 +10,7 @@ from relsql.errors import UsageError
 from relsql.features.aggregates.check import MAX_DEPTH
 from relsql.features.aggregates.clock import clocks
 from relsql.features.aggregates.functions import AGGREGATES
-from relsql.features.aggregates.methods import Place, hops_back, lists_pairs, repeats
+from relsql.features.aggregates.methods import Place, hops_back, lists_pairs
 from relsql.features.aggregates.rules import Rules
 from relsql.features.aggregates.selection import COUNT, Selection
 from relsql.features.aggregates.tree import Aggregate, Apply, Compare, Constant, Feature, Read, Step, Window
@@ -185,7 +185,7 @@ class Enumeration:
         hop = step.hop
         if value is None:
             return [Aggregate(name, (step,)) for name in self._of_path(hop, functions, depth)]
-        if hop.to_one and not (value.on_link and repeats(hop)):
+        if hop.to_one and not (value.on_link and hop.repeats):
             alike = _ALIKE["boolean" if value.sort == "boolean" else value.categorical]
             return self._each([name for name in alike if name in (self.functions or alike)], step, value)[:1]
         found = self._each([name for name in self._suited(value) if name in functions], step, value)
@@ -214,7 +214,7 @@ class Enumeration:
 
     def _of_path(self, hop: Hop, functions: Sequence[str], depth: int) -> list[str]:
         always_one = depth > 0 and hop.to_one and hop.link.n_links >= hop.start.n_objects and not clocks(hop)
-        counts = {"count": not always_one, "n_links": "n_links" in functions and repeats(hop)}
+        counts = {"count": not always_one, "n_links": "n_links" in functions and hop.repeats}
         timed = self.rules.clock is not None and bool(clocks(hop))
         return [name for name in _FOR_PATHS if name in functions and counts.get(name, timed)]
 

@@ -42,11 +42,6 @@ class Place:
         return Place(self.depth + len(aggregate.steps), came_by)
 
 
-def repeats(hop: Hop) -> bool:
-    """Whether two links can join the same pair. Followed both ways, a link and its reverse do."""
-    return hop.link.repeats or hop.direction == "both"
-
-
 def hops_back(came_by: Hop | None, hop: Hop) -> bool:
     """Whether `hop` can return along the very link that `came_by` took."""
     if came_by is None or came_by.link.name != hop.link.name:
@@ -82,7 +77,7 @@ def method(rules: Rules, aggregate: Aggregate, place: Place) -> Method:
     function = COMPUTED_AS.get(aggregate.function, aggregate.function)
     if hop.to_one and not aggregate.over_links:
         return Method.LISTED
-    if function == "skew" and not timed and not (aggregate.over_links and repeats(hop)):
+    if function == "skew" and not timed and not (aggregate.over_links and hop.repeats):
         return Method.SUBTRACTED
     if function not in _SEPARABLE:
         return Method.EXCLUDED if not timed and _can_exclude(aggregate, place) else Method.LISTED
@@ -92,7 +87,7 @@ def method(rules: Rules, aggregate: Aggregate, place: Place) -> Method:
     if place.depth == 0 and not rules.several_times:
         return Method.LISTED
     # The top two values may both come from the links of the one object that is left out.
-    if back and function in ("min", "max") and aggregate.over_links and repeats(hop):
+    if back and function in ("min", "max") and aggregate.over_links and hop.repeats:
         return Method.LISTED
     return Method.RUNNING if _can_run(rules, aggregate) else Method.LISTED
 
@@ -112,7 +107,7 @@ def lists_pairs(rules: Rules, feature: Feature, place: Place) -> bool:
 def _can_exclude(aggregate: Aggregate, place: Place) -> bool:
     """Whether the object that the walk came from has exactly one item, and any tally of values is short."""
     hop, of = aggregate.steps[0].hop, aggregate.of
-    if hop.reversed() != place.came_by or (aggregate.over_links and repeats(hop)):
+    if hop.reversed() != place.came_by or (aggregate.over_links and hop.repeats):
         return False
     if aggregate.function in ("mode", "n_unique", "entropy"):
         return of is not None and of.categorical and not any(r.attribute.is_identifier for r in of.reads())
@@ -128,7 +123,7 @@ def _can_run(rules: Rules, aggregate: Aggregate) -> bool:
     if not step.window:
         return True
     # A neighbour with several links leaves a window and enters it again.
-    once = aggregate.over_links or not repeats(step.hop)
+    once = aggregate.over_links or not step.hop.repeats
     whole = all(clock and clock.whole for clock in [rules.clock, *clocks(step.hop)])
     return once and not changing and whole and isinstance(span(step.window), int) and span(step.window) > 1
 
