@@ -124,6 +124,7 @@ class AggregateFeatures(OnDatabase, TransformerMixin, BaseEstimator):
             had = "a" if self._has_cutoffs else "no"
             raise UsageError(f"X had {had} column of cutoffs at fit, so it must have {had} such column now.")
         with self._store() as store, replace(self._request, given=given).plan(store) as plan:
+            plan.builder.check_room(len(plan.features))
             return _matrix(plan.builder.table(plan.features), len(given))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
@@ -149,6 +150,7 @@ class AggregateFeatures(OnDatabase, TransformerMixin, BaseEstimator):
             columns = {
                 column: None for each in plan.features for column in self._as_numbers(plan.builder, each)
             }
+            plan.builder.check_room(len(columns))
             table = plan.builder.table(list(columns))
         # Some learners fail on a column with no value at all.
         kept = [i for i, each in enumerate(columns) if each in named or table[i].null_count < len(table)]

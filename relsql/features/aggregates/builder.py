@@ -6,6 +6,7 @@ from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
 from relsql.arguments import Names
+from relsql.errors import UsageError
 from relsql.features.aggregates.check import checked
 from relsql.features.aggregates.compiler import Compiler
 from relsql.features.aggregates.families import Enumeration, Family
@@ -127,7 +128,7 @@ class Builder:
         query, listed = Query(), dict[Path, bool]()
         rows = query.add("rows", self.rows.sql)
         plain, secret = self._sides(features)
-        compiler = Compiler(Walker(self.rules, query), listed, narrow=self._few_rows)
+        compiler = Compiler(Walker(self.rules, query), listed, narrow=self._few_rows, budget=self._budget)
         source, values = compiler.features(rows, plain)
         sql = dict(zip(plain, values, strict=True))
         if secret and self.shared:
@@ -156,15 +157,34 @@ class Builder:
         for fold in [*range(shared.folds), NO_FOLD]:
             members = query.add("fold", f"SELECT * FROM {folded} WHERE fold = {fold}")
             walker = Walker(self.rules, query, shared.table(names, fold))
-            source, values = Compiler(walker, listed, narrow=True).features(members, features)
+            source, values = Compiler(walker, listed, narrow=True, budget=self._budget).features(
+                members, features
+            )
             parts.append(select(["here.position", *(f"{v} AS f{i}" for i, v in enumerate(values))], source))
         return query.add("cross_fitted", "\nUNION ALL\n".join(parts))
 
+    def check_room(self, n_features: int) -> None:
+        """Refuse to bring a table into memory that would not fit there."""
+        if (size := 8 * self._n_rows * n_features) > self._budget:
+            raise UsageError(
+                f"{self._n_rows:,} rows of {n_features:,} features take about {size / 1e9:.2g} GB, and "
+                f"{self._budget / 1e9:.2g} GB, a third of memory_limit, is what a result may take. Write "
+                "them to Parquet with db.write_features (-o features.parquet), or ask for fewer."
+            )
+
     @cached_property
-    def _few_rows(self) -> bool:
+    def _budget(self) -> int:
+        return self.store.memory_budget
+
+    @cached_property
+    def _n_rows(self) -> int:
         if self.rows.whole_type:
-            return False
-        return self.store.value(f"SELECT count(*) FROM ({self.rows.sql})") < self.rules.root.n_objects / 2
+            return self.rules.root.n_objects
+        return self.store.value(f"SELECT count(*) FROM ({self.rows.sql})")
+
+    @property
+    def _few_rows(self) -> bool:
+        return self._n_rows < self.rules.root.n_objects / 2
 
     def levels(self, read: Read, most: int = COMMON_LEVELS) -> list[Constant]:
         """An attribute's commonest values, in order of value."""

@@ -22,6 +22,10 @@ from relsql.features.aggregates.values import value_sql
 from relsql.features.aggregates.walks import Askers, Walker
 from relsql.store.paths import Path
 
+# Aggregates that hold all of a group's values, and what a value takes, with room for other hops' beside it.
+_HOLISTIC = ("median", "skew", "mode", "n_unique", "entropy")
+_HELD_BYTES = 64
+
 
 @dataclass(frozen=True)
 class Here:
@@ -35,12 +39,13 @@ class Here:
 class Compiler:
     """With `narrow`, links are followed only from objects that the rows reach, which pays for few rows.
 
-    `listed` collects each path whose walks the query lists, and whether it starts at the rows.
+    `listed` collects each path whose walks the query lists, and whether it starts at the rows. `budget` is
+    the bytes that aggregates which cannot spill to disk may take.
     """
 
-    def __init__(self, walker: Walker, listed: dict[Path, bool], *, narrow: bool) -> None:
+    def __init__(self, walker: Walker, listed: dict[Path, bool], *, narrow: bool, budget: int) -> None:
         self._walker, self._rules, self._query = walker, walker.rules, walker.query
-        self._listed, self._narrow = listed, narrow
+        self._listed, self._narrow, self._budget = listed, narrow, budget
 
     def features(self, rows: str, features: Sequence[Feature]) -> tuple[str, list[str]]:
         """A FROM clause in which `rows` is called `here`, and the SQL of each feature on it."""
@@ -113,13 +118,13 @@ class Compiler:
             line = Timeline(events, here.relation, here.place.depth + 1, window, back, many)
             return running(self._query, line, measures)
         relation = (items.merged() if merges else items).relation
+        large = self._is_large(items)
         if how is Method.GROUPED:
-            return grouped(
-                self._query, relation, {"x_id": "y_id"}, measures, single=step.hop.to_one and not many
-            )
+            single = step.hop.to_one and not many
+            return grouped(self._query, relation, {"x_id": "y_id"}, measures, single=single, large=large)
         if how is Method.EXCLUDED:
             return excluded(self._query, relation, measures)
-        return Subtraction(self._query, relation, many=many).found(measures, members)
+        return Subtraction(self._query, relation, many=many, large=large).found(measures, members)
 
     def _for_each_asker(self, here: Here, aggregates: list[Aggregate]) -> Iterator[tuple[Items, Found]]:
         """Aggregates on one path whose items are listed for each asker."""
@@ -139,7 +144,9 @@ class Compiler:
             if batch := [each for each in aggregates if self._merges(each) == merges]:
                 part = items.only(batch).merged() if merges else items.only(batch)
                 single = all(step.hop.to_one for step in steps) and (merges or not self._several(batch[0]))
-                yield part, grouped(self._query, part.relation, keys, part.measures.values(), single=single)
+                # Past the first link, items are pairs of a hub's members.
+                large, measures = place.depth > 1 or self._is_large(part), part.measures.values()
+                yield part, grouped(self._query, part.relation, keys, measures, single=single, large=large)
 
     def _askers(self, here: Here, steps: Sequence[Step], keys: dict[str, str]) -> Askers:
         """The distinct `keys` of `here`, each at every object from which its last step starts."""
@@ -157,6 +164,10 @@ class Compiler:
             avoid = "start_id" if taken == len(steps) - 1 else None
             askers = Askers(self._query.add("askers", passed), askers.keys, avoid)
         return askers
+
+    def _is_large(self, items: Items) -> bool:
+        held = {measure: each for each, measure in items.measures.items() if each.function in _HOLISTIC}
+        return _HELD_BYTES * sum(each.steps[-1].hop.link.n_links for each in held.values()) > self._budget
 
     def _merges(self, aggregate: Aggregate) -> bool:
         """Whether its items must first be merged into one for each neighbour."""

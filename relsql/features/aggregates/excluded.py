@@ -5,20 +5,20 @@ Each member must have exactly one item. Results are joined on the hub `here.y_id
 
 from collections.abc import Collection
 
+from relsql.features.aggregates import medians
 from relsql.features.aggregates.grouped import TALLIED
 from relsql.features.aggregates.query import Found, Measure, Query, left_join, select
 
 _KEYS = {"x_id": "y_id", "y_id": "x_id"}
-_OTHERS = "PARTITION BY x_id ROWS BETWEEN UNBOUNDED PRECEDING AND UNBOUNDED FOLLOWING EXCLUDE CURRENT ROW"
 
 
 def excluded(query: Query, items: str, measures: Collection[Measure]) -> Found:
     found = Found([], {})
-    batches: dict[str, list[Measure]] = {}
+    batches: dict[tuple[str, bool], list[Measure]] = {}
     for each in dict.fromkeys(measures):
-        batches.setdefault(each.column * (each.function in TALLIED), []).append(each)
-    for tallied, batch in batches.items():
-        relation = (_by_level if tallied else _by_frame)(query, items, batch)
+        batches.setdefault((each.column, each.function in TALLIED), []).append(each)
+    for (_, tallied), batch in batches.items():
+        relation = _by_level(query, items, batch) if tallied else _median(query, items, batch[0])
         found.joins.append(left_join(relation, _KEYS))
         found.values |= {each: f"{relation}.{_name(each)}" for each in batch}
     return found
@@ -46,7 +46,7 @@ def _by_level(query: Query, items: str, measures: list[Measure]) -> str:
     return query.add("others", select(["item.x_id", "y_id", *map(_name, measures)], f"{items} AS item", join))
 
 
-def _by_frame(query: Query, items: str, measures: list[Measure]) -> str:
-    """Medians, over a window that holds the hub's other items."""
-    results = [f"median({each.number}) OVER others AS {_name(each)}" for each in measures]
-    return query.add("others", select(["x_id", "y_id", *results], items, f"WINDOW others AS ({_OTHERS})"))
+def _median(query: Query, items: str, measure: Measure) -> str:
+    source = f"{items} JOIN {medians.middles(query, items, 'x_id', measure)} USING (x_id)"
+    result = f"{medians.without(measure.number)} AS {_name(measure)}"
+    return query.add("others", select(["x_id", "y_id", result], source))

@@ -1,7 +1,9 @@
 """Every aggregate, as a GROUP BY over items."""
 
-from collections.abc import Collection, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Collection, Mapping
 
+from relsql.features.aggregates import medians
 from relsql.features.aggregates.query import Columns, Found, Measure, Query, left_join, select
 
 # {v} is the value, {x} the same as a DOUBLE, and {first} and {last} the item's earliest and latest time.
@@ -54,25 +56,34 @@ def direct(measure: Measure, value: str | None = None) -> str:
 
 
 def grouped(
-    query: Query, items: str, keys: Mapping[str, str], measures: Collection[Measure], *, single: bool
+    query: Query,
+    items: str,
+    keys: Mapping[str, str],
+    measures: Collection[Measure],
+    *,
+    single: bool,
+    large: bool,
 ) -> Found:
     """Group `items` by its columns `keys`, which maps them to those of the relation that looks them up.
 
-    `single` says that no group has more than one item.
+    `single` says that no group has more than one item, and `large` that the items may not fit in memory.
     """
     if single and all(each.function in _SINGLE for each in measures):
         values = {each: _SINGLE[each.function].format(v=f"{items}.{each.column}") for each in measures}
         return Found([left_join(items, keys)], values)
     by = ", ".join(keys)
     tallied = list(dict.fromkeys(each.column for each in measures if each.function in TALLIED))
-    tallied = tallied if len(tallied) <= MOST_TALLIES else []
-    batches: dict[str, list[Measure]] = {}
+    tallied = tallied if large or len(tallied) <= MOST_TALLIES else []
+    batches: dict[tuple[Callable, str], list[Measure]] = defaultdict(list)
     for each in dict.fromkeys(measures):
-        by_tally = each.function in TALLIED and each.column in tallied
-        batches.setdefault(each.column if by_tally else "skew" * (each.function == "skew"), []).append(each)
+        if each.function in TALLIED and each.column in tallied:
+            batches[_tallies, each.column].append(each)
+        elif each.function == "median" and large:
+            batches[_sorted, each.column].append(each)
+        else:
+            batches[_skews if each.function == "skew" else _totals, ""].append(each)
     found = Found([], {})
-    for name, batch in batches.items():
-        summarise = _tallies if name in tallied else _skews if name else _totals
+    for (summarise, _), batch in batches.items():
         source, results = summarise(query, items, by, batch)
         columns = Columns("a")
         names = [columns.add(result) for result in results]
@@ -91,6 +102,10 @@ def _tallies(query: Query, items: str, by: str, measures: list[Measure]) -> tupl
     columns = [by, f"{column} AS value", "count(*) AS n"]
     tally = select(columns, items, f"WHERE {column} IS NOT NULL", f"GROUP BY {by}, {column}")
     return query.add("tally", tally), [TALLIED[each.function] for each in measures]
+
+
+def _sorted(query: Query, items: str, by: str, measures: list[Measure]) -> tuple[str, list[str]]:
+    return medians.middles(query, items, by, measures[0]), [f"max({medians.MEDIAN})"] * len(measures)
 
 
 def _skews(query: Query, items: str, by: str, measures: list[Measure]) -> tuple[str, list[str]]:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Collection
 from functools import partial
 
 from relsql.features.aggregates.grouped import direct
+from relsql.features.aggregates.medians import middles
 from relsql.features.aggregates.query import Columns, Found, Measure, Query, left_join, select, when
 
 # Takes SQL for a column of some step, and gives the SQL that reads that column.
@@ -51,13 +52,13 @@ class Subtraction:
     without the member who holds such a value, and likewise without those who hold the min and the max.
     """
 
-    def __init__(self, query: Query, items: str, *, many: bool) -> None:
-        self._query, self._items, self._many = query, items, many
+    def __init__(self, query: Query, items: str, *, many: bool, large: bool) -> None:
+        self._query, self._items, self._many, self._large = query, items, many, large
         self._totals, self._spares, self._shares = Columns("t"), Columns("s"), Columns("o")
 
     def found(self, measures: Collection[Measure], members: Callable[[], str] | None) -> Found:
         """`members` gives a relation of each member's values by `y_id`, if they are the same at all hubs."""
-        values = {measure: self._value(measure) for measure in measures}
+        values = {measure: self._value(measure) for measure in dict.fromkeys(measures)}
         hub = self._hubs()
         names, joins = {"<hub>": hub}, [left_join(hub, {"x_id": "y_id"})]
         if self._shares:
@@ -94,7 +95,7 @@ class Subtraction:
 
     def _skew(self, measure: Measure) -> str:
         """From sums of powers about the hub's median, which lies among the others' values whoever leaves."""
-        [outlier], centre = self._outliers(measure), self._totals.add(f"median({measure.number})")
+        [outlier], centre = self._outliers(measure), self._totals.add(self._centre(measure))
         holder, gap = self._totals.add(outlier), f"({measure.number} - {centre})"
         own = f"coalesce(CAST({self._share(measure.column)} AS DOUBLE) - <hub>.{centre}, 0)"
         n = subtract(Measure("count", measure.column), self._total, self._share, many=False)
@@ -107,6 +108,14 @@ class Subtraction:
             return f"(CASE here.x_id {afresh} ELSE {less_own} END / nullif({n}, 0))"
 
         return _SKEW.format(n=n, centre=f"<hub>.{centre}", m1=moment(1), m2=moment(2), m3=moment(3))
+
+    def _centre(self, measure: Measure) -> str:
+        if not self._large:
+            return f"median({measure.number})"
+        name, hubs = f"{measure.column}_middle", middles(self._query, self._items, "x_id", measure)
+        source = f"{self._items} AS item LEFT JOIN {hubs} USING (x_id)"
+        self._items = self._query.add("centred", select(["item.*", f"middle AS {name}"], source))
+        return f"max({name})"
 
     def _outliers(self, measure: Measure) -> list[str]:
         """SQL aggregates for the members whose values may dwarf the rest."""

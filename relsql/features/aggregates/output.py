@@ -20,6 +20,7 @@ def to_frame(plan: Plan) -> "pd.DataFrame":
     """Text is `category`. Truth values are `bool`, or `boolean` where some are missing."""
     import pandas as pd
 
+    plan.builder.check_room(len(plan.features))
     table = plan.builder.labelled(plan.features)
     # One conversion is the fastest, and it copies, so the frame is writable. Names go by position until then.
     frame = table.rename_columns([str(i) for i in range(table.num_columns)]).to_pandas(date_as_object=False)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from relsql.features.aggregates import grouped
+from relsql.features.aggregates import compiler, grouped
 from tests.features.aggregates.oracle import Agg, Attr, Cmp, Hop, Missing, World, assert_same
 
 ROUNDS = int(os.environ.get("RELSQL_TEST_ROUNDS", "1"))
@@ -117,3 +117,14 @@ def test_every_aggregate_agrees_with_plain_loops(setting, repeats, round_):
 def test_many_categories_on_one_hop_give_the_same_results(monkeypatch):
     monkeypatch.setattr(grouped, "MOST_TALLIES", 0)
     check(World.random(1), None, 1, lambda features: [features.at_depth(1, link=link) for link in ENDS])
+
+
+def test_the_forms_that_spill_to_disk_give_the_same_results(monkeypatch):
+    monkeypatch.setattr(compiler, "_HELD_BYTES", 10**15)
+
+    def draw(features):
+        yield features.at_depth(1, link="acted") + features.at_depth(1, link="cites")
+        back = features.every_aggregate(features.hop("person", "acted", plain=True), False)
+        yield [features.over(features.hop("movie", "acted", plain=True), each) for each in back]
+
+    check(World.random(2, repeats=False), None, 2, draw)

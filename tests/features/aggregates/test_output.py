@@ -105,3 +105,13 @@ def test_a_link_is_scanned_once_for_all_aggregates_of_a_hop(movies):
     sql = movies.feature_sql("movie", names, depth=1, include="acted_in")
     plan = "".join(row[1] for row in movies.sql_rows(f"EXPLAIN (FORMAT json) {sql}")[1])
     assert plan.count("links_acted_in") == 1
+
+
+def test_a_frame_that_would_not_fit_is_refused_and_can_be_written(movies, tmp_path, monkeypatch):
+    monkeypatch.setattr(type(movies._store), "memory_budget", 10_000)
+    with pytest.raises(relsql.UsageError, match=r"1,383 rows of 2 features.*write_features"):
+        movies.features("movie", ["runtime", "median(acted_in.age)"])
+    assert movies.write_features(tmp_path / "x.parquet", "movie", ["runtime", "median(acted_in.age)"]) == (
+        1383,
+        2,
+    )
