@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from relsql import progress
-from relsql.analysis import measures
+from relsql.analysis.hub_measures import through_hub
 from relsql.analysis.noise import NoiseTrials
 from relsql.analysis.study import Study
 from relsql.arguments import Rng
@@ -35,16 +35,13 @@ def diagnose(study: Study, hubs: Sequence[HubPath], trials: int, rule: Rule, rng
 def measure_hub(study: Study, hub: HubPath) -> dict:
     """A hub path's linkage, and the label's autocorrelation through it."""
     with progress.task(f"Measuring {hub.name}"):
-        linkage = measures.linkage(study.store, hub, study.label.rows)
-        pairs = measures.hub_autocorrelation(study.store, study.label, hub, study.classes is not None)
-    names = {"path": hub.name, "y_type": hub.y_type}
-    return names | linkage | pairs | {"autocorrelation": pairs["correlation"]}
+        found = through_hub(study, hub)
+    return {"path": hub.name, "y_type": hub.y_type, **found, "autocorrelation": found["correlation"]}
 
 
 def degrees(study: Study, hubs: Sequence[HubPath]) -> pd.DataFrame:
     rows = []
-    for hub in hubs:
-        incidence = study.incidence(hub)
+    for hub, incidence in zip(hubs, study.incidences(hubs), strict=True):
         for side, axis in (("hub", 0), ("object", 1)):
             counts = zip(*np.unique(incidence.sum(axis), return_counts=True), strict=True)
             rows += [(hub.name, side, degree, count) for degree, count in counts]

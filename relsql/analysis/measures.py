@@ -34,35 +34,21 @@ def correlation(store: Store, x: Label, path: Path, y: Label, measure: str | Non
         raise UsageError("The path must have a link: an object is never paired with itself.")
     if measure is not None:
         one_of("measure", measure, _COLUMNS)
-    sides = _sides(
+    left, right = path_sides(
         store, path, (x, _is_categorical(store, x, measure)), (y, _is_categorical(store, y, measure))
     )
-    return _association(store, *sides)[_COLUMNS[measure or "contingency"]]
+    return record(store, measures.association(left, right, same_attribute=True))[
+        _COLUMNS[measure or "contingency"]
+    ]
 
 
-def hub_autocorrelation(store: Store, label: Label, hub: HubPath, categorical: bool) -> dict[str, float]:
-    """The row of default_measure.sql for a label's pairs through a hub path."""
-    return _association(store, *hub_sides(store, label, hub, categorical))
-
-
-def hub_sides(store: Store, label: Label, hub: HubPath, categorical: bool) -> list[Side]:
-    """Both ends of the pairs of X that a hub path joins."""
-    if hub.attribute:
-        return [label.side(hub.ends(label.rows), categorical)] * 2
-    return _sides(store, hub.path.pair_path(), (label, categorical), (label, categorical))
-
-
-def _sides(store: Store, path: Path, *ends: tuple[Label, bool]) -> list[Side]:
+def path_sides(store: Store, path: Path, *ends: tuple[Label, bool]) -> list[Side]:
     sides = []
     for half, (label, categorical) in zip(measures.cheapest_halves(store, path), ends, strict=True):
         xs = None if label.covers_type else label.rows
         half.check_size(store, xs)
         sides.append(label.side(half.walks(xs), categorical))
     return sides
-
-
-def _association(store: Store, left: Side, right: Side) -> dict[str, float]:
-    return record(store, measures.association(left, right, same_attribute=True))
 
 
 def _is_categorical(store: Store, label: Label, measure: str | None) -> bool:

@@ -3,14 +3,18 @@
 Objects and hubs stand in order of key, so a seeded result does not depend on the order of loading.
 """
 
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from relsql.analysis import fetching
+from relsql.analysis.fetching import Links
 from relsql.errors import DataError
+from relsql.stats import workspace
 from relsql.store.catalog import MAX_LEVELS
 from relsql.store.connection import Store
 from relsql.store.hubs import HubPath
@@ -30,9 +34,18 @@ class Study:
     ids: np.ndarray
     y: np.ndarray
     classes: tuple | None
+    _links: dict[HubPath, Links] = field(default_factory=dict, repr=False)
 
     @classmethod
-    def of(cls, store: Store, label: Label) -> "Study":
+    @contextmanager
+    def of(cls, store: Store, label: Label, hubs: Sequence[HubPath]) -> Iterator["Study"]:
+        """The study, if it and these paths' links fit. Array work on it keeps to the store's limits."""
+        with workspace.limited(store.memory_budget, store.threads):
+            fetching.check_size(store, label, hubs)
+            yield cls._fetched(store, label)
+
+    @classmethod
+    def _fetched(cls, store: Store, label: Label) -> "Study":
         numeric = label.kind in ("numeric", "time")
         value = label.expression.sql
         number = label.variable(categorical=False).number if numeric else "NULL"
@@ -63,36 +76,25 @@ class Study:
         """Of chi-square between a true-or-false feature and the label, on some of the objects."""
         return 1 if self.classes is None else len(np.unique(self.y[rows])) - 1
 
-    def rows_of(self, ids: np.ndarray) -> np.ndarray:
-        """The position of each of these object ids, or -1 for one outside X."""
-        return self._positions.get_indexer(ids)
+    def incidences(self, hubs: Sequence[HubPath]) -> list[sparse.csr_array]:
+        """For each path, objects by the hubs that they reach, with a 1 for each linked pair."""
+        return [links.incidence for links in self.links(hubs)]
 
-    def incidence(self, hub: HubPath) -> sparse.csr_array:
-        """Objects by the hubs that they reach, with a 1 for each linked pair."""
-        if not hub.attribute and not hub.path.hops:
-            return sparse.eye_array(len(self), dtype=np.int8, format="csr")
-        return self.incidence_and_ids(hub)[0]
+    def links(self, hubs: Sequence[HubPath]) -> list[Links]:
+        """Each path's links. They are kept, and those still missing are fetched together."""
+        if self.itself in hubs and self.itself not in self._links:
+            self._links[self.itself] = Links(
+                sparse.eye_array(len(self), dtype=np.int8, format="csr"), self.ids
+            )
+        missing = [hub for hub in dict.fromkeys(hubs) if hub not in self._links]
+        self._links.update(fetching.fetch(self.store, self.label, self.ids, missing))
+        return [self._links[hub] for hub in hubs]
 
-    def incidence_and_ids(self, hub: HubPath) -> tuple[sparse.csr_array, np.ndarray]:
-        """`incidence`, and the id of each of its hubs."""
-        rows, hub_ids = self.ends(hub)
-        columns, reached = pd.factorize(hub_ids, sort=bool(hub.attribute))
-        if not hub.attribute:
-            by_key = self.store.arrays(f"SELECT __id FROM {hub.path.end.table} ORDER BY __key")["__id"]
-            order = np.argsort(pd.Index(by_key).get_indexer(reached))
-            columns, reached = np.argsort(order)[columns], reached[order]
-        ones = np.ones(len(rows), np.int8)
-        return sparse.csr_array((ones, (rows, columns)), shape=(len(self), len(reached))), reached
 
-    def ends(self, hub: HubPath) -> tuple[np.ndarray, np.ndarray]:
-        """Each linked pair of a hub path, in no set order: the object's position, and the hub's id."""
-        hub.path.check_size(self.store, self.label.rows)
-        ends = self.store.arrays(hub.ends(self.label.rows))
-        return self.rows_of(ends["x_id"]), ends["y_id"]
-
-    @cached_property
-    def _positions(self) -> pd.Index:
-        return pd.Index(self.ids)
+def check_repeats(study: Study, name: str, count: int, nanoseconds: float) -> None:
+    """Refuse too great a `count` for the argument `name`, such as trials, if each takes so long."""
+    what = f"{count:,} {name} on {len(study):,} objects"
+    workspace.check_time(what, count * nanoseconds, f"ask for fewer `{name}`", workspace.FEWER_OBJECTS)
 
 
 def _check_classes(label: Label, n: int, classes: pd.Index, numeric: bool) -> None:

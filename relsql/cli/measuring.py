@@ -17,9 +17,17 @@ from relsql.cli.common import (
     WhereOption,
     reading,
 )
-from relsql.cli.output import explain, print_frame
+from relsql.cli.output import explain, folded, print_frame
 
 commands = typer.Typer()
+
+SampleOption = Annotated[
+    float | None,
+    typer.Option(help="Study about this share of the objects, such as 0.1, drawn by whole hubs."),
+]
+
+# A table must fit a terminal. CSV and JSON have every column.
+_TABLE_COLUMNS = ["path", "n_linked", "n_y", "linkage", "autocorrelation", "effective_n"]
 
 
 class Rule(StrEnum):
@@ -36,6 +44,7 @@ def diagnose(
     hubs: HubsOption = None,
     trials: TrialsOption = 2000,
     rule: Annotated[Rule, typer.Option(help="How effective_n is estimated.")] = Rule.PERCENTILES,
+    sample: SampleOption = None,
     seed: SeedOption = 0,
     form: FormatOption = Format.TABLE,
 ) -> None:
@@ -47,7 +56,17 @@ def diagnose(
 
     with reading(database) as db:
         result = db.diagnose(
-            label, where=where, paths=paths, hubs=hubs, trials=trials, rule=rule.value, rng=seed
+            label,
+            where=where,
+            paths=paths,
+            hubs=hubs,
+            trials=trials,
+            rule=rule.value,
+            sample=sample,
+            rng=seed,
         )
-    print_frame(result, form)
+    shown = (
+        folded(result[_TABLE_COLUMNS].round(3).round({"effective_n": 0})) if form is Format.TABLE else result
+    )
+    print_frame(shown, form)
     explain(diagnosis_sentences(result), form)

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 Rows = Sequence[Sequence[Any]]
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
+_PATH_WIDTH = 26
 
 
 def notice(text: str) -> None:
@@ -33,6 +34,22 @@ def explain(paragraphs: Sequence[str], form: Format) -> None:
     for paragraph in paragraphs:
         text = textwrap.fill(_printable(paragraph), width, break_on_hyphens=False, break_long_words=False)
         print(f"\n{text}", file=sys.stdout if form is Format.TABLE else sys.stderr)
+
+
+def folded(frame: "pd.DataFrame") -> "pd.DataFrame":
+    """The frame for a table, where a long `path` goes on in further rows, after one of its bars."""
+    lines = frame.assign(path=frame["path"].map(_path_lines)).astype(object).explode("path")
+    lines.loc[lines.index.duplicated(), lines.columns != "path"] = None
+    return lines
+
+
+def _path_lines(path: str) -> list[str]:
+    lines = [""]
+    for part in re.split(r"(?<=\|)", path):
+        if lines[-1] and len(lines[-1] + part) > _PATH_WIDTH:
+            lines.append("  ")
+        lines[-1] += part
+    return lines
 
 
 def print_frame(frame: "pd.DataFrame", form: Format) -> None:

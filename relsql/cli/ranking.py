@@ -21,7 +21,8 @@ from relsql.cli.common import (
     WhereOption,
     reading,
 )
-from relsql.cli.output import explain, print_frame
+from relsql.cli.measuring import SampleOption
+from relsql.cli.output import explain, folded, print_frame
 
 commands = typer.Typer()
 
@@ -59,6 +60,7 @@ def rank(
     top: Annotated[
         int | None, typer.Option(min=1, help=f"Rows to print. By default {_TABLE_ROWS} of a table, else all.")
     ] = None,
+    sample: SampleOption = None,
     seed: SeedOption = 0,
     form: FormatOption = Format.TABLE,
 ) -> None:
@@ -82,6 +84,7 @@ def rank(
             method=method,
             correction=correction,
             alpha=alpha,
+            sample=sample,
             rng=seed,
         )
     is_table = form is Format.TABLE
@@ -101,6 +104,7 @@ def bias(
     hubs: HubsOption = None,
     trials: TrialsOption = 1000,
     adjusted: Annotated[bool, typer.Option(help="Also rank each trial by the test of `rank`.")] = True,
+    sample: SampleOption = None,
     seed: SeedOption = 0,
     form: FormatOption = Format.TABLE,
 ) -> None:
@@ -113,7 +117,14 @@ def bias(
 
     with reading(database) as db:
         result = db.selection_bias(
-            label, where=where, paths=paths, hubs=hubs, trials=trials, adjusted=adjusted, rng=seed
+            label,
+            where=where,
+            paths=paths,
+            hubs=hubs,
+            trials=trials,
+            adjusted=adjusted,
+            sample=sample,
+            rng=seed,
         )
-    print_frame(result, form)
+    print_frame(folded(result) if form is Format.TABLE else result, form)
     explain([*bias_sentences(result), *adjusted_bias_sentences(result)], form)

@@ -79,7 +79,8 @@ class Measuring(Base):
         """
         from relsql.analysis.diagnose import degrees
 
-        return degrees(*self._study(label, where, paths, hubs))
+        with self._study(label, where, paths, hubs) as studied:
+            return degrees(*studied)
 
     def diagnose(
         self,
@@ -90,6 +91,7 @@ class Measuring(Base):
         hubs: Names = None,
         trials: int = 2000,
         rule: "Rule" = "percentiles",
+        sample: float | None = None,
         rng: Rng = 0,
     ) -> "pd.DataFrame":
         """Linkage, autocorrelation and effective sample size of a label: a row a hub path, worst first.
@@ -97,8 +99,9 @@ class Measuring(Base):
         `effective_n` is the number of independent objects that the `n_linked` ones are worth, judged from the
         chi-square scores of `trials` random features on the path. `rule` matches those to theory at all
         "percentiles", or at the 5% "critical_value". `paths` replaces the default hub paths, and `hubs` adds
-        attributes whose values act as hubs.
+        attributes whose values act as hubs. `sample` is as in `rank`.
         """
         from relsql.analysis.diagnose import diagnose
 
-        return diagnose(*self._study(label, where, paths, hubs), trials, rule, rng)
+        with self._study(label, where, paths, hubs, sample, rng) as studied:
+            return diagnose(*studied, trials, rule, rng)

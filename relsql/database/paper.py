@@ -35,7 +35,8 @@ class Paper(Base):
         """
         from relsql.analysis.paper.noise_scores import effective_sizes
 
-        return effective_sizes(*self._study(label, where, paths, hubs), trials, rng)
+        with self._study(label, where, paths, hubs) as studied:
+            return effective_sizes(*studied, trials, rng)
 
     def random_scores(
         self,
@@ -53,7 +54,8 @@ class Paper(Base):
         """
         from relsql.analysis.paper.noise_scores import random_scores
 
-        return random_scores(*self._study(label, where, paths, hubs), trials, rng)
+        with self._study(label, where, paths, hubs) as studied:
+            return random_scores(*studied, trials, rng)
 
     def search_bias(
         self,
@@ -73,7 +75,8 @@ class Paper(Base):
         """
         from relsql.analysis.paper.noise_scores import search_bias
 
-        return search_bias(*self._study(label, where, paths, hubs), members, trials, rng)
+        with self._study(label, where, paths, hubs) as studied:
+            return search_bias(*studied, members, trials, rng)
 
     def permutation_test(
         self,
@@ -93,7 +96,8 @@ class Paper(Base):
         """
         from relsql.analysis.paper.permutation import permutation_test
 
-        return permutation_test(*self._study(label, where, paths, hubs), permutations, rng)
+        with self._study(label, where, paths, hubs) as studied:
+            return permutation_test(*studied, permutations, rng)
 
     def local_search(self, label: str, *, where: str | None = None, **search: Any) -> "pd.DataFrame":
         """The paper's search: a row for each family, with the member that has the highest chi-square.
@@ -182,7 +186,8 @@ class Paper(Base):
         """
         from relsql.analysis.paper.pseudosamples import check_pseudosamples
 
-        return check_pseudosamples(*self._study(label, where, paths, hubs), method, samples, rng)
+        with self._study(label, where, paths, hubs) as studied:
+            return check_pseudosamples(*studied, method, samples, rng)
 
     def attribute_permutation(
         self,

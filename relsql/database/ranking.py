@@ -28,6 +28,7 @@ class Ranking(Base):
         method: str = "p_value",
         correction: str = "holm",
         alpha: float = 0.05,
+        sample: float | None = None,
         rng: Rng = 0,
     ) -> "pd.DataFrame":
         """Rank features by p-values that hold on linked data: a row for each family, the best first.
@@ -47,11 +48,13 @@ class Ranking(Base):
         the result of `extract`. `feature_paths` may give their path, or a path for each of some. A column
         that hides a count, as a sum of sums does, can hold through that count alone.
 
-        `paths` and `hubs` add to the default hub paths.
+        `paths` and `hubs` add to the default hub paths. `sample` studies about that share of the objects,
+        drawn by whole hubs of the path with the highest linkage.
         """
         from relsql.analysis.paper.schemes import rank_by
         from relsql.analysis.ranking.search import Search
         from relsql.analysis.ranking.table import Options
+        from relsql.analysis.sample import Sample
 
         options = Options(correction=correction, alpha=alpha)
         search = Search(
@@ -64,6 +67,7 @@ class Ranking(Base):
             allow=allow,
             paths=paths,
             hubs=hubs,
+            sample=Sample(sample, rng),
         )
         with search.candidates(self._store, self.catalog, self._label(label, where)) as candidates:
             return rank_by(method, candidates, options, rng)
@@ -77,6 +81,7 @@ class Ranking(Base):
         hubs: Names = None,
         trials: int = 1000,
         adjusted: bool = True,
+        sample: float | None = None,
         rng: Rng = 0,
     ) -> "pd.DataFrame":
         """How often chi-square ranks each path's noise first: a row a hub path, and one for `self`.
@@ -86,7 +91,9 @@ class Ranking(Base):
         that a path wins, and `selected_shuffled` the same with the label shuffled afresh in each trial.
         `selected_adjusted` is the share when the test of `rank` picks the winner; `adjusted=False` leaves it
         out, and with it the cost of fitting the model. Without bias each is near one over the number of rows.
+        `sample` is as in `rank`.
         """
         from relsql.analysis.bias import selection_bias
 
-        return selection_bias(*self._study(label, where, paths, hubs), trials, rng, adjusted=adjusted)
+        with self._study(label, where, paths, hubs, sample, rng) as studied:
+            return selection_bias(*studied, trials, rng, adjusted=adjusted)

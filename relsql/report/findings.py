@@ -1,6 +1,9 @@
 """The results that a report shows, each with the command that repeats it."""
 
+import logging
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -66,6 +69,24 @@ class Findings:
     ranking: pd.DataFrame | str
 
 
+@contextmanager
+def _each_notice_once() -> Iterator[None]:
+    """Several analyses fit the same model, and would each say the same of it."""
+    logger, told = logging.getLogger("relsql"), set[str]()
+
+    def is_new(record: logging.LogRecord) -> bool:
+        new = record.getMessage() not in told
+        told.add(record.getMessage())
+        return new
+
+    logger.addFilter(is_new)
+    try:
+        yield
+    finally:
+        logger.removeFilter(is_new)
+
+
+@_each_notice_once()
 def gather(db: "Database", request: Request) -> Findings:
     label, study, seed = request.label, request.study, request.seed
     ranking: pd.DataFrame | str

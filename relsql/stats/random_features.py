@@ -43,12 +43,14 @@ class RandomModes:
         """`count` features, as linked objects by features. A tie goes either way at random."""
         n_linked, n_hubs = self._incidence.shape
         votes = self._incidence @ coins(n_hubs, count, rng)
-        return 2 * votes + coins(n_linked, count, rng) > self._degrees
+        votes += votes
+        votes += coins(n_linked, count, rng)
+        return votes > self._degrees
 
     def score(self, features: np.ndarray, labels: np.ndarray, n_classes: int | None) -> np.ndarray:
         """Chi-square of drawn features against the labels of all objects."""
         return chi_square(
-            features, labels if len(labels) == len(features) else labels[self.linked], n_classes
+            features, labels if len(labels) == len(features) else labels.take(self.linked, axis=0), n_classes
         )
 
 

@@ -1,10 +1,13 @@
 """Resampling of linked objects, and scores under the weights that it gives."""
 
+from functools import reduce
+
 import numpy as np
 from scipy import sparse
 from scipy.special import ndtri, pdtr
 
 from relsql.stats.scores import score_of_classes, score_of_sums
+from relsql.stats.tall import stretches
 
 # The values of a standard normal at which a Poisson count with mean 1 steps up.
 _POISSON_STEPS = ndtri(pdtr(np.arange(12), 1))
@@ -62,34 +65,54 @@ def weighted_scores(
     `weights` is samples by objects, and `features` objects by features. An object whose feature is NaN is
     left out of that feature's score.
     """
-    known = ~np.isnan(features)
     # Any known value serves to bring the sums near zero.
-    first = features[known.argmax(axis=0), np.arange(features.shape[1])]
-    values, known, weights = np.where(known, features - first, 0), known.astype(float), weights.astype(float)
-    if n_classes is not None and n_classes > 2:
-        members = [y == each for each in range(n_classes)]
-        sizes, totals = (
-            np.array([weights[:, rows] @ terms[rows] for rows in members]) for terms in (known, values)
-        )
-        return score_of_classes(sizes, totals, weights @ values**2)
-    label = np.subtract(y, y[0], dtype=float)
-    by_label = weights * label
-    feature_sums, label_sums = (
-        (weights @ values, weights @ values**2),
-        (by_label @ known, (by_label * label) @ known),
+    first = np.array([column[np.isnan(column).argmin()] for column in features.T])
+    classes = n_classes if n_classes is not None and n_classes > 2 else None
+    labels = y if classes else np.subtract(y, y[0], dtype=float)
+    parts = (
+        _weighted_sums(weights[:, rows].astype(float), features[rows] - first, labels[rows], classes)
+        for rows in stretches(len(y))
     )
-    return score_of_sums(weights @ known, feature_sums, label_sums, by_label @ values)
+    sums = reduce(np.add, parts)
+    if classes:
+        return score_of_classes(sums[:classes], sums[classes:-1], sums[-1])
+    return score_of_sums(sums[0], (sums[1], sums[2]), (sums[3], sums[4]), sums[5])
+
+
+def _weighted_sums(
+    weights: np.ndarray, features: np.ndarray, y: np.ndarray, classes: int | None
+) -> np.ndarray:
+    """The arguments of `score_of_classes` or, with no `classes`, of `score_of_sums`, along the first axis."""
+    known = ~np.isnan(features)
+    values, known = np.where(known, features, 0).astype(float, copy=False), known.astype(float)
+    squares = weights @ values**2
+    if classes:
+        members = [y == each for each in range(classes)]
+        return np.array(
+            [*(weights[:, rows] @ each[rows] for each in (known, values) for rows in members), squares]
+        )
+    by_label = weights * y
+    return np.array(
+        [
+            weights @ known,
+            weights @ values,
+            squares,
+            by_label @ known,
+            (by_label * y) @ known,
+            by_label @ values,
+        ]
+    )
 
 
 def split_by_hubs(hubs: np.ndarray, count: int, share: float, rng: np.random.Generator) -> np.ndarray:
     """Which objects are drawn, as draws by objects: whole hubs in random order, to about `share` of them."""
     sizes = np.bincount(hubs)
-    order = rng.permuted(np.tile(np.arange(len(sizes)), (count, 1)), axis=1)
-    drawn = np.empty(order.shape, bool)
-    np.put_along_axis(
-        drawn, order, np.cumsum(sizes[order], axis=1) - sizes[order] / 2 < share * len(hubs), axis=1
-    )
-    return drawn[:, hubs]
+    held_out, drawn = np.empty((count, len(hubs)), bool), np.empty(len(sizes), bool)
+    for row in held_out:
+        order = rng.permuted(np.arange(len(sizes)))
+        drawn[order] = np.cumsum(sizes[order]) - sizes[order] / 2 < share * len(hubs)
+        row[:] = drawn[hubs]
+    return held_out
 
 
 def equivalence_classes(scores: np.ndarray, draws: np.ndarray, confidence: float = 0.95) -> np.ndarray:

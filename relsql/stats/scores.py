@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from relsql.stats.tall import column_dots, inner, stretches
+
 Sums = tuple[np.ndarray, np.ndarray]
 
 
@@ -14,17 +16,20 @@ def chi_square(features: np.ndarray, labels: np.ndarray, n_classes: int | None) 
     """
     n = len(features)
     labels = labels.reshape(n, -1) if n else np.empty((0, 1), labels.dtype)
-    ones = _column_sums(features)
+    ones = column_sums(features)
     if n_classes is not None and n_classes > 2:
         width = features.shape[1]
-        cells = 2 * (labels + n_classes * np.arange(width)) + features
-        tables = np.bincount(cells.ravel(), minlength=2 * n_classes * width).reshape(width, n_classes, 2).T
+        starts, counts = n_classes * np.arange(width), np.zeros(2 * n_classes * width, np.int64)
+        for rows in stretches(n):
+            counts += np.bincount((2 * (labels[rows] + starts) + features[rows]).ravel(), None, len(counts))
+        tables = counts.reshape(width, n_classes, 2).T
         return score_of_classes(tables.sum(axis=0), tables[1], ones)
-    if n_classes is None:
-        labels = np.subtract(labels, labels[:1], dtype=np.float64)
-    total = _column_sums(labels)
-    squares = total if n_classes else _column_sums(labels * labels)
-    return score_of_sums(n, (ones, ones), (total, squares), _column_sums(features * labels))
+    if n_classes:
+        total = column_sums(labels)
+        return score_of_sums(n, (ones, ones), (total, total), column_sums(features * labels))
+    labels = np.subtract(labels, labels[:1], dtype=np.float64)
+    products = inner(labels, features)[0] if labels.shape[1] == 1 else column_dots(labels, features)
+    return score_of_sums(n, (ones, ones), (labels.sum(axis=0), column_dots(labels, labels)), products)
 
 
 def score_of_sums(n: np.ndarray | int, feature: Sums, label: Sums, products: np.ndarray) -> np.ndarray:
@@ -51,10 +56,8 @@ def _spread(n: np.ndarray | int, total: np.ndarray, squares: np.ndarray) -> np.n
     return np.where(spread > 1e-12 * squares, spread, np.nan)
 
 
-def _column_sums(values: np.ndarray) -> np.ndarray:
-    """Of floats, or of zeros and ones. Those are first added as bytes, 127 at a time, for speed."""
-    if values.dtype.kind == "f":
-        return values.sum(axis=0, dtype=np.float64)
+def column_sums(values: np.ndarray) -> np.ndarray:
+    """Of zeros and ones, which are first added as bytes, 127 at a time, for speed."""
     whole = len(values) - len(values) % 127
     as_bytes = values[:whole].view(np.int8) if values.itemsize == 1 else values[:whole]
     partial = as_bytes.reshape(127, whole // 127, values.shape[1]).sum(axis=0, dtype=np.int8)

@@ -7,6 +7,7 @@ from scipy import sparse
 from scipy.special import chdtrc
 
 from relsql.stats.scores import score_of_classes, score_of_sums
+from relsql.stats.tall import column_dots, inner
 
 # Up to this many classes, a dense product gives the sums in each class sooner than a sparse one.
 _FEW_CLASSES = 16
@@ -25,14 +26,14 @@ class Standardised:
     def of(cls, columns: np.ndarray) -> "Standardised":
         """From columns of about unit size, with NaN where a value is missing."""
         values = np.array(columns, np.float32, order="F")
-        missing = np.isnan(values)
-        n_known = len(values) - missing.sum(axis=0)
+        known = values == values
+        n_known = np.array([np.count_nonzero(column) for column in known.T], np.int64)
         divisor = np.maximum(n_known, 1).astype(np.float32)
-        np.copyto(values, 0, where=missing)
-        known = ~missing
+        # This zeroes NaN, which a product would keep, several times faster than a masked copy does.
+        np.multiply(values.view(np.int32), known, out=values.view(np.int32))
         values -= values.sum(axis=0) / divisor
         values *= known
-        spread = np.sqrt(np.square(values).sum(axis=0) / divisor)
+        spread = np.sqrt(column_dots(values, values) / divisor).astype(np.float32)
         values /= np.where(spread > 0, spread, 1)
         return cls(values, known, n_known, spread > 0)
 
@@ -45,7 +46,7 @@ class Standardised:
         squares = self.n_known * self.varies.astype(np.float64)
         if n_classes is None:
             centred = (labels - labels.mean()) / labels.std()
-            label_sums = np.stack([centred, centred**2]) @ self.known
+            label_sums = inner(np.stack([centred, centred**2]).T, self.known)
             feature_sums = np.zeros_like(squares), squares
             products = centred.astype(np.float32) @ self.values
             score = np.abs(score_of_sums(self.n_known, feature_sums, tuple(label_sums), products))

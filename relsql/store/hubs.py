@@ -1,5 +1,6 @@
 """Hub paths: the routes along which labelled objects may depend on each other."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -26,15 +27,30 @@ class HubPath:
     def y_type(self) -> str:
         return self.attribute.name if self.attribute else self.path.end.name
 
+    @property
+    def most_links(self) -> float:
+        """A bound on the rows of `ends`, where the catalog gives one."""
+        if not self.path.hops:
+            return math.inf if self.attribute and self.attribute.is_list else self.path.start.n_objects
+        first, *rest = self.path.hops
+        ways = 2 if first.direction == "both" else 1
+        return ways * first.link.n_links if all(hop.to_one for hop in rest) else math.inf
+
     def ends(self, xs: str) -> str:
         """SQL for the distinct `(x_id, y_id)`. Values are numbered in order, apart from objects' ids."""
         if not self.attribute:
             return self.path.ends(xs)
         value = f"unnest({self.attribute.column})" if self.attribute.is_list else self.attribute.column
+        values = f"SELECT __id AS id, {value} AS value FROM {self.path.start.table}"
+        members = (
+            f"SELECT id, value FROM ({values}) AS known SEMI JOIN ({xs}) AS xs USING (id) "
+            "WHERE value IS NOT NULL"
+        )
+        distinct = f"SELECT DISTINCT value FROM ({members}) AS members"
+        numbered = f"SELECT value, row_number() OVER (ORDER BY value) AS y_id FROM ({distinct}) AS levels"
         return (
-            "SELECT DISTINCT id AS x_id, dense_rank() OVER (ORDER BY value) AS y_id "
-            f"FROM (SELECT __id AS id, {value} AS value FROM {self.path.start.table}) AS members "
-            f"SEMI JOIN ({xs}) AS xs USING (id) WHERE value IS NOT NULL"
+            f"SELECT DISTINCT id AS x_id, y_id FROM ({members}) AS members "
+            f"JOIN ({numbered}) AS numbered USING (value)"
         )
 
 

@@ -10,7 +10,7 @@ from relsql import progress
 from relsql.analysis.paper.search import scores
 from relsql.analysis.paper.stand_ins import builder_on, spine, stand_in, with_read
 from relsql.analysis.paper.subjects import Subjects, values_of
-from relsql.analysis.study import Study
+from relsql.analysis.study import Study, check_repeats
 from relsql.arguments import Rng
 from relsql.errors import UsageError, at_least
 from relsql.features.aggregates.builder import Builder
@@ -47,6 +47,7 @@ def _permuted_scores(
     if read is None:
         raise UsageError(f"{feature} counts links, so it has no attribute to permute.")
     holders = study.store.arrow(_holders(study, hops, read))
+    check_repeats(study, "permutations", permutations, 100 * (len(holders) + len(study)))
     found = []
     with progress.task(f"Permuting {read}", permutations) as advance:
         for block in blocks(permutations, max(8 * len(holders), len(study), 2**24 // _COLUMNS)):

@@ -10,7 +10,7 @@ from relsql import progress
 from relsql.analysis.paper.search import scores
 from relsql.analysis.paper.stand_ins import all_hops, builder_on, spine, stand_in
 from relsql.analysis.paper.subjects import Subjects, values_of
-from relsql.analysis.study import Study
+from relsql.analysis.study import Study, check_repeats
 from relsql.arguments import Rng
 from relsql.errors import UsageError, at_least, one_of
 from relsql.features.aggregates.builder import Builder
@@ -30,7 +30,7 @@ class HubBootstrap:
     def __init__(self, study: Study, hubs: Sequence[HubPath], samples: int, rng: Rng) -> None:
         at_least("samples", samples, 20)
         self._study, self._samples, self._hubs = study, samples, [study.itself, *hubs]
-        self._incidences = [study.incidence(hub) for hub in self._hubs]
+        self._incidences = study.incidences(self._hubs)
         self._seeds = np.random.default_rng(rng).integers(2**62, size=len(self._hubs))
 
     def draws(self, values: np.ndarray) -> tuple[np.ndarray, list[str]]:
@@ -38,6 +38,10 @@ class HubBootstrap:
 
         A feature's own path is not enough: a movie's runtime may be clustered by studio.
         """
+        size = sum(
+            each.nnz + sum(each.shape) * 10 + len(values) * values.shape[1] / 2 for each in self._incidences
+        )
+        check_repeats(self._study, "samples", self._samples, size)
         by_path = np.empty((len(self._hubs), self._samples, values.shape[1]))
         with progress.task("Resampling hubs", by_path[:, :, 0].size) as advance:
             for draws, incidence, seed in zip(by_path, self._incidences, self._seeds, strict=True):
@@ -72,7 +76,8 @@ def _link_draws(subjects: Subjects, samples: int, rng: np.random.Generator) -> t
     with progress.task("Resampling links", samples * len(set(hops))) as advance:
         for hop in dict.fromkeys(hops):
             columns = [position for position, each in enumerate(hops) if each == hop]
-            incidence, hub_ids = study.incidence_and_ids(HubPath(_path(study, hop)))
+            [(incidence, hub_ids)] = study.links([HubPath(_path(study, hop))])
+            check_repeats(study, "samples", samples, 1000 * incidence.nnz)
             ends = incidence.nonzero()[0], hub_ids[incidence.nonzero()[1]]
             for block in blocks(samples * bool(incidence.nnz), 16 * incidence.nnz):
                 count = block.stop - block.start

@@ -8,8 +8,9 @@ import pyarrow as pa
 from scipy import sparse
 
 from relsql import progress
-from relsql.analysis.measures import hub_sides
-from relsql.analysis.study import Study
+from relsql.analysis.fetching import check_fetch
+from relsql.analysis.hub_measures import hub_sides
+from relsql.analysis.study import Study, check_repeats
 from relsql.arguments import Rng
 from relsql.errors import DataError, at_least
 from relsql.stats.pair_matrix import PairMatrix
@@ -21,6 +22,7 @@ from relsql.store.sql import formula
 
 # The work for each permutation grows with the square of the number of classes.
 MAX_CLASSES = 50
+_ROW_BYTES = 80
 
 _COLUMNS = ["path", "pairs", "measure", "autocorrelation", "null_mean", "null_95", "p_value"]
 # Where each sum stands in the Gram matrix of (1, value, value squared).
@@ -32,6 +34,7 @@ def permutation_test(study: Study, hubs: Sequence[HubPath], permutations: int, r
     if (study.n_classes or 0) > MAX_CLASSES:
         raise DataError(f"The permutation test takes at most {MAX_CLASSES} classes, not {study.n_classes}.")
     rows = []
+    study.links(hubs)
     for hub, stream in zip(hubs, np.random.default_rng(rng).spawn(len(hubs)), strict=True):
         pairs, values = _permuted_autocorrelations(study, hub, permutations, stream)
         null = pd.Series(values[1:])
@@ -45,9 +48,11 @@ def _permuted_autocorrelations(
     study: Study, hub: HubPath, permutations: int, rng: np.random.Generator
 ) -> tuple[int, np.ndarray]:
     """The number of pairs, and C' of the real label followed by that of each permutation."""
-    left, right = hub_sides(study.store, study.label, hub, study.classes is not None)
-    listed = measures.pair_blocks(left, right, formula("block_list"), symmetric=left == right)
-    matrix = _pair_matrix(study, study.store.arrays(listed))
+    with hub_sides(study, hub) as (_, left, right):
+        listed = measures.pair_blocks(left, right, formula("block_list"), symmetric=left == right)
+        matrix = _pair_matrix(study, _fetched(study, hub, listed))
+    cells = matrix.left.nnz + matrix.blocks.nnz + matrix.right.nnz
+    check_repeats(study, "permutations", permutations, (cells + 10 * len(study)) * (study.n_classes or 3))
     y = study.y if study.n_classes else study.y - np.median(study.y)
 
     def sums(labels: np.ndarray) -> np.ndarray:
@@ -63,6 +68,16 @@ def _permuted_autocorrelations(
         found = study.store.frame(formula("association", cells=cells)).set_index("x_attribute")
     values = found["contingency" if study.n_classes else "pearson"].reindex(range(permutations + 1))
     return int(found["pairs"].get(0, 0)), values.to_numpy(float, na_value=np.nan)
+
+
+def _fetched(study: Study, hub: HubPath, listed: str) -> dict[str, np.ndarray]:
+    """The rows of block_list.sql, which can far outnumber the links, and so are counted first."""
+    with study.store.temporary(listed) as name:
+        count = study.store.value(f"SELECT count(*) FROM {name}")
+        check_fetch(
+            study.store, f"The {count:,} pairs and groups through {hub.name}", count, _ROW_BYTES * count
+        )
+        return study.store.arrays(f"SELECT part, a, b, weight FROM {name}")
 
 
 def _pair_matrix(study: Study, listed: dict[str, np.ndarray]) -> PairMatrix:

@@ -8,13 +8,12 @@ import pyarrow as pa
 from scipy import sparse
 
 from relsql import progress
-from relsql.analysis.measures import record
+from relsql.analysis.hub_measures import linkage_and_pairs
 from relsql.analysis.paper.bootstrap import METHODS
-from relsql.analysis.study import Study
+from relsql.analysis.study import Study, check_repeats
 from relsql.arguments import Rng
 from relsql.errors import at_least, one_of
 from relsql.stats.resampling import hub_copies, link_pseudosample
-from relsql.store import measures
 from relsql.store.catalog import ObjectType
 from relsql.store.connection import Store
 from relsql.store.hubs import HubPath
@@ -34,8 +33,9 @@ def check_pseudosamples(
     one_of("method", method, METHODS)
     at_least("samples", samples, 2)
     rows = []
-    for hub, stream in zip(hubs, np.random.default_rng(rng).spawn(len(hubs)), strict=True):
-        incidence, hub_ids = study.incidence_and_ids(hub)
+    streams, fetched = np.random.default_rng(rng).spawn(len(hubs)), study.links(hubs)
+    check_repeats(study, "samples", samples, sum(2000 * each.incidence.nnz for each in fetched))
+    for hub, stream, (incidence, hub_ids) in zip(hubs, streams, fetched, strict=True):
         if not incidence.nnz:
             continue
         gauge, unchanged = _Gauge(study, hub, incidence, hub_ids), np.zeros(incidence.nnz, np.int64)
@@ -86,12 +86,11 @@ class _Gauge:
                 f"SELECT DISTINCT x_id, y_id FROM {name}",
                 f"SELECT DISTINCT x_id AS id, '' AS key FROM {name}",
             )
-            found = record(store, measures.linkage(ends, xs))
             label = Variable("label", "label", "DOUBLE", self._study.classes is not None)
             side = Side(ends, f"(SELECT DISTINCT x_id AS __id, label FROM {name})", [label])
-            pairs = record(store, measures.association(side, side, same_attribute=True))
-            found = {each: found[each] for each in ("n_linked", "n_y", "linkage_linked")}
-            found["autocorrelation"] = pairs["correlation"]
+            measured = linkage_and_pairs(store, ends, xs, side, side)
+            found = {each: measured[each] for each in ("n_linked", "n_y", "linkage_linked")}
+            found["autocorrelation"] = measured["correlation"]
             for end, (owner, terms) in self._summaries.items():
                 versions = f"(SELECT min({end}_original) AS __id FROM {name} GROUP BY {end}_id)"
                 if terms:

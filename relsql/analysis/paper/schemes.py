@@ -84,7 +84,7 @@ def _with_variances(candidates: Candidates, options: Options, rng: Rng) -> pd.Da
     parts: dict[str, np.ndarray] = {}
     for block in in_blocks(candidates.families()):
         columns = {name: position for position, name in enumerate(block.names) if name in shown}
-        values = block.values()[:, list(columns.values())]
+        values = block.values(columns.values())
         # A pseudosample that turns the association round counts against the feature.
         draws = bootstrap.draws(values)[0] * np.sign(scores(candidates.study, values))
         parts |= dict(zip(columns, draws.T, strict=True))

@@ -8,9 +8,10 @@ import pandas as pd
 from relsql import progress
 from relsql.analysis.ranking.family import Block, in_blocks
 from relsql.analysis.ranking.search import Candidates
-from relsql.analysis.study import Study
+from relsql.analysis.study import Study, check_repeats
 from relsql.arguments import Rng
 from relsql.errors import UsageError, at_least
+from relsql.stats import workspace
 from relsql.stats.resampling import split_by_hubs, weighted_scores
 from relsql.store.hubs import HubPath
 
@@ -25,7 +26,7 @@ def scores(study: Study, values: np.ndarray, weights: np.ndarray | None = None) 
 def local_search(candidates: Candidates) -> pd.DataFrame:
     rows = []
     for block in _blocks(candidates):
-        [signed] = scores(candidates.study, block.values())
+        [signed] = _block_scores(candidates.study, block)
         for family, span in zip(block.families, block.spans, strict=True):
             best, typical = span.start + _best(signed[span]), pd.Series(signed[span]).abs().mean()
             names = block.names[best], family.path_name, family.attribute
@@ -42,10 +43,11 @@ def split_scores(
     if not 0 < test_share < 1:
         raise UsageError(f"test_share must be between 0 and 1, not {test_share}.")
     study, frames, each_split = candidates.study, [], np.arange(splits)
+    check_repeats(study, "splits", splits, 10 * len(study) * candidates.columns)
+    workspace.check_memory(f"{splits:,} splits", 2 * splits * len(study), "ask for fewer `splits`")
     held_out = split_by_hubs(single_hubs(study, by), splits, test_share, np.random.default_rng(rng))
     for block in _blocks(candidates):
-        values = block.values()
-        train, test = scores(study, values, ~held_out), scores(study, values, held_out)
+        train, test = _block_scores(study, block, ~held_out), _block_scores(study, block, held_out)
         for family, span in zip(block.families, block.spans, strict=True):
             best = span.start + _best(train[:, span])
             trained = train[each_split, best]
@@ -63,7 +65,7 @@ def split_scores(
 
 def single_hubs(study: Study, by: HubPath) -> np.ndarray:
     """The number of each object's hub. An unlinked object has one to itself."""
-    incidence = study.incidence(by)
+    [incidence] = study.incidences([by])
     degrees = np.diff(incidence.indptr)
     if degrees.max() > 1:
         raise UsageError(
@@ -72,6 +74,10 @@ def single_hubs(study: Study, by: HubPath) -> np.ndarray:
     hubs = incidence.shape[1] + np.cumsum(degrees == 0) - 1
     hubs[degrees == 1] = incidence.indices
     return hubs
+
+
+def _block_scores(study: Study, block: Block, weights: np.ndarray | None = None) -> np.ndarray:
+    return np.hstack(block.in_groups(lambda _, values: scores(study, values, weights), len(study)))
 
 
 def _blocks(candidates: Candidates) -> Iterator[Block]:

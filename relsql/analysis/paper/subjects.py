@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from relsql.analysis.paper.search import local_search, scores
-from relsql.analysis.ranking.aggregates import as_series
+from relsql.analysis.ranking.aggregates import as_series, query_width
 from relsql.analysis.ranking.members import as_numbers
 from relsql.analysis.ranking.search import Search
 from relsql.analysis.study import Study
@@ -17,9 +17,10 @@ from relsql.arguments import listed
 from relsql.errors import UsageError
 from relsql.features.aggregates.builder import Builder
 from relsql.features.aggregates.tree import Feature
+from relsql.stats import workspace
 from relsql.store.catalog import Catalog
 from relsql.store.connection import Store
-from relsql.store.hubs import HubPath, hub_paths
+from relsql.store.hubs import HubPath
 from relsql.store.labels import Label
 
 
@@ -36,7 +37,11 @@ class Subjects:
     def scored(self) -> pd.DataFrame:
         [signed] = scores(self.study, self.values)
         return pd.DataFrame(
-            {"feature": self.names, "n_known": (~np.isnan(self.values)).sum(axis=0), "score": signed}
+            {
+                "feature": self.names,
+                "n_known": [np.count_nonzero(~np.isnan(each)) for each in self.values.T],
+                "score": signed,
+            }
         )
 
     def definitions(self, purpose: str) -> tuple[Builder, list[Feature]]:
@@ -51,8 +56,11 @@ def subjects(store: Store, catalog: Catalog, label: Label, search: Search) -> It
     features: Any = search.features
     if features is not None and not isinstance(features, str | list | tuple):
         with search.candidates(store, catalog, label) as candidates:
-            names, columns = zip(*(family.members[0] for family in candidates.families()), strict=True)
-            yield Subjects(candidates.study, candidates.hubs, list(names), np.column_stack(columns), None)
+            values, names = workspace.array((len(candidates.study), candidates.count), np.float32), []
+            for position, family in enumerate(candidates.families()):
+                values[:, position] = family.members[0].values()
+                names.append(family.members[0].name)
+            yield Subjects(candidates.study, candidates.hubs, names, values, None)
         return
     if features is None:
         with search.candidates(store, catalog, label) as candidates:
@@ -61,12 +69,12 @@ def subjects(store: Store, catalog: Catalog, label: Label, search: Search) -> It
     trees = [builder.parse(text) for text in dict.fromkeys(listed(features))]
     if not trees:
         raise UsageError("There is no feature to score. Name at least one.")
-    hubs = [
-        *hub_paths(catalog, label.type),
-        *hub_paths(catalog, label.type, listed(search.paths), search.hubs),
-    ]
-    values = values_of(builder, trees)
-    yield Subjects(Study.of(store, label), list(dict.fromkeys(hubs)), list(map(str, trees)), values, builder)
+    hubs = search.hub_paths(catalog, label)
+    with Study.of(store, label, hubs) as study:
+        values, width = workspace.array((len(study), len(trees)), np.float64), query_width(len(study))
+        for start in range(0, len(trees), width):
+            values[:, start : start + width] = values_of(builder, trees[start : start + width])
+        yield Subjects(study, hubs, list(map(str, trees)), values, builder)
 
 
 def values_of(builder: Builder, features: Sequence[Feature]) -> np.ndarray:

@@ -9,15 +9,16 @@ import pandas as pd
 import pyarrow as pa
 
 from relsql.analysis.ranking.family import Family, known_control
-from relsql.analysis.ranking.members import as_covariates, members, unknown
+from relsql.analysis.ranking.members import Member, as_covariates, members, unknown
 from relsql.features.aggregates import families
 from relsql.features.aggregates.builder import Builder
 from relsql.features.aggregates.tree import Aggregate, Compare, Feature, missing
+from relsql.stats import workspace
 from relsql.stats.mixed.covariates import count_columns
 from relsql.stats.mixed.model import Control
+from relsql.stats.tall import side_by_side
 
-# One query computes about this many cells, in at most this many columns.
-_QUERY_CELLS = 2**25
+# One query computes at most this many columns, and fewer where memory is short.
 _QUERY_COLUMNS = 400
 
 _AVERAGES = {"mean", "share"}
@@ -71,11 +72,16 @@ class Recipe:
 
 def computed(builder: Builder, recipes: Iterable[Recipe], n: int) -> Iterator[Family]:
     """Each recipe's family, for the `n` rows of `builder`."""
-    for batch in _batches(recipes, min(_QUERY_COLUMNS, _QUERY_CELLS // n)):
+    for batch in _batches(recipes, query_width(n)):
         features = list(dict.fromkeys(feature for recipe in batch for feature in recipe.features))
         yield from map(
             _Batch(dict(zip(features, builder.table(features).columns, strict=True))).family, batch
         )
+
+
+def query_width(n: int) -> int:
+    """How many features of `n` objects to fetch at once."""
+    return min(max(workspace.block_bytes() // 2 // (8 * n), 1), _QUERY_COLUMNS)
 
 
 def as_series(feature: Feature, column: pa.ChunkedArray) -> pd.Series:
@@ -102,7 +108,7 @@ class _Batch:
         if source.path.hops or not source.read:
             return Family(source.path, source.attribute, found, tuple(self._controls_of(recipe)))
         absent = unknown(self._series(recipe.searched[0]))
-        flag = (str(missing(source.read)), absent.astype(np.float32)) if absent.any() else None
+        flag = Member.of(str(missing(source.read)), absent) if absent.any() else None
         return Family(source.path, source.attribute, found, known_control(absent), flag)
 
     def _series(self, feature: Feature) -> pd.Series:
@@ -112,7 +118,7 @@ class _Batch:
         for features, build in ((recipe.counts, self._count_columns), (recipe.own, self._own_columns)):
             if features:
                 if features not in self._controls:
-                    self._controls[features] = Control(np.hstack(build(recipe), dtype=np.float32))
+                    self._controls[features] = Control(side_by_side(build(recipe)))
                 yield self._controls[features]
 
     def _count_columns(self, recipe: Recipe) -> list[np.ndarray]:

@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 from scipy.special import ndtri
-from threadpoolctl import ThreadpoolController
 
 from relsql import progress
 from relsql.analysis.ranking.structure import Group, Structure
@@ -15,7 +14,7 @@ from relsql.arguments import Rng
 from relsql.errors import DataError
 from relsql.stats.mixed.covariates import explained
 from relsql.stats.mixed.model import NullModel
-from relsql.stats.mixed.reml import fit_dependence
+from relsql.stats.mixed.reml import check_fit, fit_dependence
 
 MIN_OBJECTS = 20
 MIN_CLASS = 5
@@ -30,10 +29,6 @@ _TEST_SIMULATIONS = 2**23, 48, 256
 logger = logging.getLogger("relsql")
 
 
-# The matrix products are narrow. More threads gain little, and on a busy machine cost tenfold as they spin.
-one_thread = ThreadpoolController().wrap(limits=1, user_api="blas")
-
-
 class TooLittleData(DataError):
     """The labelled objects cannot support the model."""
 
@@ -43,43 +38,37 @@ class Dependence:
 
     def __init__(self, study: Study, structure: Structure, rng: Rng) -> None:
         self.study, self.structure = study, structure
-        self.covariates = structure.covariates()
-        _check_size(study, self.covariates)
+        _check_size(study, structure.covariates)
         fit_seed, test_seed = np.random.default_rng(rng).integers(2**62, size=2).tolist()
         fits, tests = (
             _simulations(len(study), *_FIT_SIMULATIONS),
             _simulations(len(study), *_TEST_SIMULATIONS),
         )
-        labels = {target: label for target, label in _targets(study) if not explained(label, self.covariates)}
+        labels = {
+            target: label for target, label in _targets(study) if not explained(label, structure.covariates)
+        }
         if not labels:
             raise TooLittleData(
                 f"Nothing is left to explain: {study.label.text} follows exactly from `given` and from the "
                 "numbers of links. Remove from `given` what the label is made of."
             )
+        check_fit(structure.shared_terms, structure.covariates, fits, len(labels))
         self.targets, self._models = list(labels), []
         with progress.task("Fitting the label's dependence", len(labels)) as advance:
             for label in labels.values():
                 covariance = fit_dependence(
-                    label, structure.shared_terms, structure.communities, self.covariates, fits, fit_seed
+                    label, structure.shared_terms, structure.communities, structure.covariates, fits, fit_seed
                 )
-                self._models.append(NullModel(label, covariance, self.covariates, tests, test_seed))
+                self._models.append(NullModel(label, covariance, structure.covariates, tests, test_seed))
                 advance(1)
         self._reduced: tuple[tuple[Group, ...], list[NullModel]] = (), self._models
 
     def models(self, without: tuple[Group, ...] = ()) -> list[NullModel]:
-        """The models, or the same without some covariates. They are large, so only the latest are kept."""
+        """The models, or the same without some covariates. Only the latest of those are kept."""
         if without and without != self._reduced[0]:
-            covariates = self.structure.covariates(without)
-            self._reduced = without, [model.with_fewer(covariates) for model in self._models]
+            span = self.structure.span(without)
+            self._reduced = without, [model.with_fewer(span) for model in self._models]
         return self._reduced[1] if without else self._models
-
-    def measured_by(self, column: np.ndarray) -> tuple[Group, ...]:
-        """The covariates that a column from outside merely restates, as a count of links does."""
-        if not column.any() or not explained(column, self.covariates):
-            return ()
-        groups = self.structure.groups
-        needed = (group for group in groups if not explained(column, self.structure.covariates([group])))
-        return tuple(needed) or tuple(groups)
 
 
 def _simulations(n: int, cells: int, fewest: int, most: int) -> int:

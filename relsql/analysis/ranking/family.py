@@ -1,19 +1,24 @@
 """Families of candidate features as arrays, in blocks of a bounded size. Nothing here reads the label."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TypeVar
 
 import numpy as np
 
 from relsql.analysis.ranking.members import Member
+from relsql.stats import workspace
 from relsql.stats.mixed.model import Control
 from relsql.store.paths import Path
 
 OUTSIDE = "(outside)"
 
-_BLOCK_CELLS = 2**23
 _MAX_BLOCK_MEMBERS = 2048
+# A larger block would save no time.
+_AMPLE_BYTES = 2**29
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,8 +52,12 @@ class Block:
     families: Sequence[Family]
 
     @cached_property
+    def members(self) -> list[Member]:
+        return [member for family in self.families for member in family.candidates]
+
+    @cached_property
     def names(self) -> list[str]:
-        return [name for family in self.families for name, _ in family.candidates]
+        return [member.name for member in self.members]
 
     @cached_property
     def spans(self) -> list[slice]:
@@ -56,21 +65,36 @@ class Block:
         stops = np.cumsum([len(family.candidates) for family in self.families]).tolist()
         return [slice(start, stop) for start, stop in zip([0, *stops], stops, strict=False)]
 
-    def values(self) -> np.ndarray:
-        """Objects by candidates, with NaN where a value is unknown."""
-        return np.array([values for family in self.families for _, values in family.candidates]).T
+    def values(self, columns: Iterable[int]) -> np.ndarray:
+        """Objects by these candidates, with NaN where a value is unknown."""
+        return np.array([self.members[column].values() for column in columns]).T
+
+    def in_groups(
+        self, work: Callable[[list[int], np.ndarray], Result], n: int, columns: Sequence[int] | None = None
+    ) -> list[Result]:
+        """Do `work` on the positions and values of a few candidates at a time: of all, or of `columns`."""
+        chosen = list(range(len(self.members)) if columns is None else columns)
+        groups = [chosen[group] for group in workspace.groups(n, len(chosen))]
+        return workspace.each(lambda group: work(group, self.values(group)), groups, n)
 
 
-def in_blocks(families: Iterable[Family]) -> Iterator[Block]:
-    """Gather families until they fill a block, which bounds memory whatever their number."""
+def in_blocks(families: Iterable[Family], n_models: int = 0) -> Iterator[Block]:
+    """Gather families until they fill a block, which bounds memory whatever their number.
+
+    Each of `n_models` will hold two more arrays as large as the controls.
+    """
     gathered: list[Family] = []
-    width = 0
+    controls: set[Control] = set()
+    width = size = 0
     for family in families:
         gathered.append(family)
         width += len(family.candidates)
-        if width >= min(_MAX_BLOCK_MEMBERS, _BLOCK_CELLS / len(family.members[0][1])):
+        size += sum(member.held for member in family.candidates)
+        size += (1 + 2 * n_models) * sum(each.columns.nbytes for each in set(family.controls) - controls)
+        controls.update(family.controls)
+        if width >= _MAX_BLOCK_MEMBERS or size >= min(workspace.block_bytes() // 2, _AMPLE_BYTES):
             yield Block(gathered)
-            gathered, width = [], 0
+            gathered, controls, width, size = [], set(), 0, 0
     if gathered:
         yield Block(gathered)
 

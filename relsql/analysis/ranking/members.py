@@ -1,8 +1,10 @@
 """The candidates that one column gives: itself, its splits at a few quantiles, or its common values."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 from datetime import datetime, timedelta
 from decimal import ROUND_CEILING, Context
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -14,8 +16,23 @@ MAX_VALUES = 30
 
 _EPOCH = datetime(1970, 1, 1)
 
-# A name, and a value for each object: true or false as 1 or 0, a number standardised, unknown as NaN.
-Member = tuple[str, np.ndarray]
+
+@dataclass(frozen=True)
+class Member:
+    """A candidate. `values` makes one for each object: true or false as 1 or 0, a number standardised,
+    unknown as NaN. A column's members share its arrays, whose bytes the first gives as `held`.
+    """
+
+    name: str
+    values: Callable[[], np.ndarray]
+    binary: bool = True
+    held: int = 0
+
+    @classmethod
+    def of(cls, name: str, values: np.ndarray) -> "Member":
+        """A true-or-false member, from its values."""
+        values = values.astype(np.float32, copy=False)
+        return cls(name, lambda: values, held=values.nbytes)
 
 
 def members(
@@ -27,13 +44,13 @@ def members(
         found = _values(name, column, max_values)
     else:
         found = _numeric(name, numbers, split, dates=column.dtype.kind == "M")
-    return list(found) or [(name, np.where(unknown(column), np.nan, 0).astype(np.float32))]
+    return list(found) or [Member.of(name, _blank(unknown(column)))]
 
 
 def as_covariates(column: pd.Series, max_values: int = MAX_VALUES) -> np.ndarray:
     """Objects by columns that adjust for this one: its candidates, and whether it is unknown."""
-    values = [values for _, values in members("", column, max_values=max_values)]
-    return np.nan_to_num(np.array([*values, unknown(column)], np.float32).T)
+    values = [member.values() for member in members("", column, max_values=max_values)]
+    return np.nan_to_num(np.array([*values, unknown(column)], np.float32).T, copy=False)
 
 
 def as_numbers(column: pd.Series) -> np.ndarray | None:
@@ -46,7 +63,7 @@ def as_numbers(column: pd.Series) -> np.ndarray | None:
     if column.dtype.kind not in "biuf":
         return None
     numbers = column.to_numpy(np.float64, na_value=np.nan)
-    return np.where(np.isfinite(numbers), numbers, np.nan)
+    return np.where(np.isinf(numbers), np.nan, numbers) if np.isinf(numbers).any() else numbers
 
 
 def unknown(column: pd.Series) -> np.ndarray:
@@ -54,27 +71,23 @@ def unknown(column: pd.Series) -> np.ndarray:
     return column.isna().to_numpy() if numbers is None else np.isnan(numbers)
 
 
-def is_binary(values: np.ndarray) -> bool:
-    """Whether a member is true or false. A standardised number has values below zero."""
-    return not (values < 0).any()
-
-
 def _numeric(name: str, numbers: np.ndarray, split: bool, *, dates: bool) -> Iterator[Member]:
     missing = np.isnan(numbers)
-    known = np.sort(numbers[~missing])
+    known = np.sort(numbers.compress(~missing))
     # The last digits of a sum depend on its order, so a constant may come with rounding error.
     if not len(known) or known[-1] - known[0] <= 1e-13 * max(-known[0], known[-1]):
         return
     if np.searchsorted(known, known[0], "right") == np.searchsorted(known, known[-1]):
-        yield name, _truth(numbers == known[-1], missing)
+        yield Member.of(name, (numbers == known[-1]) + _blank(missing))
         return
     scale = max(-known[0], known[-1])
     known_scaled = known / scale
-    yield name, ((numbers / scale - known_scaled.mean()) / known_scaled.std()).astype(np.float32)
+    standardised = ((numbers / scale - known_scaled.mean()) / known_scaled.std()).astype(np.float32)
+    yield Member(name, lambda: standardised, binary=False, held=standardised.nbytes + split * numbers.nbytes)
     if split:
         for cut in _cuts(known, rounded=not dates):
             constant = _EPOCH + timedelta(seconds=cut) if dates else cut + 0.0
-            yield f"{name} > {written(constant)}", _truth(numbers > cut, missing)
+            yield Member(f"{name} > {written(constant)}", partial(_above, numbers, cut, standardised))
 
 
 def _cuts(known: np.ndarray, *, rounded: bool) -> list[float]:
@@ -110,17 +123,29 @@ def _rounded(known: np.ndarray, quantile: float, noise: float) -> float:
 def _values(name: str, column: pd.Series, max_values: int) -> Iterator[Member]:
     codes, values = pd.factorize(column, sort=False)
     counts = np.bincount(codes[codes >= 0], minlength=len(values))
-    commonest = np.lexsort((np.asarray(values.astype(str), dtype=str), -counts))
+    by_name = pd.Index(np.asarray(values)).astype(str).argsort()
+    commonest = by_name[np.argsort(-counts[by_name], kind="stable")]
+    codes, blank = codes.astype(np.min_scalar_type(-len(values) - 1)), _blank(codes < 0)
     # The second of two values says nothing new.
     for code in commonest[: max_values if len(values) > 2 else max(len(values) - 1, 0)]:
         value = values[code]
-        yield (
+        yield Member(
             f"{name} = {written(value.item() if isinstance(value, np.generic) else value)}",
-            _truth(codes == code, codes < 0),
+            partial(_equal, codes, int(code), blank),
+            held=(codes.nbytes + blank.nbytes) * (code == commonest[0]),
         )
 
 
-def _truth(holds: np.ndarray, missing: np.ndarray) -> np.ndarray:
-    values = holds.astype(np.float32)
-    values[missing] = np.nan
+def _above(numbers: np.ndarray, cut: float, known: np.ndarray) -> np.ndarray:
+    values = known * 0
+    values += numbers > cut
     return values
+
+
+def _equal(codes: np.ndarray, code: int, blank: np.ndarray) -> np.ndarray:
+    return blank + (codes == code)
+
+
+def _blank(missing: np.ndarray) -> np.ndarray:
+    """0, or NaN where a value is missing. To add this is much faster than to assign through a mask."""
+    return np.array([0, np.nan], np.float32).take(missing.view(np.uint8))

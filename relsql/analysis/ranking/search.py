@@ -1,9 +1,9 @@
 """What `rank` is asked to search, and the objects, hub paths and families that this comes to."""
 
 import logging
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -15,6 +15,7 @@ from relsql.analysis.ranking.aggregates import Recipe, as_series, computed
 from relsql.analysis.ranking.family import Family
 from relsql.analysis.ranking.members import as_covariates
 from relsql.analysis.ranking.outside import Columns
+from relsql.analysis.sample import Sample
 from relsql.analysis.study import Study
 from relsql.arguments import Names, listed
 from relsql.errors import DataError, UsageError, one_of
@@ -39,13 +40,17 @@ class NoFeatures(UsageError):
 
 @dataclass(frozen=True)
 class Candidates:
-    """Each call of `families` computes all `count` of them afresh. `given` holds covariates as columns."""
+    """Each call of `families` computes all `count` of them afresh, from so many `columns`.
+
+    `given` holds covariates as columns.
+    """
 
     study: Study
     builder: Builder
     hubs: list[HubPath]
     given: list[np.ndarray]
     count: int
+    columns: int
     families: Callable[[], Iterator[Family]]
 
 
@@ -65,6 +70,7 @@ class Search:
     paths: Names = None
     hubs: Names = None
     labels: pa.Array | None = None
+    sample: Sample = field(default_factory=Sample)
 
     @contextmanager
     def candidates(self, store: Store, catalog: Catalog, label: Label) -> Iterator[Candidates]:
@@ -74,25 +80,39 @@ class Search:
                 label = stack.enter_context(self._narrowed(store, label, columns))
             elif self.feature_paths is not None:
                 raise UsageError("`feature_paths` says where the columns of `features` come from. Give both.")
-            study, builder = Study.of(store, label), Builder.for_label(store, catalog, label, self.allow)
+            hubs = self.hub_paths(catalog, label)
+            label = stack.enter_context(self.sample.of(store, label, hubs))
+            builder = Builder.for_label(store, catalog, label, self.allow)
             given = [builder.parse(text) for text in listed(self.given)]
-            families: Callable[[], Iterator[Family]]
             if columns:
                 origins = self._origins(builder, columns)
-                keys = store.arrow(f"SELECT key FROM ({label.rows}) ORDER BY key")["key"].to_pandas()
-                paths, families = list(origins.values()), partial(columns.families, pd.Index(keys), origins)
+                paths, width = list(origins.values()), len(origins)
             else:
                 found = builder.families(self.depth, self.include, self.exclude)
                 recipes = [Recipe(each) for each in found if each.path.hops or each.read not in given]
                 paths = [recipe.source.path for recipe in recipes]
-                families = partial(computed, builder, recipes, len(study))
+                width = sum(len(recipe.searched) for recipe in recipes)
+            hubs += _searched_hubs(store, label, hubs, filter(None, paths))
+            study = stack.enter_context(Study.of(store, label, hubs))
             if not paths:
                 raise NoFeatures(
                     f"There is no feature of {label.type.name} to rank. Widen `depth` or `include`, or "
                     "shorten `exclude` or `given`."
                 )
-            hubs = self._hub_paths(study, catalog, filter(None, paths))
-            yield Candidates(study, builder, hubs, _given_columns(builder, given), len(paths), families)
+            families: Callable[[], Iterator[Family]]
+            if columns:
+                keys = store.arrow(f"SELECT key FROM ({label.rows}) ORDER BY key")["key"].to_pandas()
+                families = partial(columns.families, pd.Index(keys), origins)
+            else:
+                families = partial(computed, builder, recipes, len(study))
+            yield Candidates(
+                study, builder, hubs, _given_columns(builder, given), len(paths), width, families
+            )
+
+    def hub_paths(self, catalog: Catalog, label: Label) -> list[HubPath]:
+        """The default hub paths, and those asked for."""
+        asked = hub_paths(catalog, label.type, listed(self.paths), self.hubs)
+        return list(dict.fromkeys([*hub_paths(catalog, label.type), *asked]))
 
     @contextmanager
     def _narrowed(self, store: Store, label: Label, columns: Columns) -> Iterator[Label]:
@@ -100,7 +120,7 @@ class Search:
         table = pa.table({"key": columns.keys} | ({} if self.labels is None else {"value": self.labels}))
         with store.registered(table) as name:
             strangers = store.rows(
-                f"SELECT key FROM {name} WHERE key NOT IN (SELECT __key FROM {label.type.table})"
+                f"SELECT given.key FROM {name} AS given ANTI JOIN {label.type.table} ON __key = given.key"
             )
             if strangers:
                 raise DataError(
@@ -136,22 +156,24 @@ class Search:
                 origins[name] = paths[text] if text else None
         return origins
 
-    def _hub_paths(self, study: Study, catalog: Catalog, searched: Iterable[Path]) -> list[HubPath]:
-        """The default hub paths, those asked for, and the searched paths that end in hubs of their own."""
-        start = study.label.type
-        hubs = [*hub_paths(catalog, start), *hub_paths(catalog, start, listed(self.paths), self.hubs)]
-        for path in dict.fromkeys(searched):
-            visited = [start.name, *(hop.end.name for hop in path.hops)]
-            if len(path.hops) > 1 and len(set(visited)) == len(visited) and HubPath(path) not in hubs:
-                if path.count_walks(study.store, study.label.rows) <= _MAX_HUB_WALKS:
-                    hubs.append(HubPath(path))
-                else:
-                    logger.warning(
-                        "%s has too many walks to be a hub path by default, so p-values on it may be too "
-                        "small. Name it in `paths`, or leave it out with `exclude`.",
-                        path,
-                    )
-        return list(dict.fromkeys(hubs))
+
+def _searched_hubs(
+    store: Store, label: Label, hubs: Sequence[HubPath], searched: Iterable[Path]
+) -> list[HubPath]:
+    """The searched paths that end in hubs of their own, and are not among `hubs`."""
+    found = []
+    for path in dict.fromkeys(searched):
+        visited, hub = [label.type.name, *(hop.end.name for hop in path.hops)], HubPath(path)
+        if len(path.hops) > 1 and len(set(visited)) == len(visited) and hub not in hubs:
+            if hub.most_links <= _MAX_HUB_WALKS or path.count_walks(store, label.rows) <= _MAX_HUB_WALKS:
+                found.append(hub)
+            else:
+                logger.warning(
+                    "%s has too many walks to be a hub path by default, so p-values on it may be too "
+                    "small. Name it in `paths`, or leave it out with `exclude`.",
+                    path,
+                )
+    return found
 
 
 def _given_columns(builder: Builder, given: list[Feature]) -> list[np.ndarray]:

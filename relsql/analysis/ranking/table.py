@@ -7,13 +7,14 @@ import pandas as pd
 from scipy.special import chdtri, ndtri
 
 from relsql import progress
-from relsql.analysis.ranking.dependence import Dependence, one_thread
+from relsql.analysis.ranking.dependence import MAX_CLASSES, Dependence
 from relsql.analysis.ranking.family import in_blocks
 from relsql.analysis.ranking.scoring import Row, score_block
 from relsql.analysis.ranking.search import Candidates
 from relsql.analysis.ranking.structure import Structure
 from relsql.arguments import Rng
 from relsql.errors import UsageError, one_of
+from relsql.stats import workspace
 from relsql.stats.p_values import CORRECTIONS, adjusted
 from relsql.stats.shrinkage import shrunk
 
@@ -24,6 +25,8 @@ COLUMNS = (
 
 # A feature is put down to shared hubs when its objects are worth less than this share of their number.
 _AT_RISK = 0.5
+# About what a column's members cost, for each object and model.
+_NANOSECONDS = 200
 
 
 @dataclass(frozen=True)
@@ -53,16 +56,18 @@ class Options:
             raise UsageError(f"alpha must be between 0 and 1, not {self.alpha}.")
 
 
-@one_thread
 def rank(candidates: Candidates, options: Options, rng: Rng) -> pd.DataFrame:
     """Fit the label's dependence once, then test each family against it."""
+    _check_time(candidates)
     structure = Structure(candidates.study, candidates.hubs, candidates.given, candidates.builder)
     dependence = Dependence(candidates.study, structure, rng)
     ordering, rows = METHODS[options.method], list[Row]()
     with progress.task("Testing features", candidates.count) as advance:
-        for block in in_blocks(candidates.families()):
+        for block in in_blocks(candidates.families(), len(dependence.targets)):
             rows += score_block(dependence, block, naive=ordering.naive)
             advance(len(block.families))
+            # Otherwise it would be held while the next is made.
+            del block
     frame = ordered(_completed(pd.DataFrame(rows), options), ordering)[COLUMNS.split()]
     label = dependence.study.label
     frame.attrs = {
@@ -75,6 +80,15 @@ def rank(candidates: Candidates, options: Options, rng: Rng) -> pd.DataFrame:
         "alpha": options.alpha,
     }
     return frame
+
+
+def _check_time(candidates: Candidates) -> None:
+    n, models = len(candidates.study), min(candidates.study.n_classes or 1, MAX_CLASSES)
+    what = f"Testing {candidates.count:,} families on {n:,} objects"
+    each = _NANOSECONDS * candidates.columns * n * (1 if models == 2 else models)
+    workspace.check_time(
+        what, each, "search less with `depth`, `include` or `exclude`", workspace.FEWER_OBJECTS
+    )
 
 
 def _completed(frame: pd.DataFrame, options: Options) -> pd.DataFrame:

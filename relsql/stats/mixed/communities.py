@@ -12,7 +12,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
-from relsql.stats.mixed.covariance import Term, column_dots
+from relsql.stats.mixed.covariance import Term
+from relsql.stats.tall import column_dots
 
 _MAX_SCALES = 8
 # An object or hub belongs only to communities that hold this share of it, which keeps the terms sparse.
@@ -28,13 +29,18 @@ class Communities:
 
     def __init__(self, incidence: sparse.csr_array) -> None:
         self._incidence = incidence
-        self._to_hubs, self._to_objects = _averaging(incidence.T.tocsr()), _averaging(incidence)
 
     def matter(self, residuals: np.ndarray) -> bool:
         """Whether the first residual varies more between communities than the others, which are simulated."""
         # The transposed walk, since a residual is summed against features and not averaged like one.
+        incidence = self._incidence
+        sizes = np.bincount(incidence.indices, minlength=incidence.shape[1]).astype(np.float32)
+        to_hubs = _averaging(incidence).astype(np.float32).T
+        to_objects = sparse.csr_array(
+            (1 / sizes[incidence.indices], incidence.indices, incidence.indptr), incidence.shape
+        )
         for _ in range(3):
-            residuals = self._to_hubs.T @ (self._to_objects.T @ residuals)
+            residuals = to_objects @ (to_hubs @ residuals)
         observed, *simulated = column_dots(residuals, residuals)
         return bool(
             observed
@@ -45,9 +51,10 @@ class Communities:
     def terms(self) -> list[Term]:
         """A term for each scale. An object belongs to the communities of those that it shares a hub with."""
         n, terms = self._incidence.shape[0], []
+        to_hubs, to_objects = _averaging(self._incidence.T.tocsr()), _averaging(self._incidence)
         for community in _merged(self._incidence):
             members = sparse.csr_array((np.ones(n), (np.arange(n), community)))
-            terms.append(Term.of(_pruned(self._to_objects @ _pruned(self._to_hubs @ members))))
+            terms.append(Term.of(_pruned(to_objects @ _pruned(to_hubs @ members))))
         return [term for term in terms if term.shared.nnz]
 
 

@@ -3,22 +3,15 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import compress
+from itertools import compress, pairwise
 
 import numpy as np
 from scipy import sparse
 
+from relsql.stats.tall import by_rows, column_dots, stretches
+
 # A term does not matter if its largest hub adds less than this share of the private variance.
 _NEGLIGIBLE = 0.02
-_ROWS_A_SUM = 4096
-
-
-def column_dots(left: np.ndarray, right: np.ndarray) -> np.ndarray:
-    """Each column's dot product. Summed in one run, single precision would drift by percents."""
-    total = np.zeros(left.shape[1])
-    for start in range(0, len(left), _ROWS_A_SUM):
-        total += np.einsum("ij,ij->j", left[start : start + _ROWS_A_SUM], right[start : start + _ROWS_A_SUM])
-    return total
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +33,7 @@ class Term:
         squares = incidence.astype(np.float64).power(2).sum(axis=1)
         shared = incidence[:, np.flatnonzero(sizes > 1)].astype(np.float64)
         shared.sort_indices()
+        shared.indices, shared.indptr = sparse.safely_cast_index_arrays(shared)
         shared.data /= np.repeat(np.sqrt(squares), np.diff(shared.indptr))
         return cls(shared, np.maximum(1 - shared.power(2).sum(axis=1), 0), int(np.count_nonzero(sizes)))
 
@@ -66,18 +60,21 @@ class Term:
         """Whether any object has two shared hubs."""
         return bool(np.diff(self.shared.indptr).max() > 1)
 
-    def times(self, columns: np.ndarray) -> np.ndarray:
-        """`Z Z' columns`."""
-        return self.shared @ (self.shared.T @ columns) + self.private[:, None] * columns
+    def times(self, column: np.ndarray) -> np.ndarray:
+        """`Z Z' column`."""
+        return self.shared @ (self.shared.T @ column) + self.private * column
 
     def squares(self, columns: np.ndarray) -> np.ndarray:
         """`|Z' c|^2` for each column c, in the columns' own precision."""
         sums = (self._single if columns.dtype == np.float32 else self.shared).T @ columns
-        return column_dots(sums, sums) + self.private.astype(columns.dtype) @ np.square(columns)
+        total, private = column_dots(sums, sums), self.private.astype(columns.dtype)
+        for rows in stretches(len(columns)):
+            total += private[rows] @ np.square(columns[rows])
+        return total
 
     @cached_property
     def _single(self) -> sparse.csr_array:
-        return self.shared.astype(np.float32)
+        return _with_data(self.shared, self.shared.data.astype(np.float32))
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,10 +90,18 @@ class Covariance:
         return np.sum([t * term.private for t, term in zip(self.variances, self.terms, strict=True)], axis=0)
 
     @cached_property
-    def shared(self) -> sparse.csr_array:
-        """All hubs side by side, so that `S = diag(private) + shared shared'`."""
-        parts = [t**0.5 * term.shared for t, term in zip(self.variances, self.terms, strict=True)]
-        return sparse.hstack(parts, format="csr")
+    def links(self) -> int:
+        return sum(term.shared.nnz for term in self.terms)
+
+    def hubs(self, chosen: np.ndarray) -> sparse.csr_array:
+        """Some columns of H, the matrix of all terms' hubs, where `S = diag(private) + H H'`."""
+        ascending = np.sort(chosen)
+        ends = np.cumsum([0, *(term.shared.shape[1] for term in self.terms)])
+        parts = [sparse.csr_array((len(self.private), 0))]
+        for t, term, (start, stop) in zip(self.variances, self.terms, pairwise(ends), strict=True):
+            if len(own := ascending[slice(*ascending.searchsorted([start, stop]))]):
+                parts.append(t**0.5 * term.shared[:, own - start])
+        return sparse.hstack(parts, format="csr")[:, ascending.searchsorted(chosen)]
 
     def trimmed(self) -> "Covariance":
         """The same without terms too small to matter, each of which would slow every solve."""
@@ -106,18 +111,37 @@ class Covariance:
 
     def times(self, columns: np.ndarray) -> np.ndarray:
         """`S columns`, in the columns' own precision."""
-        shared = self._single if columns.dtype == np.float32 else self.shared
+        shared = self._single if columns.dtype == np.float32 else self._double
+        columns = columns if columns.flags.c_contiguous else by_rows(columns, columns.dtype.type)
         product = shared @ (shared.T @ columns)
-        product += self.private[:, None].astype(columns.dtype) * columns
+        private = self.private.astype(columns.dtype)
+        for rows in stretches(len(columns)):
+            product[rows] += private[rows, None] * columns[rows]
         return product
 
     def simulate(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """`count` normal labels with this covariance, as columns."""
-        n, n_hubs = self.shared.shape
-        own = rng.standard_normal((n, count), np.float32)
-        own *= np.sqrt(self.private, dtype=np.float32)[:, None]
-        return own + self._single @ rng.standard_normal((n_hubs, count), np.float32)
+        n, n_hubs = self._single.shape
+        labels = rng.standard_normal((n, count), np.float32)
+        labels *= np.sqrt(self.private, dtype=np.float32)[:, None]
+        labels += self._single @ rng.standard_normal((n_hubs, count), np.float32)
+        return labels
 
     @cached_property
     def _single(self) -> sparse.csr_array:
-        return self.shared.astype(np.float32)
+        return self._side_by_side(np.float32)
+
+    @cached_property
+    def _double(self) -> sparse.csr_array:
+        return self._side_by_side(np.float64)
+
+    def _side_by_side(self, dtype: type) -> sparse.csr_array:
+        parts = [
+            _with_data(term.shared, (t**0.5 * term.shared.data).astype(dtype, copy=False))
+            for t, term in zip(self.variances, self.terms, strict=True)
+        ]
+        return sparse.hstack(parts, format="csr")
+
+
+def _with_data(matrix: sparse.csr_array, data: np.ndarray) -> sparse.csr_array:
+    return sparse.csr_array((data, matrix.indices, matrix.indptr), matrix.shape)

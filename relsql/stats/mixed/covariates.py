@@ -1,6 +1,11 @@
 """Columns that describe how an object is linked. Aggregates of pure noise follow them, and so may a label."""
 
+from collections.abc import Sequence
+
 import numpy as np
+
+from relsql.stats import workspace
+from relsql.stats.tall import inner, subtract
 
 # Under this many hubs, a path's hubs cannot spare more than one covariate, nor estimate a variance alone.
 FEW_HUBS = 10
@@ -17,10 +22,11 @@ def count_columns(counts: np.ndarray, units: int) -> np.ndarray:
     It has the count, its logarithm and that squared, and steps after 0, after 1 and at quantiles.
     """
     if units < FEW_HUBS:
-        return np.column_stack([counts, counts > 0])
+        return np.array([counts, counts > 0], np.float32).T
     logs, bins = np.log1p(counts), min(units // _UNITS_A_STEP, _MAX_STEPS)
     cuts = np.unique([0, 1, *np.sort(counts)[np.arange(1, bins) * len(counts) // max(bins, 1)]])
-    return np.column_stack([counts, logs, logs**2, counts[:, None] > cuts[cuts < counts.max()]])
+    steps = (counts > cut for cut in cuts[cuts < counts.max()])
+    return np.array([counts, logs, logs**2, *steps], np.float32).T
 
 
 def hub_size_columns(sizes: np.ndarray, n_hubs: int) -> np.ndarray:
@@ -34,26 +40,64 @@ def hub_size_columns(sizes: np.ndarray, n_hubs: int) -> np.ndarray:
     return columns
 
 
-def new_directions(columns: np.ndarray, basis: np.ndarray) -> np.ndarray:
-    """An orthonormal basis for what `columns` add to the orthonormal `basis`, which spans the constant."""
-    columns = np.array(columns, np.float64, order="F")
-    columns = columns[:, np.ptp(columns, axis=0) > 0]
-    columns -= columns.mean(axis=0)
-    columns /= np.linalg.norm(columns, axis=0)
-    columns -= basis @ (basis.T @ columns)
-    values, vectors = np.linalg.eigh(columns.T @ columns)
-    kept = values > _EXPLAINED
-    return columns @ (vectors[:, kept] / np.sqrt(values[kept]))
+def new_directions(columns: np.ndarray, basis: np.ndarray, span: np.ndarray | None = None) -> np.ndarray:
+    """An orthonormal basis for what `columns` add to the orthonormal `basis`, which spans the constant.
+
+    With `span`, it is what they add to `basis @ span`.
+    """
+    columns = _unit(columns).astype(basis.dtype, copy=False)
+    along = inner(basis, columns)
+    subtract(columns, basis, along if span is None else span @ (span.T @ along))
+    return _orthonormal(columns).astype(basis.dtype, copy=False)
 
 
 def with_intercept(n: int, *groups: np.ndarray) -> np.ndarray:
     """An orthonormal basis for the constant and these groups of columns."""
-    basis = np.full((n, 1), n**-0.5)
+    basis, width = workspace.array((n, 1 + sum(each.shape[1] for each in groups)), np.float64), 1
+    basis[:, 0] = n**-0.5
     for columns in groups:
-        basis = np.hstack([basis, new_directions(columns, basis)])
-    return basis
+        added = new_directions(columns, basis[:, :width])
+        basis[:, width : width + added.shape[1]] = added
+        width += added.shape[1]
+    return basis[:, :width]
 
 
 def explained(column: np.ndarray, basis: np.ndarray) -> bool:
     """Whether a column lies in the span of an orthonormal basis that spans the constant."""
     return not new_directions(column[:, None], basis).size
+
+
+def coordinates(columns: np.ndarray, basis: np.ndarray) -> np.ndarray:
+    """Columns that lie in the span of `with_intercept`'s basis, in terms of it, once centred and scaled."""
+    return inner(basis, _unit(columns))
+
+
+def span_of(width: int, groups: Sequence[np.ndarray]) -> np.ndarray:
+    """`with_intercept`, for groups that are given by their `coordinates`, and in those terms itself."""
+    span = np.eye(width, 1)
+    for columns in groups:
+        span = np.hstack([span, beyond(columns, span)])
+    return span
+
+
+def beyond(columns: np.ndarray, span: np.ndarray) -> np.ndarray:
+    """`new_directions`, in `coordinates`."""
+    return _orthonormal(columns - span @ (span.T @ columns))
+
+
+def _unit(columns: np.ndarray) -> np.ndarray:
+    """The columns that vary, with mean 0 and length 1."""
+    rows = np.array(columns.T, np.float64, order="C")
+    if not (varies := np.ptp(rows, axis=1) > 0).all():
+        rows = rows[varies]
+    rows -= rows.mean(axis=1, keepdims=True)
+    rows /= np.sqrt(np.vecdot(rows, rows))[:, None]
+    return rows.T
+
+
+def _orthonormal(columns: np.ndarray) -> np.ndarray:
+    """A basis for what is left of columns that had length 1."""
+    rows = columns.T.astype(np.float64, copy=False)
+    values, vectors = np.linalg.eigh(rows @ rows.T)
+    kept = values > _EXPLAINED
+    return ((vectors[:, kept] / np.sqrt(values[kept])).T @ rows).T

@@ -15,15 +15,17 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import log_ndtr, stdtr
 
-from relsql.stats.mixed.covariance import Covariance, Term, column_dots
+from relsql.stats import workspace
+from relsql.stats.mixed.covariance import Covariance, Term
 from relsql.stats.mixed.covariates import new_directions
 from relsql.stats.mixed.sandwich import sandwich
-from relsql.stats.mixed.solver import Precision
+from relsql.stats.mixed.solver import Precision, Projection
+from relsql.stats.scores import column_sums
+from relsql.stats.tall import column_dots, inner, side_by_side, stretches
 
-_LABEL_TOLERANCE = 1e-6
 # A feature of which the covariates leave less than this share, such as a sum of years, only restates them.
 _LEAST_LEFT = 1e-3
-_KEPT_CONTROL_CELLS = 2**24
+_SIMULATIONS_A_DRAW = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,7 +36,7 @@ class Control:
 
     @cached_property
     def key(self) -> bytes:
-        return sha1(np.ascontiguousarray(self.columns).data, usedforsecurity=False).digest()
+        return sha1(np.ascontiguousarray(self.columns.T).data, usedforsecurity=False).digest()
 
 
 @dataclass(frozen=True)
@@ -62,23 +64,33 @@ class NullModel:
     ) -> None:
         self.label, self.covariance = label, covariance
         self._simulations, self._seed = simulations, seed
-        self._adjust_for(covariates, Precision(covariance, covariates[:, :0]).times(covariates))
+        weighted = workspace.array(covariates.shape, np.float32)
+        Precision(covariance, covariates[:, :0]).times(covariates, out=weighted)
+        self._adjust_for(Projection(covariates, weighted), Precision(covariance, covariates), None)
 
-    def with_fewer(self, covariates: np.ndarray) -> "NullModel":
-        """The same label and variances, with covariates that lie in the span of these."""
+    def with_fewer(self, span: np.ndarray) -> "NullModel":
+        """The same label and variances, with the covariates `covariates @ span`. No large array is copied."""
         model = copy(self)
-        model._adjust_for(covariates, self._weighted @ (self._basis.T @ covariates))
+        model._adjust_for(self._projection.within(span), self._precision.within(span), span)
         return model
 
-    def _adjust_for(self, covariates: np.ndarray, weighted: np.ndarray) -> None:
-        """`weighted` is the inverse of S times the covariates."""
-        self._basis, self._weighted = covariates, weighted.astype(np.float32)
-        exact = Precision(self.covariance, covariates, _LABEL_TOLERANCE)
-        self._residual = exact.times(self.label[:, None]).astype(np.float32)
-        self._covariates, self._coefficients = _projection(covariates, weighted)
-        self._precision = Precision(self.covariance, self._covariates)
+    def _adjust_for(self, projection: Projection, precision: Precision, span: np.ndarray | None) -> None:
+        self._projection, self._precision, self._span = projection, precision, span
+        self._residual = precision.times_closely(self.label).astype(np.float32)
         self._solved: dict[bytes, tuple[np.ndarray, np.ndarray]] = {}
         self._null_residuals: np.ndarray | None = None
+
+    def prepare(self, settings: Sequence[Setting], *, exact: bool, keep: int = 0) -> None:
+        """Do at once the solves that tests in these settings share. Threads may then run those tests.
+
+        Earlier controls are dropped once they take more than `keep` bytes.
+        """
+        wanted = {control.key for setting in settings for control in setting.controls}
+        if sum(2 * columns.nbytes for columns, _ in self._solved.values()) > keep:
+            self._solved = {key: pair for key, pair in self._solved.items() if key in wanted}
+        self._solve_controls(settings)
+        if not exact:
+            self._simulated()
 
     def test(self, features: np.ndarray, settings: Sequence[Setting], *, exact: bool) -> Scores:
         """Test standardised columns, each in its own setting.
@@ -91,9 +103,7 @@ class NullModel:
         if exact:
             information = column_dots(left, self._precision.times(left))
         else:
-            if self._null_residuals is None:
-                self._null_residuals = self._simulated()
-            null_scores = self._null_residuals.T @ left
+            null_scores = inner(self._simulated(), left)
             information = column_dots(null_scores, null_scores) / self._simulations
         information = np.where(testable, information, np.nan)
         score = products.sum(axis=0, dtype=np.float64)
@@ -103,63 +113,69 @@ class NullModel:
         z = score / np.sqrt(variance)
         log_p = np.log(2) + log_ndtr(-np.abs(z))
         if not exact:
-            tail = 2 * stdtr(self._simulations, -np.abs(score) / np.sqrt(information))
-            log_p = np.maximum(log_p, np.log(np.maximum(tail, np.finfo(float).tiny)))
+            log_p = np.maximum(log_p, self._log_tail(score, information))
         return Scores(z, log_p, score / information, np.sqrt(variance) / information)
 
+    def least_log_p(self, features: np.ndarray, rows: np.ndarray) -> np.ndarray:
+        """What `test`, when not exact and with no controls, can at the least give as `log_p`.
+
+        The features are true or false, and known on `rows` alone. With no covariate to remove and no
+        sandwich, this costs a small part of a test.
+        """
+        null, means = self._simulated(), (column_sums(features) / max(len(rows), 1)).astype(np.float32)
+        scores = np.zeros((1 + self._simulations, features.shape[1]))
+        for part in stretches(len(rows)):
+            centred = features[part] - means
+            scores[:1] += self._residual[rows[part]].T @ centred
+            scores[1:] += null.take(rows[part], axis=0).T @ centred
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return self._log_tail(scores[0], np.square(scores[1:]).mean(axis=0))
+
+    def _log_tail(self, score: np.ndarray, information: np.ndarray) -> np.ndarray:
+        tail = 2 * stdtr(self._simulations, -np.abs(score) / np.sqrt(information))
+        return np.log(np.maximum(tail, np.finfo(float).tiny))
+
     def _simulated(self) -> np.ndarray:
-        rng, count = np.random.default_rng(self._seed), self._simulations
-        residuals = np.empty((len(self.label), count), np.float32)
-        for start in range(0, count, 16):
-            simulated = self.covariance.simulate(min(16, count - start), rng)
-            residuals[:, start : start + 16] = self._precision.times(simulated)
-        return residuals
+        """P times labels that are simulated from the model."""
+        if self._null_residuals is None:
+            rng, count = np.random.default_rng(self._seed), self._simulations
+            labels = workspace.array((len(self.label), count), np.float32, "C")
+            for start in range(0, count, _SIMULATIONS_A_DRAW):
+                part = labels[:, start : start + _SIMULATIONS_A_DRAW]
+                part[:] = self.covariance.simulate(part.shape[1], rng)
+            self._null_residuals = self._precision.times(labels, out=labels)
+        return self._null_residuals
 
     def _adjusted(self, features: np.ndarray, settings: Sequence[Setting]) -> tuple[np.ndarray, np.ndarray]:
         """Each feature less its generalised least-squares fit, and that times the label's residual."""
-        self._solve_controls([control for setting in settings for control in setting.controls])
-        left = np.array(features, order="C")
-        residuals = []
+        self._solve_controls(settings)
+        left, products = np.array(features, order="F"), np.empty(features.shape, np.float32, order="F")
         for controls, run in _runs([setting.controls for setting in settings]):
             residual = self._residual
             if controls:
-                columns, solved = map(
-                    np.hstack, zip(*(self._solved[each.key] for each in controls), strict=True)
-                )
-                columns, coefficients = _projection(columns, solved)
-                left[:, run] -= columns @ (coefficients.T @ left[:, run])
-                residual = residual - coefficients @ (columns.T @ residual)
-            residuals.append((run, residual))
-        products = self._covariates @ (self._coefficients.T @ left)
-        left -= products
-        for run, residual in residuals:
-            np.multiply(left[:, run], residual, out=products[:, run])
+                pairs = [self._solved[each.key] for each in controls]
+                columns, solved = pairs[0] if len(pairs) == 1 else map(side_by_side, zip(*pairs, strict=True))
+                projection, residual = Projection(columns, solved, 1e-5), residual.copy()
+                projection.remove(left[:, run])
+                projection.remove_from_weighted(residual)
+            products[:, run] = residual
+        self._projection.remove(left)
+        products *= left
         return left, products
 
-    def _solve_controls(self, controls: Sequence[Control]) -> None:
+    def _solve_controls(self, settings: Sequence[Setting]) -> None:
         """Have each control's new directions, and P times them, at hand."""
-        wanted = {control.key: control for control in controls}
-        if sum(columns.size for columns, _ in self._solved.values()) > _KEPT_CONTROL_CELLS:
-            self._solved = {key: pair for key, pair in self._solved.items() if key in wanted}
-        new = {
-            key: new_directions(control.columns, self._basis).astype(np.float32)
-            for key, control in wanted.items()
-            if key not in self._solved
-        }
-        if new:
-            solved = self._precision.times(np.hstack(list(new.values())))
-            parts = np.hsplit(solved, np.cumsum([columns.shape[1] for columns in new.values()])[:-1])
-            self._solved |= {key: (new[key], part) for key, part in zip(new, parts, strict=True)}
-
-
-def _projection(columns: np.ndarray, weighted: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The columns, and the weights whose product with a vector gives its coefficients on them.
-
-    The product is not made symmetric, so the columns are removed exactly though `weighted` is approximate.
-    """
-    cutoff = 1e-10 if columns.dtype == np.float64 else 1e-5
-    inverse = np.linalg.pinv((columns.T @ weighted).astype(np.float64), cutoff).astype(weighted.dtype)
-    return columns.astype(np.float32, copy=False), (weighted @ inverse).astype(np.float32, copy=False)
+        wanted = {each.key: each for setting in settings for each in setting.controls}
+        if new := [control for key, control in wanted.items() if key not in self._solved]:
+            basis = self._projection.covariates
+            directions = workspace.each(
+                lambda control: new_directions(control.columns, basis, self._span), new, len(basis)
+            )
+            solved = side_by_side(directions)
+            self._precision.times(solved, out=solved)
+            parts = np.hsplit(solved, np.cumsum([columns.shape[1] for columns in directions])[:-1])
+            for control, columns, part in zip(new, directions, parts, strict=True):
+                self._solved[control.key] = columns.astype(np.float32, copy=False), part.copy("F")
 
 
 def _runs(items: Sequence[tuple]) -> Iterator[tuple[tuple, slice]]:

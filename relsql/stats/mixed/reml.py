@@ -5,9 +5,11 @@ from collections.abc import Sequence
 import numpy as np
 from scipy.optimize import lsq_linear
 
+from relsql.stats import workspace
 from relsql.stats.mixed.communities import Communities
 from relsql.stats.mixed.covariance import Covariance, Term
-from relsql.stats.mixed.solver import Precision, not_converged
+from relsql.stats.mixed.solver import Precision, not_converged, solve_time
+from relsql.stats.tall import inner, subtract
 
 MAX_STEPS = 100
 
@@ -21,6 +23,7 @@ _MAX_SHRINK = 5.0
 _LEAST_PRIVATE = 0.01
 # The label and its simulations are solved alike, so a loose solve leaves their difference unbiased.
 _TOLERANCE = 0.01
+_USUAL_STEPS = 8
 
 
 def fit_dependence(
@@ -37,7 +40,12 @@ def fit_dependence(
         residuals = _residuals(
             Precision(covariance, covariates, _TOLERANCE), label, 2 * simulations, seed + 1
         )
-        if wider := [term for each in communities if each.matter(residuals) for term in each.terms]:
+        found = workspace.each(
+            lambda each: each.terms if each.matter(residuals) else [], communities, len(label)
+        )
+        del residuals
+        if wider := [term for each in found for term in each]:
+            check_fit([*terms, *wider], covariates, simulations)
             return fit_covariance(label, [*terms, *wider], covariates, simulations, seed).trimmed()
     return covariance
 
@@ -50,7 +58,8 @@ def fit_covariance(
     The expectations are means over labels simulated from the same draws at every step. That adds one part in
     `simulations` to the variance of the estimates, whatever the size of the data.
     """
-    residual = label - covariates @ (covariates.T @ label)
+    residual = label.astype(np.float64)
+    subtract(residual[:, None], covariates, inner(covariates, residual[:, None]))
     total = residual @ residual / (len(label) - covariates.shape[1])
     if len(terms) == 1:
         return Covariance(terms, np.array([total]))
@@ -60,6 +69,7 @@ def fit_covariance(
     for _ in range(MAX_STEPS):
         precision = Precision(Covariance(terms, variances), covariates, _TOLERANCE)
         slope, information = _derivatives(precision, residual / total**0.5, simulations, seed)
+        del precision
         step = _bounded_step(variances, slope, information)
         # A variance that turns back has overshot, so from then on it takes shorter steps.
         pace = np.where(step * last_step < 0, pace * 0.6, np.minimum(pace * 1.2, 1))
@@ -70,10 +80,21 @@ def fit_covariance(
     raise not_converged(f"its variances did not converge in {MAX_STEPS} steps")
 
 
+def check_fit(terms: Sequence[Term], covariates: np.ndarray, simulations: int, labels: int = 1) -> None:
+    """Refuse to fit and keep the models of so many labels, if that would not fit or would take hours."""
+    n, links = len(covariates), sum(term.shared.nnz for term in terms)
+    what = f"Fitting {len(terms):,} kinds of dependence among {n:,} objects, through {links:,} links,"
+    size = (16 + 8 * labels) * links + (8 * len(terms) + 48 * labels) * n
+    workspace.check_memory(what, size, workspace.FEWER_OBJECTS)
+    solves = labels * _USUAL_STEPS * (1 + simulations + len(terms))
+    workspace.check_time(what, solves * solve_time(links, *covariates.shape), workspace.FEWER_OBJECTS)
+
+
 def _residuals(precision: Precision, label: np.ndarray, simulations: int, seed: int) -> np.ndarray:
     """P times the label, and then times labels simulated from the covariance."""
     simulated = precision.covariance.simulate(simulations, np.random.default_rng(seed))
-    return precision.times(np.column_stack([label.astype(np.float32), simulated]))
+    simulated = np.column_stack([label.astype(np.float32), simulated])
+    return precision.times(simulated, out=simulated)
 
 
 def _derivatives(
@@ -82,9 +103,12 @@ def _derivatives(
     """The restricted log-likelihood's gradient, and the average information."""
     covariance = precision.covariance
     solved = _residuals(precision, label, simulations, seed)
-    squares = np.array([term.squares(solved) for term in covariance.terms])
-    spread = np.hstack([term.times(solved[:, :1]) for term in covariance.terms])
-    information = spread.T @ precision.times(spread)
+    terms, n, residual = covariance.terms, len(label), solved[:, 0].astype(np.float64)
+    squares = np.array(workspace.each(lambda term: term.squares(solved), terms, n))
+    spread, weighted = (workspace.array((n, len(terms)), np.float32) for _ in range(2))
+    for position, term in enumerate(terms):
+        spread[:, position] = term.times(residual)
+    information = inner(spread, precision.times(spread, out=weighted))
     return (squares[:, 0] - squares[:, 1:].mean(axis=1)) / 2, (information + information.T) / 4
 
 

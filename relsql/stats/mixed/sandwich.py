@@ -7,8 +7,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from relsql.stats.mixed.covariance import Term, column_dots
+from relsql.stats.mixed.covariance import Term
 from relsql.stats.mixed.covariates import FEW_HUBS
+from relsql.stats.tall import by_rows, column_dots
 
 # A feature follows a path's hubs when it is this many standard errors more alike within them than by chance.
 _CLUSTERED = 4.0
@@ -21,14 +22,16 @@ def sandwich(features: np.ndarray, products: np.ndarray, origins: Sequence[Term]
     cancel within a hub, so a sum over units finer than the feature's own would be far too large.
     """
     first, *others = origins
+    products = by_rows(products, np.float32)
     least = _over_hubs(first, products)
     if others:
-        features = np.ascontiguousarray(features)
+        features = by_rows(features, np.float32)
         squares = column_dots(features, features)
         for term in others:
             chance = 1 + _CLUSTERED * np.sqrt(2 / term.effective_hubs)
             follows = np.flatnonzero(term.squares(features) > chance * squares)
-            least[follows] = np.minimum(least[follows], _over_hubs(term, products[:, follows]))
+            if len(follows):
+                least[follows] = np.minimum(least[follows], _over_hubs(term, products.take(follows, axis=1)))
     return least
 
 

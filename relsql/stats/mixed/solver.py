@@ -1,23 +1,51 @@
 """Apply P to many vectors at once, by conjugate gradients that stay orthogonal to the covariates."""
 
+from collections.abc import Callable
+from copy import copy
+
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import splu
 
 from relsql.errors import DataError
-from relsql.stats.mixed.covariance import Covariance, column_dots
+from relsql.stats import workspace
+from relsql.stats.mixed.covariance import Covariance
+from relsql.stats.tall import add_multiples, by_rows, column_dots, inner, stretches, subtract
 
 MAX_ITERATIONS = 1000
 # A quadratic form's error is the square of the residual's, so this gives a variance to several digits.
 TOLERANCE = 2e-3
 
-# Vectors are solved in groups of about this many cells, which bounds memory whatever their number.
-_GROUP_CELLS = 2**22
-_GROUP_WIDTHS = 16, 128
 # A hub slows the iteration once it adds this many times its objects' private variance.
 _LARGE_HUB = 2.0
 _MAX_CROSSED_HUBS = 300
+_USUAL_ITERATIONS = 8
 _MAX_SINGLE_STRENGTH = 5e4
+
+
+class Projection:
+    """Takes the covariates out of a vector, by least squares under a matrix A. `weighted` is A times them.
+
+    Their product is not made symmetric, so they are removed exactly though `weighted` is approximate.
+    """
+
+    def __init__(self, covariates: np.ndarray, weighted: np.ndarray, cutoff: float = 1e-10) -> None:
+        self.covariates, self.weighted, self._cutoff = covariates, weighted, cutoff
+        self._product = inner(covariates, weighted)
+        self._inverse = np.linalg.pinv(self._product, cutoff)
+
+    def within(self, span: np.ndarray) -> "Projection":
+        """The same for the covariates `covariates @ span`, which are never formed."""
+        fewer = copy(self)
+        fewer._inverse = span @ np.linalg.pinv(span.T @ self._product @ span, self._cutoff) @ span.T
+        return fewer
+
+    def remove(self, columns: np.ndarray) -> None:
+        subtract(columns, self.covariates, self._inverse.T @ inner(self.weighted, columns))
+
+    def remove_from_weighted(self, columns: np.ndarray) -> None:
+        """The same for columns that are already multiplied by A."""
+        subtract(columns, self.weighted, self._inverse @ inner(self.covariates, columns))
 
 
 class Precision:
@@ -29,18 +57,38 @@ class Precision:
         single = tolerance >= TOLERANCE and _strengths(covariance).max(initial=0) < _MAX_SINGLE_STRENGTH
         self._dtype = np.float32 if single else np.float64
         self._rough_inverse = _LargeHubInverse(covariance, self._dtype)
-        self._covariates = covariates.astype(self._dtype, copy=False)
-        weighted = self._rough_inverse(self._covariates)
-        self._weighted = weighted @ np.linalg.inv(self._covariates.T @ weighted)
+        weighted = self._in_groups(
+            self._rough_inverse, covariates, workspace.array(covariates.shape, self._dtype)
+        )
+        self._rough = Projection(covariates, weighted, 0)
 
-    def times(self, columns: np.ndarray) -> np.ndarray:
-        """`P columns`, in the columns' own precision."""
-        width = int(np.clip(_GROUP_CELLS // len(columns), *_GROUP_WIDTHS))
-        result = np.empty(columns.shape, columns.dtype)
-        for start in range(0, columns.shape[1], width):
-            group = np.array(columns[:, start : start + width], self._dtype, order="C")
-            result[:, start : start + width] = self._solve(group)
-        return result
+    def within(self, span: np.ndarray) -> "Precision":
+        """P for the covariates `covariates @ span`."""
+        fewer = copy(self)
+        fewer._rough = self._rough.within(span)
+        return fewer
+
+    def times(self, columns: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        """`P columns`, in the columns' own precision. `out` may be `columns`."""
+        return self._in_groups(self._solve, columns, np.empty_like(columns) if out is None else out)
+
+    def times_closely(self, column: np.ndarray) -> np.ndarray:
+        """`P column`, as a matrix. What one solve leaves is solved in turn, which squares the tolerance."""
+        first = self.times(column[:, None].astype(np.float64))
+        terms = zip(self.covariance.variances, self.covariance.terms, strict=True)
+        left = column - sum(t * term.times(first[:, 0]) for t, term in terms)
+        return first + self.times(left[:, None])
+
+    def _in_groups(
+        self, apply: Callable[[np.ndarray], np.ndarray], columns: np.ndarray, out: np.ndarray
+    ) -> np.ndarray:
+        def fill(group: slice) -> None:
+            result = apply(by_rows(columns[:, group], self._dtype))
+            for rows in stretches(len(result)):
+                out[rows, group] = result[rows]
+
+        workspace.each(fill, workspace.groups(*columns.shape), len(columns))
+        return out
 
     def _precondition(self, residual: np.ndarray) -> np.ndarray:
         """Apply the rough covariance's P, so that every step is orthogonal to the covariates.
@@ -48,7 +96,7 @@ class Precision:
         The covariates' part is taken out of the residual itself. Left in, its rounding error would swamp
         the rest as that converges.
         """
-        residual -= self._covariates @ (self._weighted.T @ residual)
+        self._rough.remove(residual)
         return self._rough_inverse(residual)
 
     def _solve(self, residual: np.ndarray) -> np.ndarray:
@@ -56,21 +104,26 @@ class Precision:
         direction = self._precondition(residual)
         error = column_dots(residual, direction)
         goal = self._tolerance**2 * np.abs(error)
-        still = np.zeros(len(error), self._dtype)
         for _ in range(MAX_ITERATIONS):
             # A column that has converged stands still, so its answer does not depend on the other columns.
             moving = ~(np.abs(error) <= goal)
             if not moving.any():
                 return solution
             image = self.covariance.times(direction)
-            step = np.divide(error, column_dots(direction, image), out=still.copy(), where=moving)
-            residual -= np.multiply(image, step, out=image)
-            solution += np.multiply(direction, step, out=image)
-            preconditioned = self._precondition(residual)
-            previous, error = error, column_dots(residual, preconditioned)
-            direction *= np.divide(error, previous, out=still.copy(), where=moving)
-            direction += preconditioned
+            step = np.divide(error, column_dots(direction, image), out=np.zeros(len(error)), where=moving)
+            add_multiples(residual, image, -step)
+            add_multiples(solution, direction, step)
+            del image
+            last, direction = direction, self._precondition(residual)
+            previous, error = error, column_dots(residual, direction)
+            add_multiples(direction, last, np.divide(error, previous, out=np.zeros(len(error)), where=moving))
+            del last
         raise not_converged(f"the solver did not converge in {MAX_ITERATIONS:,} iterations")
+
+
+def solve_time(links: int, n: int, covariates: int) -> float:
+    """About how many nanoseconds one column's solve takes."""
+    return _USUAL_ITERATIONS * (links + n * (6 + covariates / 10))
 
 
 def not_converged(cause: str) -> DataError:
@@ -85,7 +138,7 @@ class _LargeHubInverse:
     """The exact inverse, by Woodbury's identity, of S with all but its large hubs moved to the diagonal."""
 
     def __init__(self, covariance: Covariance, dtype: type) -> None:
-        hubs = covariance.shared[:, _large_hubs(covariance)]
+        hubs = covariance.hubs(_large_hubs(covariance))
         scale = 1 / (covariance.variances.sum() - hubs.power(2).sum(axis=1))
         scaled_hubs = (sparse.diags_array(scale) @ hubs).tocsr()
         core = sparse.eye_array(hubs.shape[1]) + hubs.T @ scaled_hubs

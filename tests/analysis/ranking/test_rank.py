@@ -259,6 +259,6 @@ def test_rounding_error_in_a_column_moves_no_threshold():
     found = []
     for seed in range(3):
         noisy = spreads + 1e-13 * np.random.default_rng(seed).integers(-seed, seed + 1, size=400)
-        found.append({name: values.tolist() for name, values in members("std", pd.Series(noisy))[1:]})
+        found.append({each.name: each.values().tolist() for each in members("std", pd.Series(noisy))[1:]})
     assert found[0] == found[1] == found[2]
     assert list(found[0]) == ["std > 0.29", "std > 0.58", "std > 0.82", "std > 1.1"]

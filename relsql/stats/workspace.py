@@ -1,0 +1,141 @@
+"""The memory, threads and time that array work may take.
+
+Half of the memory is for arrays that last, a quarter for a block of features, and a quarter for the threads.
+Random draws are never laid out by it, so it changes a seeded result by rounding only.
+"""
+
+import math
+import shutil
+import tempfile
+import weakref
+from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field, replace
+from itertools import pairwise
+from typing import Literal, TypeVar
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from relsql.errors import StorageError, UsageError
+
+MAX_SECONDS = 2 * 3600
+FEWER_OBJECTS = "narrow `where`, or give rank, diagnose or bias a `sample` (--sample) of whole hubs"
+
+# A group of columns has about this many cells, and a width in this range unless memory is short.
+_GROUP_CELLS = 2**21
+_WIDTHS = 16, 128
+_LEAST_WIDTH = 4
+# What the work on a group takes for each of its cells.
+_CELL_BYTES = 32
+# On fewer rows, threads only wait for each other to leave the interpreter.
+_THREADED_ROWS = 2**13
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+
+class TooLarge(UsageError):
+    """A job that would not fit, or would run for hours."""
+
+
+@dataclass(frozen=True)
+class _Space:
+    memory: int = 2**31
+    threads: int = 1
+    held: weakref.WeakValueDictionary[int, np.ndarray] = field(default_factory=weakref.WeakValueDictionary)
+
+
+_space: ContextVar[_Space] = ContextVar("space", default=_Space())  # noqa: B039
+
+
+@contextmanager
+def limited(memory: int, threads: int) -> Iterator[None]:
+    """Keep the array work inside this block to these bytes and threads."""
+    token = _space.set(_Space(memory, threads))
+    try:
+        # The matrix products are narrow. BLAS's threads gain little, and on a busy machine cost tenfold.
+        with threadpool_limits(limits=1, user_api="blas"):
+            yield
+    finally:
+        _space.reset(token)
+
+
+def block_bytes() -> int:
+    return _space.get().memory // 4
+
+
+def array(shape: tuple[int, int], dtype: type, order: Literal["C", "F"] = "F") -> np.ndarray:
+    """An unfilled array that lasts: in memory while there is room, and then in a temporary file."""
+    space, size = _space.get(), math.prod(shape) * np.dtype(dtype).itemsize
+    if not size or size + sum(each.nbytes for each in list(space.held.values())) <= space.memory // 2:
+        made: np.ndarray = np.empty(shape, dtype, order)
+        space.held[id(made)] = made
+        return made
+    # A mapped file that outgrows its disk kills the process.
+    if size > shutil.disk_usage(folder := tempfile.gettempdir()).free:
+        raise StorageError(
+            f"{_in_bytes(size)} of arrays fit neither in memory nor in {folder}. Raise memory_limit "
+            f"(--memory-limit), set TMPDIR to a larger disk, or {FEWER_OBJECTS}."
+        )
+    with tempfile.TemporaryFile() as file:
+        return np.asarray(np.memmap(file, dtype, "w+", shape=shape, order=order))
+
+
+def groups(n: int, count: int) -> list[slice]:
+    """Cut `count` columns of `n` rows into even groups, of which each thread can work on one."""
+    threads = _threads(n)
+    affordable = max(block_bytes() // (threads * _CELL_BYTES * n), _LEAST_WIDTH)
+    number = -(-count // min(int(np.clip(_GROUP_CELLS // n, *_WIDTHS)), affordable))
+    number = max(number, min(-(-number // threads) * threads, count // _LEAST_WIDTH))
+    return [slice(*ends) for ends in pairwise(count * i // max(number, 1) for i in range(number + 1))]
+
+
+def each(work: Callable[[Item], Result], items: Iterable[Item], n: int) -> list[Result]:
+    """Do `work`, which is on `n` rows, for each item, on as many threads as pay."""
+    items = list(items)
+    threads, space = min(_threads(n), len(items)), _space.get()
+    if threads <= 1:
+        return list(map(work, items))
+    alone = replace(space, memory=space.memory // threads, threads=1)
+    pool = ThreadPoolExecutor(threads, initializer=_space.set, initargs=(alone,))
+    try:
+        return list(pool.map(work, items))
+    finally:
+        pool.shutdown(cancel_futures=True)
+
+
+def _threads(n: int) -> int:
+    affordable = block_bytes() // (_CELL_BYTES * 2 * _LEAST_WIDTH * max(n, 1))
+    return max(min(_space.get().threads, affordable), 1) if n >= _THREADED_ROWS else 1
+
+
+def check_time(what: str, nanoseconds: float, *ways_out: str) -> None:
+    """Refuse a job whose estimate, for one core of a laptop, is over `MAX_SECONDS`."""
+    if nanoseconds > 1e9 * MAX_SECONDS:
+        raise _refusal(
+            f"{what} would take about {nanoseconds / 3.6e12:,.0f} hours of one core, and the limit is "
+            f"{MAX_SECONDS / 3600:g}",
+            *ways_out,
+        )
+
+
+def check_memory(what: str, size: float, *ways_out: str) -> None:
+    """Refuse a job that needs more bytes at once than there are."""
+    if size > (memory := _space.get().memory):
+        raise _refusal(
+            f"{what} would take about {_in_bytes(size)} of memory, and memory_limit leaves "
+            f"{_in_bytes(memory)} for arrays",
+            "raise memory_limit (--memory-limit)",
+            *ways_out,
+        )
+
+
+def _refusal(reason: str, *ways_out: str) -> TooLarge:
+    return TooLarge(f"{reason}. You can {'; or '.join(ways_out)}.")
+
+
+def _in_bytes(size: float) -> str:
+    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.3g} MB"
