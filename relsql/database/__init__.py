@@ -19,7 +19,7 @@ from relsql.files import PathLike
 from relsql.store.connection import Parameters, Store
 from relsql.store.engines import open_store
 from relsql.store.summary import summary
-from relsql.store.views import ensure_views
+from relsql.store.views import before_query
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -62,12 +62,12 @@ class Database(Loading, Measuring, Features, Ranking, Paper, Extracting, Reporti
 
     def sql(self, query: str, parameters: Parameters = None) -> "pd.DataFrame":
         """Run SQL on the tables and views, with `parameters` bound to its `?` or `$name` marks."""
-        ensure_views(self._store)
+        before_query(self._store, query, parameters)
         return self._store.frame(query, parameters)
 
     def sql_rows(self, query: str, parameters: Parameters = None) -> tuple[list[str], list[tuple]]:
         """As `sql`, but as column names and rows of plain Python values."""
-        ensure_views(self._store)
+        before_query(self._store, query, parameters)
         return self._store.table(query, parameters)
 
     def info(self, type: str | None = None) -> "pd.DataFrame":

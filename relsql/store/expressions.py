@@ -1,6 +1,6 @@
 """Scalar expressions on one row, as users write them in `derive`, `where` and labels."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 import sqlglot
@@ -54,6 +54,16 @@ def parse(text: str) -> exp.Expr:
         if trees[0].find(*node_types):
             raise UsageError(f"{text!r} has {what}, but it must be an expression on one row.")
     return trees[0]
+
+
+def conjuncts(condition: exp.Expr) -> Iterator[exp.Expr]:
+    """The parts of a condition that must all hold."""
+    condition = condition.unnest() if isinstance(condition, exp.Paren) else condition
+    if isinstance(condition, exp.And):
+        for part in condition.flatten(unnest=False):
+            yield from conjuncts(part)
+    else:
+        yield condition
 
 
 def qualifiers(text: str) -> list[str]:

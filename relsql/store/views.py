@@ -4,8 +4,9 @@ A view is a union with one branch for each link type and orientation, named by c
 those columns removes the other branches before anything is read.
 """
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
 
 from relsql.store import measures, values
 from relsql.store.catalog import Catalog
@@ -109,6 +110,7 @@ _VIEWS = {
         lambda path: _association(path, same_attribute=False),
     ),
 }
+VIEW_NAMES = ("attributes", *_VIEWS)
 
 
 def pair_members(catalog: Catalog) -> str | None:
@@ -156,12 +158,29 @@ def _create(store: Store, current: dict[str, str]) -> None:
     store.needs_views = False
 
 
+def view_query(catalog: Catalog, name: str, allowed: Mapping[str, Collection[str]]) -> str:
+    """A view's query, less the parts that cannot have the values `allowed` in some of its columns."""
+
+    def may_be(column: str, value: str) -> bool:
+        return value in allowed.get(column, [value])
+
+    def narrowed(owner: Any) -> Any:
+        columns = ("x_attribute", "y_attribute") if name == "correlation" else ("attribute",)
+        kept = {key: each for key, each in owner.attributes.items() if any(may_be(c, key) for c in columns)}
+        return replace(owner, attributes=kept)
+
+    types = catalog.object_types, catalog.link_types
+    catalog = Catalog(*({key: narrowed(owner) for key, owner in each.items()} for each in types))
+    if name == "attributes":
+        return _query("type key attribute value family", list(_attributes(catalog)))
+    paths = [
+        p for p in _paths(catalog) if may_be("link", p.hops[0].link.name) and may_be("x_type", p.start.name)
+    ]
+    return _query(_VIEWS[name].columns, [select for path in paths for select in _VIEWS[name].selects(path)])
+
+
 def _queries(catalog: Catalog) -> dict[str, str]:
-    paths = _paths(catalog)
-    queries = {"attributes": _query("type key attribute value family", list(_attributes(catalog)))}
-    for name, view in _VIEWS.items():
-        queries[name] = _query(view.columns, [select for path in paths for select in view.selects(path)])
-    return queries
+    return {name: view_query(catalog, name, {}) for name in VIEW_NAMES}
 
 
 def _paths(catalog: Catalog) -> list[Path]:
