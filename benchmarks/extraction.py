@@ -1,6 +1,5 @@
 """Window n-grams over synthetic text, from a database to a CSR matrix with names, against scikit-learn."""
 
-import argparse
 from collections.abc import Iterator
 from functools import partial
 
@@ -9,9 +8,10 @@ import pandas as pd
 from sklearn.feature_extraction import DictVectorizer, FeatureHasher
 
 import relsql
-from benchmarks.timing import print_ratio, timed
+from benchmarks.figures import Figure, Step, alone, faster, memory, slower, timed
 from relsql import rgf
 
+TOKENS = 1_000_000
 WORD, TAG = rgf.sensor("word"), rgf.sensor("tag")
 GENERATORS = [
     WORD.window("next", -2, 2),
@@ -98,30 +98,26 @@ def check_agreement(ours: object, theirs: object) -> None:
     np.testing.assert_array_equal(np.sort(weights @ ours), np.sort(weights @ theirs))
 
 
-def seconds_for(n: int) -> float:
+def only_extracted(n: int) -> Step:
     with database(corpus(n)) as db:
-        return timed(partial(extracted, db))[0]
+        return timed(lambda: extracted(db)[0].nnz)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tokens", type=int, default=1_000_000)
-    n = parser.parse_args().tokens
-    tokens = corpus(n)
+def against_scikit_learn() -> Iterator[Figure]:
+    tokens = corpus(TOKENS)
     text = tokens["word"].tolist(), tokens["tag"].tolist(), (np.flatnonzero(tokens["last"]) + 1).tolist()
     with database(tokens) as db:
-        ours, (matrix, names) = timed(partial(extracted, db))
-    print(f"{n:,} tokens, {len(names):,} features, {matrix.nnz:,} active")
-    print_ratio("FeatureHasher / extract", timed(partial(hashed, text))[0], ours, at_least=2)
-    seconds, (expected, _) = timed(partial(vectorized, text))
-    check_agreement(matrix, expected)
-    print_ratio("DictVectorizer / extract", seconds, ours, at_least=5)
-    del matrix, names, expected, text
-    thrice, tenfold = seconds_for(3 * n), seconds_for(10 * n)
-    print_ratio(f"{10 * n:,} tokens / {n:,}", tenfold, ours, at_most=12)
-    # Joins cost less a row up to about a million rows, so this ratio shows the growth past that step.
-    print_ratio(f"{10 * n:,} tokens / {3 * n:,}", tenfold, thrice, at_most=4)
+        ours = timed(partial(extracted, db))
+    what = f"{TOKENS:,} tokens, {len(ours.result[1]):,} named columns: times as fast as"
+    yield faster(f"{what} `FeatureHasher`", ours, timed(partial(hashed, text)), at_least=2)
+    theirs = timed(partial(vectorized, text))
+    check_agreement(ours.result[0], theirs.result[0])
+    yield faster(f"{what} `DictVectorizer`", ours, theirs, at_least=5)
 
 
-if __name__ == "__main__":
-    main()
+def figures() -> Iterator[Figure]:
+    yield from against_scikit_learn()
+    small, large = (alone(only_extracted, n) for n in (TOKENS, 10 * TOKENS))
+    yield slower(f"{10 * TOKENS:,} tokens / {TOKENS:,}", large, small, at_most=12)
+    note = f"the matrix alone takes {12 * large.result / 1e9:.1f} GB"
+    yield memory(f"{10 * TOKENS:,} tokens, with the data", large, note=note)

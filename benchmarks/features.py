@@ -1,11 +1,7 @@
-"""Aggregate features against featuretools, fastdfs and hand-written SQL, and the price of cutoffs.
+"""Aggregate features against featuretools, fastdfs and hand-written SQL, and the price of cutoffs."""
 
-The peers take minutes at 200,000 movies, so there they run only their fastest primitives, unless `--full`
-adds featuretools' default set. `--no-peers` leaves them out.
-"""
-
-import argparse
 import re
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -13,7 +9,7 @@ import pandas as pd
 
 import relsql
 from benchmarks import movies, peers
-from benchmarks.timing import print_ratio, timed
+from benchmarks.figures import Figure, Step, faster, slower, timed
 
 FAST = ["count", "sum", "mean", "min", "max", "std"]
 FIVE = FAST[1:]
@@ -85,41 +81,40 @@ def assert_agree(ours: pd.DataFrame, theirs: pd.DataFrame) -> None:
         np.testing.assert_allclose(mine, other, 1e-5, 1e-5, err_msg=name)
 
 
-def against_peer(db: relsql.Database, peer: str, *job: object) -> tuple[float, float]:
-    theirs, expected = peers.run(peer, *job)
-    ours, found = timed(partial(db.features, "movie", list(expected)))
-    assert_agree(found, expected)
-    return theirs, ours
+def against_peer(db: relsql.Database, peer: str, schema: peers.Schema, *job: object) -> tuple[Step, Step]:
+    seconds, expected = peers.run(peer, schema, *job)
+    ours = timed(partial(db.features, schema.target, list(expected)))
+    assert_agree(ours.result, expected)
+    return ours, Step(seconds)
 
 
-def against_peers(db: relsql.Database, schema: peers.Schema, size: str, *, default_set: bool) -> None:
+def against_peers(db: relsql.Database, schema: peers.Schema, size: str) -> Iterator[Figure]:
     for depth in (1, 2):
-        times = {peer: against_peer(db, peer, schema, depth, FAST) for peer in ("featuretools", "fastdfs")}
-        for peer, pair in times.items():
-            print_ratio(f"{size}, depth {depth}: {peer} / relsql, fast primitives", *pair, at_least=2)
-        if default_set:
-            pair = against_peer(db, "featuretools", schema, depth)
-            print_ratio(f"{size}, depth {depth}: featuretools / relsql, default set", *pair, at_least=20)
+        for peer in ("featuretools", "fastdfs"):
+            what = f"{size}, depth {depth}: times as fast as {peer}, on its fastest primitives"
+            yield faster(what, *against_peer(db, peer, schema, depth, FAST), at_least=2)
+        what = f"{size}, depth {depth}: times as fast as featuretools, on its default set"
+        yield faster(what, *against_peer(db, "featuretools", schema, depth), at_least=20)
 
 
-def against_sql(db: relsql.Database, size: str) -> None:
+def against_sql(db: relsql.Database, size: str) -> Iterator[Figure]:
     for depth, (names, sql) in enumerate([(DEPTH_1, DEPTH_1_SQL), (DEPTH_2, DEPTH_2_SQL)], 1):
-        theirs, expected = timed(lambda sql=sql: db.sql(sql).set_index("key"), 5)
-        ours, found = timed(partial(db.features, "movie", names), 5)
-        assert_agree(found, expected.set_axis(names, axis=1))
-        print_ratio(f"{size}, depth {depth}: relsql / hand-written SQL", ours, theirs, at_most=1.5)
+        theirs = timed(lambda sql=sql: db.sql(sql).set_index("key"), 15, within=2)
+        ours = timed(partial(db.features, "movie", names), 15, within=2)
+        assert_agree(ours.result, theirs.result.set_axis(names, axis=1))
+        yield slower(f"{size}, depth {depth} / hand-written SQL", ours, theirs, at_most=1.5)
 
 
-def with_cutoffs(frames: dict[str, pd.DataFrame], what: str) -> None:
+def with_cutoffs(frames: dict[str, pd.DataFrame], what: str) -> Iterator[Figure]:
     """The features enumerated to depth 2 for timed movies, against the same ones where nothing is timed."""
     cutoffs = frames["movies"].set_index("movie_id")["released"] + pd.Timedelta(days=30)
     with movies.database(frames, time="released") as timed_db, movies.database(frames) as plain_db:
         names = timed_db.feature_names("movie", depth=2, label="movie.hit", exclude=["genre", "released"])
-        plain, _ = timed(partial(plain_db.features, "movie", names), 1)
-        for when, cutoff in {"each movie's own time": None, "a cutoff 30 days on": cutoffs}.items():
-            seconds, found = timed(partial(timed_db.features, "movie", names, cutoff=cutoff), 1)
-            check_as_of(frames, found, 0 if cutoff is None else 30)
-            print_ratio(f"{what}: {when} / no time, {len(names)} features", seconds, plain, at_most=3)
+        plain = timed(partial(plain_db.features, "movie", names), 1)
+        for when, cutoff in {"each movie's own time": None, "a cutoff for each": cutoffs}.items():
+            ours = timed(partial(timed_db.features, "movie", names, cutoff=cutoff), 1)
+            check_as_of(frames, ours.result, 0 if cutoff is None else 30)
+            yield slower(f"{what}, {len(names)} features: {when} / no time", ours, plain, at_most=3)
 
 
 def check_as_of(frames: dict[str, pd.DataFrame], found: pd.DataFrame, days: int) -> None:
@@ -133,21 +128,12 @@ def check_as_of(frames: dict[str, pd.DataFrame], found: pd.DataFrame, days: int)
         np.testing.assert_allclose(row.astype(float), others["runtime"].agg(FIVE))
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--full", action="store_true")
-    parser.add_argument("--no-peers", action="store_true")
-    arguments = parser.parse_args()
+def figures() -> Iterator[Figure]:
     for n in (10_000, 200_000):
         frames, size = movies.tables(n), f"{n:,} movies"
         with movies.database(frames) as db:
-            against_sql(db, size)
-            if not arguments.no_peers:
-                against_peers(db, peers.movie_schema(frames), size, default_set=arguments.full or n == 10_000)
-    with_cutoffs(frames, size)
+            yield from against_sql(db, size)
+            yield from against_peers(db, peers.movie_schema(frames), size)
+    yield from with_cutoffs(frames, size)
     frames["made"].loc[::2, "studio_id"] = 0
-    with_cutoffs(frames, "one studio of 100,000")
-
-
-if __name__ == "__main__":
-    main()
+    yield from with_cutoffs(frames, "One studio of 100,000")

@@ -76,12 +76,14 @@ def timed(work: Callable[[], Any], repeats: int = 3, *, within: float = 5) -> St
     return Step(min(seconds), result)
 
 
-def alone(work: Callable[..., Any], *arguments: Any, timeout: float | None = 600) -> Step:
+def alone(work: Callable[..., Any], *arguments: Any, timeout: float | None = 600, warm: bool = False) -> Step:
     """Run a module-level function once in a fresh process, for its time and peak memory.
 
-    To leave its preparation off the clock, `work` returns a `Step` of its own, from `timed`.
+    To leave its preparation off the clock, `work` returns a `Step` of its own, from `timed`. A `warm`
+    process is forked from one that has the libraries imported, so it starts at once.
     """
-    context = get_context("spawn")
+    context = get_context("forkserver" if warm else "spawn")
+    context.set_forkserver_preload(["benchmarks.libraries"])
     receiver, sender = context.Pipe(duplex=False)
     process = context.Process(target=_answer, args=(sender, work, arguments))
     process.start()

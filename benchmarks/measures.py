@@ -1,5 +1,6 @@
 """Autocorrelation against the plain self-join, and the bias experiment against pandas with SciPy."""
 
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -8,7 +9,7 @@ from scipy.stats import chi2_contingency
 
 import relsql
 from benchmarks import movies
-from benchmarks.timing import print_ratio, timed
+from benchmarks.figures import Figure, Step, faster, slower, timed
 
 VIEW = """
     SELECT pairs, chi_square FROM autocorrelation
@@ -25,22 +26,22 @@ SELF_JOIN = """
 """
 
 
-def against_self_join(db: relsql.Database, link: str) -> tuple[float, float]:
-    """Seconds for the self-join and for the filtered view, whose answers must agree."""
-    theirs, (_, cells) = timed(partial(db.sql_rows, SELF_JOIN.format(link=link)))
-    ours, (_, [row]) = timed(partial(db.sql_rows, VIEW.format(link=link)))
-    table = np.reshape(cells, (2, 2))
-    np.testing.assert_allclose(row, [table.sum(), chi2_contingency(table, correction=False).statistic], 1e-6)
-    return theirs, ours
+def against_self_join(db: relsql.Database, link: str) -> tuple[Step, Step]:
+    """The filtered view and the self-join, whose answers must agree."""
+    ours, theirs = (timed(partial(db.sql_rows, sql.format(link=link))) for sql in (VIEW, SELF_JOIN))
+    table = np.reshape(theirs.result[1], (2, 2))
+    expected = [table.sum(), chi2_contingency(table, correction=False).statistic]
+    np.testing.assert_allclose(ours.result[1][0], expected, 1e-6)
+    return ours, theirs
 
 
-def one_giant_studio(n: int) -> float:
+def one_giant_studio(n: int) -> Step:
     frames = movies.tables(n)
     frames["made"]["studio_id"] = 0
     with movies.database(frames) as db:
-        seconds, (_, [(pairs, _)]) = timed(partial(db.sql_rows, VIEW.format(link="made")))
-    assert pairs == n * (n - 1)
-    return seconds
+        step = timed(partial(db.sql_rows, VIEW.format(link="made")))
+    assert step.result[1][0][0] == n * (n - 1)
+    return step
 
 
 def pandas_bias(frames: dict[str, pd.DataFrame], trials: int) -> list[float]:
@@ -59,22 +60,18 @@ def pandas_bias(frames: dict[str, pd.DataFrame], trials: int) -> list[float]:
     return scores
 
 
-def main() -> None:
-    small, large = one_giant_studio(100_000), one_giant_studio(1_000_000)
-    print_ratio("one studio of 1,000,000 movies / one of 100,000", large, small, at_most=15)
-    frames = movies.tables(200_000)
+def figures() -> Iterator[Figure]:
+    frames, over = movies.tables(200_000), "`autocorrelation` view / self-join, through actors"
     with movies.database(frames) as db:
-        print_ratio("self-join / view, studios", *against_self_join(db, "made"), at_least=5)
-        print_ratio("view / self-join, actors", *against_self_join(db, "acted_in")[::-1], at_most=1.5)
-        theirs, _ = timed(partial(pandas_bias, frames, 20))
-        ours, _ = timed(partial(db.selection_bias, "movie.hit", trials=1000, adjusted=False))
-        print_ratio("pandas / selection_bias, a trial", theirs / 20, ours / 1000, at_least=20)
+        what = "`autocorrelation` view, times as fast as a self-join through studios"
+        yield faster(what, *against_self_join(db, "made"), at_least=5)
+        yield slower(over, *against_self_join(db, "acted_in"), at_most=1.5)
+        theirs = timed(partial(pandas_bias, frames, 20))
+        ours = timed(partial(db.selection_bias, "movie.hit", trials=1000, adjusted=False))
+        what = "A trial of `selection_bias(adjusted=False)`, times as fast as pandas and SciPy"
+        yield faster(what, ours, Step(theirs.seconds * 1000 / 20), at_least=20)
     for skew, shape in {0.0: "even", 0.6: "very skewed"}.items():
         with movies.database(movies.tables(200_000, actor_skew=skew)) as db:
-            print_ratio(
-                f"view / self-join, {shape} actors", *against_self_join(db, "acted_in")[::-1], at_most=1.5
-            )
-
-
-if __name__ == "__main__":
-    main()
+            yield slower(f"{over} with {shape} degrees", *against_self_join(db, "acted_in"), at_most=1.5)
+    what = "`autocorrelation` view, one studio of 1,000,000 movies / one of 100,000"
+    yield slower(what, one_giant_studio(1_000_000), one_giant_studio(100_000), at_most=15)

@@ -110,3 +110,15 @@ def database(name: str, n: int, path: Path | None = None) -> relsql.Database:
     for kind, table in shape.links.items():
         db.add_links(kind, table, source={shape.source_type: "source"}, target={"item": "target"})
     return db
+
+
+def write(name: str, n: int, folder: Path) -> Path:
+    """Write the shape as Parquet files, and return the mapping that loads them."""
+    shape, entries = tables(name, n), []
+    for kind, table in (shape.objects | shape.links).items():
+        table.to_parquet(folder / f"{kind}.parquet")
+        ends = f'source = {{ {shape.source_type} = "source" }}\ntarget = {{ item = "target" }}'
+        section, rest = ("objects", 'key = "id"') if kind in shape.objects else ("links", ends)
+        entries.append(f'[{section}.{kind}]\nfile = "{kind}.parquet"\n{rest}\n')
+    (mapping := folder / "shape.toml").write_text("\n".join(entries))
+    return mapping

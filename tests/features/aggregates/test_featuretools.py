@@ -1,4 +1,4 @@
-"""The box-office data against featuretools, where `python -m benchmarks.features` has installed it."""
+"""The box-office data against featuretools, where `python -m benchmarks features` has installed it."""
 
 import numpy as np
 import pandas as pd
@@ -10,7 +10,7 @@ PRIMITIVES = ["count", "sum", "mean", "min", "max", "std", "skew", "median", "nu
 
 
 @pytest.mark.skipif(
-    not peers.installed(), reason="needs featuretools: run `python -m benchmarks.features` once"
+    not peers.installed(), reason="needs featuretools: run `python -m benchmarks features` once"
 )
 def test_aggregates_agree_with_featuretools(data, boxoffice):
     def read(name):
