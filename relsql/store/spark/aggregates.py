@@ -59,7 +59,7 @@ class Call:
         condition = of(node.expression.this) if isinstance(node, exp.Filter) else None
         node = node.this if isinstance(node, exp.Filter) else node
         if not called(node):
-            raise unsupported("IGNORE NULLS" if isinstance(node, exp.IgnoreNulls) else duckdb_sql(node)[:80])
+            raise unsupported(duckdb_sql(node)[:80])
         given, order = [each for each in node.expressions if not isinstance(each, exp.Star)], []
         if given and isinstance(given[-1], exp.Order):
             order = [Key.of(each, of(each.this)) for each in given[-1].expressions]

@@ -1,7 +1,7 @@
 """Rows and functions on the cluster, under the names by which Spark's SQL reads them."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from itertools import count
@@ -11,14 +11,10 @@ import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.functions import arrow_udf
 from pyspark.sql.pandas.types import to_arrow_schema
-from pyspark.sql.types import StructType
+from pyspark.sql.types import StructField, StructType
 
-from relsql.errors import DataError
 from relsql.store.spark import executors, session
 from relsql.store.spark.sql_types import held_as
-
-# How much of a text file one task reads.
-STRETCH_BYTES = 64 * 2**20
 
 
 class Cluster:
@@ -74,28 +70,18 @@ class Cluster:
         table = table.rename_columns(schema.names).cast(to_arrow_schema(schema, timezone="UTC"))
         return self._session.createDataFrame(table, schema) if table.num_rows else self.empty(types)
 
-    def parquet(
-        self, path: Path, names: Sequence[str], types: Sequence[str], *, in_order: bool = False
-    ) -> DataFrame:
-        """Columns of a file, or of a folder of files. Spark reads large files first, unless `in_order`."""
-        frame = self._session.read.option("recursiveFileLookup", "true").parquet(_address(path, pattern=True))
-        if in_order and path.is_dir():
-            frame = frame.orderBy("_metadata.file_path", "_metadata.row_index")
-        return _typed(frame, names, types)
+    def parquet(self, path: Path, names: Sequence[str], types: Sequence[str]) -> DataFrame:
+        """Columns of a file that relsql wrote, or of a folder of its parts."""
+        fields = zip(names, _schema(types), strict=True)
+        schema = StructType([StructField(name, field.dataType) for name, field in fields])
+        frame = self._session.read.schema(schema).parquet(_address(path, pattern=True))
+        return frame.toDF(*(f"c{i}" for i in range(len(names))))
 
-    def text(self, queries: Sequence[str], path: Path, types: Sequence[str], *, whole: bool) -> DataFrame:
-        """Keep the rows of a text file. `executors.read_stretch` says what the `queries` are."""
-        schema, stretches = _schema(types), 1 if whole else path.stat().st_size // STRETCH_BYTES + 1
-        size = STRETCH_BYTES if stretches > 1 else None
-        read = partial(executors.read_stretch, queries, path, size, to_arrow_schema(schema, timezone="UTC"))
-        try:
-            with session.own_errors():
-                return self.kept(self._session.range(0, stretches, 1, stretches).mapInArrow(read, schema))
-        except DataError:
-            if stretches == 1:
-                raise
-            # A cut that falls within a quoted value leaves its quote open, which DuckDB refuses.
-            return self.text(queries, path, types, whole=True)
+    def read(self, stretches: Sequence[executors.Stretch], types: Sequence[str]) -> DataFrame:
+        """The rows of some stretches of files, in order, a task each."""
+        schema = _schema(types)
+        read = partial(executors.read, stretches, to_arrow_schema(schema, timezone="UTC"))
+        return self._session.range(0, len(stretches), 1, len(stretches)).mapInArrow(read, schema)
 
     def catalog_table(self, name: str) -> tuple[DataFrame, pa.Table]:
         """A table or view of the user's session, and an empty table with its columns."""
@@ -126,20 +112,14 @@ class Cluster:
         frame.toDF(*names).write.option("compression", "zstd").parquet(_address(path))
 
 
+def picked(frame: DataFrame, places: Iterable[int]) -> DataFrame:
+    return frame.selectExpr(*(f"c{place} AS c{i}" for i, place in enumerate(places)))
+
+
 def _schema(types: Sequence[str]) -> StructType:
     schema = StructType.fromDDL(", ".join(f"c{i} {held_as(each)}" for i, each in enumerate(types)))
     assert isinstance(schema, StructType)
     return schema
-
-
-def _typed(frame: DataFrame, names: Sequence[str], types: Sequence[str]) -> DataFrame:
-    quoted = ("`" + name.replace("`", "``") + "`" for name in names)
-    return frame.selectExpr(
-        *(
-            f"CAST({name} AS {held_as(sql_type, f'The column {name}')}) AS c{i}"
-            for i, (name, sql_type) in enumerate(zip(quoted, types, strict=True))
-        )
-    )
 
 
 def _address(path: Path, *, pattern: bool = False) -> str:

@@ -38,6 +38,10 @@ def parse(sql: str) -> exp.Expr:
         raise unsupported(f"The syntax near {near[0]!r}" if near else "This syntax") from None
     if len(trees) != 1:
         raise unsupported("More than one statement in a call") if trees else UsageError("The query is empty.")
+    # Where FROM comes first, sqlglot hangs the joins on the first table.
+    for clause in trees[0].find_all(exp.From):
+        if clause.parent and (joins := clause.this.args.pop("joins", None)):
+            clause.parent.set("joins", joins)
     return trees[0]
 
 

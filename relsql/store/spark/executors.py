@@ -2,6 +2,7 @@
 
 import glob
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -31,29 +32,37 @@ def evaluated(
             yield connection.sql(query).to_arrow_table()[0].cast(result).combine_chunks()
 
 
-def read_stretch(
-    queries: Sequence[str], path: Path, size: int | None, schema: pa.Schema, numbers: Iterator[pa.RecordBatch]
+@dataclass(frozen=True)
+class Stretch:
+    """A query on the file $1: the whole of `path`, or a copy of those of its lines that start in `within`."""
+
+    query: str
+    path: Path
+    within: range | None = None
+
+
+def read(
+    stretches: Sequence[Stretch], schema: pa.Schema, numbers: Iterator[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
-    """The rows of the lines that start in each numbered stretch of `size` bytes, or of the whole file.
-
-    The first of the `queries` is for the file's start, and the last for the rest. Each reads the file $1.
-    """
+    """The rows of the stretches with these numbers."""
     with _connected() as connection, TemporaryDirectory(prefix="relsql-") as folder:
-        for number in (number for batch in numbers for number in batch[0].to_pylist()):
-            source = _cut(path, number * size, size, Path(folder, "stretch")) if size else path
-            query = queries[-1 if number else 0]
-            for batch in connection.execute(query, [glob.escape(str(source))]).to_arrow_reader(100_000):
-                yield batch.rename_columns(schema.names).cast(schema)
+        for each in (stretches[number] for batch in numbers for number in batch[0].to_pylist()):
+            source = _cut(each.path, each.within, Path(folder, "stretch")) if each.within else each.path
+            for batch in connection.sql(each.query, params=[glob.escape(str(source))]).to_arrow_reader(
+                100_000
+            ):
+                # Nanoseconds are dropped, as they are when a value is stored.
+                yield batch.rename_columns(schema.names).cast(schema, safe=False)
 
 
-def _cut(path: Path, start: int, size: int, copy: Path) -> Path:
+def _cut(path: Path, within: range, copy: Path) -> Path:
     with path.open("rb") as file:
 
         def next_line(position: int) -> int:
             file.seek(max(position - 1, 0))
             return file.tell() + len(file.readline()) if position else 0
 
-        end, first = next_line(start + size), next_line(start)
-        file.seek(first)
-        copy.write_bytes(file.read(end - first))
+        end, start = next_line(within.stop), next_line(within.start)
+        file.seek(start)
+        copy.write_bytes(file.read(end - start))
     return copy

@@ -12,10 +12,10 @@ from relsql.store.spark.scope import Relation, Scope, folded
 from relsql.store.spark.terms import NotNativeError, Term, Terms, refusal
 
 _MARK = re.compile(r"\0(\d+)\0")
-_TESTS = (exp.Predicate, exp.Not)
 # These are written inside an expression, but have no value of their own.
 _SYNTAX = (exp.PropertyEQ, exp.Kwarg, exp.Slice, exp.Tuple)
 _REFUSED = {
+    exp.IgnoreNulls: "IGNORE NULLS",
     exp.Any: "ANY",
     exp.All: "ALL",
     exp.Collate: "COLLATE",
@@ -92,7 +92,7 @@ class Expressions:
             case exp.Exists():
                 return self.terms.input(f"EXISTS {self._subquery(node.this).sql}", "BOOLEAN")
             case exp.In() if node.args.get("query"):
-                return self._among(self.term(node.this), self._subquery(node.args["query"]))
+                return self._among(node)
         if self.is_aggregate(node):
             outside, self._in_aggregate = self._in_aggregate, True
             call = aggregates.Call.of(node, self.term)
@@ -117,20 +117,27 @@ class Expressions:
         parts |= {name: value for name, value in node.args.items() if value}
         return exp.Window(**{name: parts.get(name) for name in ("partition_by", "order", "spec")})
 
-    def _among(self, value: Term, rows: Relation) -> Term:
+    def _among(self, node: exp.Expr) -> Term:
+        value, rows = self.term(node.this), self._subquery(node.args["query"])
         item = self.terms.input("c0", rows.types[0])
         try:
             common = self.terms.common_type([value, item])
         except NotNativeError:
             raise unsupported(f"IN, of a {value.type} among {item.type}", "Cast one side.") from None
         left, right = (self.terms.spark(self.terms.cast(each, common)) for each in (value, item))
-        return self.terms.input(f"({left} IN (SELECT {right} FROM {rows.sql} AS items))", "BOOLEAN")
+        sql = f"({left} IN (SELECT {right} FROM {rows.sql} AS items))"
+        test = node.parent if isinstance(node.parent, exp.Not) else node
+        while isinstance(test.parent, exp.Paren | exp.And):
+            test = test.parent
+        if not isinstance(test.parent, exp.Where):
+            # Anywhere else Spark answers false where the answer is unknown.
+            total, known = (f"(SELECT count({each}) FROM {rows.sql} AS items)" for each in ("1", "c0"))
+            unknown = f"{total} > if({left} IS NULL, 0, {known})"
+            sql = f"CASE WHEN {sql} THEN TRUE WHEN {unknown} THEN NULL ELSE FALSE END"
+        return self.terms.input(sql, "BOOLEAN")
 
     def _scalar(self, node: exp.Expr) -> Term:
         children = list(_operands(node))
-        if isinstance(node, exp.Predicate) and any(isinstance(child, _TESTS) for child in children):
-            # sqlglot and DuckDB do not agree on which test comes first.
-            raise unsupported(f"A test of a test, as in {duckdb_sql(node)[:60]},", "Put one in brackets.")
         operands = [self.term(child) for child in children]
         shape = _shape(node, children)
 

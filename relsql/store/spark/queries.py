@@ -1,7 +1,7 @@
 """Translate a query: its steps, set operations, tables and joins."""
 
 from collections import ChainMap
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache, partial
 from itertools import count
@@ -12,6 +12,7 @@ from sqlglot import exp
 from relsql.store.spark import selects
 from relsql.store.spark.dialect import duckdb_sql, only, unsupported
 from relsql.store.spark.expressions import Expressions
+from relsql.store.spark.reads import columns_read, constants, reads_rowid, takes_first
 from relsql.store.spark.scope import Named, Relation, Scope, folded
 from relsql.store.spark.selects import Select
 from relsql.store.spark.terms import NotNativeError, Terms
@@ -20,16 +21,17 @@ from relsql.store.spark.terms import NotNativeError, Terms
 Steps = ChainMap[str, Callable[[], Relation]]
 
 _JOINS = {"": "INNER", "INNER": "INNER", "CROSS": "INNER", "SEMI": "LEFT SEMI", "ANTI": "LEFT ANTI"}
+_WORK = (exp.Join, exp.Group, exp.Window, exp.Distinct, exp.Limit, exp.Anonymous)
 _MODIFIERS = ("with_", "order", "limit", "offset")
 
 
 class Sources(Protocol):
     """Where a statement finds its tables, and keeps what it computes on the way."""
 
-    def view(self, name: str) -> exp.Expr | None: ...
+    def view(self, name: str, allowed: Mapping[str, set[str]]) -> exp.Expr | None: ...
 
-    def table(self, node: exp.Expr, *, rowid: bool) -> Relation:
-        """With `rowid`, a table whose rows have an order has their numbers in one more, unnamed, column."""
+    def table(self, node: exp.Expr, wanted: set[str] | None = None, *, rowid: bool = False) -> Relation:
+        """At least the columns `wanted`. With `rowid`, ordered rows have their numbers in one more, unnamed."""
 
     def kept(self, sql: str, *, numbered: bool = False) -> str: ...
 
@@ -50,7 +52,7 @@ class Translator:
         elif isinstance(node, exp.SetOperation):
             rows = self._combined(node, steps, outer)
         elif isinstance(node, exp.Values):
-            rows = self._sources.table(node, rowid=False)
+            rows = self._sources.table(node)
         else:
             raise unsupported(f"{duckdb_sql(node)[:60]} in brackets")
         if not any(node.args.get(part) for part in _MODIFIERS[1:]):
@@ -81,8 +83,8 @@ class Translator:
             read = [folded(table.name) for table in node.find_all(exp.Table)]
             for step in clause.expressions:
                 name, kept = folded(step.alias), step.args.get("materialized")
-                # As in DuckDB, a step that is read twice is computed once.
-                kept = read.count(name) > 1 if kept is None else kept
+                # As in DuckDB, a step that is read twice is computed once, unless it is a mere scan.
+                kept = read.count(name) > 1 and step.find(*_WORK) is not None if kept is None else kept
                 steps = steps.new_child({name: cache(partial(self._step, step, steps, kept))})
         return steps
 
@@ -163,30 +165,30 @@ class Translator:
     def _source(
         self, node: exp.Expr, select: exp.Expr, scope: Scope, steps: Steps
     ) -> tuple[str, list[Named]]:
-        name = (
-            folded(node.name) if isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier) else ""
-        )
+        name = folded(node.name) if isinstance(node.this, exp.Identifier) else ""
         if isinstance(node, exp.Table):
             only(node, "this", "alias")
         if name in steps:
             rows = steps[name]()
-        elif view := self._sources.view(name):
-            rows = self.query(_pruned(view, _constants(select, node.alias_or_name)))
+        elif view := self._sources.view(name, constants(select, node.alias_or_name)):
+            rows = self.query(view)
         elif isinstance(node, exp.Table):
-            rows = self._sources.table(node, rowid=_takes_first(select) or _reads_rowid(select))
+            wanted = None if node.alias_column_names else columns_read(select)
+            rows = self._sources.table(node, wanted, rowid=takes_first(select) or reads_rowid(select))
         elif isinstance(node, exp.Subquery | exp.Values):
             rows = self.query(node, steps, scope.outer)
         else:
             raise unsupported(f"{duckdb_sql(node)[:60]} as a table")
+        numbered = len(rows.types) > len(rows.names)
+        if numbered and takes_first(select):
+            # DuckDB's LIMIT takes the first rows of a table, and Spark's takes any.
+            first = f"c{len(rows.names)} < {int(select.args['limit'].expression.name)}"
+            rows = replace(rows, sql=f"(SELECT * FROM {rows.sql} WHERE {first})")
         sql, columns = self._aliased(_renamed(rows, node))
-        if len(rows.types) > len(rows.names):
-            scope.rowid = columns.pop()[1]
-            if _takes_first(select):
-                # DuckDB's LIMIT takes the first rows of a table, and Spark's takes any.
-                first = f"{rows.sql} WHERE c{len(columns)} < {int(select.args['limit'].expression.name)}"
-                sql = sql.replace(rows.sql, f"(SELECT * FROM {first})", 1)
-                select.set("limit", None)
-        scope.tables[folded(node.alias_or_name) or sql] = list(columns)
+        alias = folded(node.alias_or_name) or sql
+        if numbered:
+            scope.rowids[alias] = columns.pop()[1]
+        scope.tables[alias] = list(columns)
         return sql, columns
 
     def _aliased(self, rows: Relation) -> tuple[str, list[Named]]:
@@ -205,18 +207,6 @@ def _has_condition(join: exp.Expr) -> bool:
     return bool(join.args.get("on") or join.args.get("using"))
 
 
-def _reads_rowid(select: exp.Expr) -> bool:
-    return any(folded(column.name) == "rowid" for column in select.find_all(exp.Column))
-
-
-def _takes_first(select: exp.Expr) -> bool:
-    """Whether a query is just `FROM table LIMIT n`."""
-    parts = {name for name, value in select.args.items() if value}
-    limit = select.args.get("limit")
-    plain = parts == {"from_", "expressions", "limit"} and all(each.is_star for each in select.expressions)
-    return bool(plain and limit and limit.expression.is_int and not limit.args.get("limit_options"))
-
-
 def _branches(node: exp.Expr) -> list[exp.Expr]:
     """The operands of a run of the same set operation."""
     branches, kind = [], (type(node), node.args.get("distinct"), node.args.get("by_name"))
@@ -224,45 +214,3 @@ def _branches(node: exp.Expr) -> list[exp.Expr]:
         branches.append(node.expression)
         node = node.this
     return [node, *reversed(branches)]
-
-
-def _conjuncts(node: exp.Expr) -> Iterator[exp.Expr]:
-    node = node.unnest()
-    yield from (
-        (each for part in node.flatten() for each in _conjuncts(part))
-        if isinstance(node, exp.And)
-        else [node]
-    )
-
-
-def _constants(select: exp.Expr, table: str) -> dict[str, set[str]]:
-    """The texts that WHERE allows in the columns of one table."""
-    allowed = {}
-    for test in _conjuncts(select.args["where"].this) if select.args.get("where") else ():
-        values = (
-            [test.expression] if isinstance(test, exp.EQ) else test.expressions * isinstance(test, exp.In)
-        )
-        if not (values and isinstance(test.this, exp.Column) and all(value.is_string for value in values)):
-            continue
-        if folded(test.this.table) == folded(table) or not (test.this.table or select.args.get("joins")):
-            allowed[folded(test.this.name)] = {value.name for value in values}
-    return allowed
-
-
-def _pruned(view: exp.Expr, allowed: Mapping[str, set[str]]) -> exp.Expr:
-    """A view without the branches whose constant columns a filter rules out, so that no step of them runs."""
-    if not isinstance(view, exp.Union) or any(view.args.get(part) for part in ("by_name", *_MODIFIERS)):
-        return view
-    branches = _branches(view)
-    names = [folded(name) for name in branches[0].named_selects]
-    kept = [
-        branch
-        for branch in branches
-        if all(
-            not value.unalias().is_string or value.unalias().name in allowed[name]
-            for name, value in zip(names, branch.unnest().selects, strict=False)
-            if name in allowed and names == [folded(each) for each in branch.named_selects]
-        )
-    ]
-    kept = kept or branches[:1]
-    return exp.union(*kept, distinct=bool(view.args.get("distinct"))) if len(kept) > 1 else kept[0]

@@ -20,20 +20,24 @@ class Relation:
 
 @dataclass
 class Scope:
-    """`shown` is what `*` stands for: a column that USING joins on is there once."""
+    """`shown` is what `*` stands for: a column that USING joins on is there once.
+
+    `rowids` has the hidden column of those tables that have one.
+    """
 
     outer: "Scope | None" = None
     shown: list[Named] = field(default_factory=list)
     tables: dict[str, list[Named]] = field(default_factory=dict)
-    rowid: Term | None = None
+    rowids: dict[str, Term] = field(default_factory=dict)
 
     def find(self, name: str, table: str = "") -> Term | None:
         """A column of this SELECT's own tables. DuckDB has already refused a name that is ambiguous."""
         columns = self.tables.get(folded(table), []) if table else self.shown
         wanted = folded(name)
-        return next(
-            (term for each, term in columns if each == wanted), self.rowid if wanted == "rowid" else None
+        rowids = (
+            term for owner, term in self.rowids.items() if wanted == "rowid" and folded(table) in ("", owner)
         )
+        return next((term for each, term in columns if each == wanted), None) or next(rowids, None)
 
     def find_outside(self, name: str, table: str = "") -> Term | None:
         return self.outer and (self.outer.find(name, table) or self.outer.find_outside(name, table))

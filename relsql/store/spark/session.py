@@ -25,6 +25,8 @@ _SETTINGS = {
     "spark.sql.variable.substitute": "false",
     # Working these out takes time exponential in the number of columns that are renamed.
     "spark.sql.constraintPropagation.enabled": "false",
+    # Spark writes out the whole plan again after each stage, for its own pages.
+    "spark.sql.ui.explainMode": "simple",
 }
 _PARTITIONS = "spark.sql.shuffle.partitions"
 _ROWS_A_PARTITION = 1_000_000
@@ -90,4 +92,6 @@ def own_errors() -> Iterator[None]:
 
 def _reason(error: Exception) -> str:
     cause = getattr(error, "java_exception", None)
-    return str(cause.getMessage() if cause else error).strip().splitlines()[0][:400]
+    while cause and cause.getCause():
+        cause = cause.getCause()
+    return str(cause.toString() if cause else error).strip().splitlines()[0][:400]

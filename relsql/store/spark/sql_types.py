@@ -26,7 +26,8 @@ _HELD_AS = INTEGERS | {
     "VARCHAR": "STRING",
     "JSON": "STRING",
     "DATE": "DATE",
-    "TIMESTAMP": "TIMESTAMP_NTZ",
+    "UUID": "STRING",
+    **dict.fromkeys(("TIMESTAMP", "TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS"), "TIMESTAMP_NTZ"),
     "TIMESTAMP WITH TIME ZONE": "TIMESTAMP",
 }
 _DECIMAL = re.compile(r"DECIMAL\((\d+), ?(\d+)\)")

@@ -3,13 +3,14 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
+from functools import cache, partial
 from itertools import count
 from pathlib import Path
 from typing import Any
 
 import duckdb
 import pyarrow as pa
-from pyspark.sql import SparkSession
+from pyspark.sql import DataFrame, SparkSession
 from sqlglot import exp
 
 from relsql.errors import DataError, UsageError
@@ -21,10 +22,10 @@ from relsql.store.spark import dialect
 from relsql.store.spark.cluster import Cluster
 from relsql.store.spark.dialect import duckdb_sql, only, unsupported
 from relsql.store.spark.scope import folded
+from relsql.store.spark.sql_types import held_as
 from relsql.store.spark.tables import Table, Tables
 from relsql.store.sql import literal, quote, union_all
 
-_VIEW = re.compile(r"CREATE OR REPLACE VIEW (\w+) AS (.*)", re.DOTALL)
 _LOCAL = re.compile(r"\s*(BEGIN|COMMIT|ROLLBACK|CHECKPOINT|DESCRIBE|SHOW)\b[^;]*", re.IGNORECASE)
 
 
@@ -53,7 +54,7 @@ class SparkStore(Store):
         self._written, self._changed = False, False
         with self._cluster.statement():
             for name in ("objects", "links", "rejects"):
-                self._tables.stored[name] = Table(self._cluster.empty(self._types(name)))
+                self._tables.stored[name] = Table.of(self._cluster.empty(self._types(name)))
             if manifest:
                 self._open(manifest)
 
@@ -80,7 +81,7 @@ class SparkStore(Store):
             raise DataError(f"Cannot read the table {name}: {error.__cause__}".splitlines()[0]) from error
         with self._local.registered(empty) as columns:
             self._local.execute(f"CREATE TEMPORARY TABLE {table} AS FROM {columns}")
-        self._tables.stored[table] = Table(frame, ordered=False)
+        self._tables.stored[table] = Table.of(frame, ordered=False)
         return table
 
     @contextmanager
@@ -135,8 +136,10 @@ class SparkStore(Store):
                 )
                 self._local.execute(f"CREATE TABLE {quote(name)} AS SELECT {nulls} LIMIT 0")
             _, names, types = zip(*stored.columns, strict=True)
-            frame = self._cluster.parquet(manifest.folder / stored.file, names, types)
-            self._tables.stored[folded(name)] = Table(frame, ordered=False)
+            for column, _, sql_type in stored.columns:
+                held_as(sql_type, f"The column {column} of {name},")
+            read = partial(self._read, manifest.folder / stored.file, names, types)
+            self._tables.stored[folded(name)] = Table(cache(read))
         for name, columns, owners in (
             ("objects", "__key", catalog.object_types.values()),
             ("links", "__source, __target", catalog.link_types.values()),
@@ -147,9 +150,14 @@ class SparkStore(Store):
                 frame = self._tables.frame(
                     dialect.parse(union_all(selects)), list(enumerate(self._types(name)))
                 )
-                self._tables.stored[name] = Table(frame, ordered=False)
+                self._tables.stored[name] = Table.of(frame, ordered=False)
         self._cluster.expect(max((link.n_links for link in catalog.link_types.values()), default=0))
         self._written = True
+
+    def _read(
+        self, path: Path, names: Sequence[str], types: Sequence[str], places: Sequence[int]
+    ) -> DataFrame:
+        return self._cluster.parquet(path, [names[i] for i in places], [types[i] for i in places])
 
     def _types(self, table: str) -> list[str]:
         return list(self.columns(f"FROM {quote(table)}").values())
@@ -157,11 +165,7 @@ class SparkStore(Store):
     def _fetch(
         self, sql: str, parameters: Parameters, take: Callable[[duckdb.DuckDBPyConnection], Result]
     ) -> Result:
-        if view := _VIEW.fullmatch(sql):
-            result = self._local._fetch(sql, parameters, take)
-            self._tables.define_view(view[1], view[2])
-            return result
-        if _LOCAL.fullmatch(sql):
+        if _LOCAL.fullmatch(sql) or (self._depth and sql.startswith("CREATE OR REPLACE VIEW")):
             return self._local._fetch(sql, parameters, take)
         try:
             tree = dialect.parse(sql)
@@ -216,7 +220,7 @@ class SparkStore(Store):
         nulls = ", ".join(f"CAST(NULL AS {to}) AS {quote(column)}" for column, to in columns.items())
         tree.set("expression", dialect.parse(f"SELECT {nulls} LIMIT 0"))
         self._local.execute(duckdb_sql(tree))
-        self._tables.stored[name] = Table(frame)
+        self._tables.stored[name] = Table.of(frame)
         return 0
 
     def _insert(self, tree: exp.Expr, name: str) -> int:
@@ -234,7 +238,9 @@ class SparkStore(Store):
             for i, (each, to) in enumerate(self.columns(f"FROM {quote(name)}").items())
         ]
         added = self._tables.computed(tree.expression, columns)
-        self._tables.stored[name] = Table(self._tables.stored[name].frame.union(added))
+        self._tables.stored[name] = Table.of(
+            self._tables.stored[name].read(tuple(range(len(columns)))).union(added)
+        )
         return added.count()
 
     def _delete(self, tree: exp.Expr, name: str) -> int:
@@ -243,5 +249,5 @@ class SparkStore(Store):
         table, columns = duckdb_sql(tree.this), list(enumerate(self._types(name)))
         if deleted := self._tables.frame(dialect.parse(f"FROM {table} WHERE {test}"), columns).count():
             rest = dialect.parse(f"FROM {table} WHERE NOT coalesce({test}, FALSE)")
-            self._tables.stored[name] = Table(self._tables.computed(rest, columns))
+            self._tables.stored[name] = Table.of(self._tables.computed(rest, columns))
         return deleted
