@@ -55,12 +55,21 @@ class EntryRows:
             order = ", ".join(self._checked(text, relation).sql for text in entry.prefer)
             sql += f" QUALIFY row_number() OVER (PARTITION BY __key ORDER BY {order}, __row) = 1"
         for alias, (_, is_list) in ends.items():
-            if is_list:
-                items = self.tables.kept(f"SELECT * REPLACE (unnest({alias}) AS {alias}) FROM ({sql})")
-                sql = f"SELECT * REPLACE (row_number() OVER () - 1 AS __row) FROM {items}"
+            sql = self._unnested(sql, alias, [*ends, *map(quote, attributes)]) if is_list else sql
         for alias, end in entry.ends.items():
             sql = _looked_up(sql, alias, end, catalog.object_type(end.type)) if end.by else sql
         return Rows(sql, self.staged.place, declared)
+
+    def _unnested(self, sql: str, listed: str, columns: list[str]) -> str:
+        """A row for each key in the column `listed`, numbered anew."""
+        # row_number() would keep later work on one thread. The aliases stop a column from hiding rowid.
+        aliases = {f"__c{position}": column for position, column in enumerate(columns)}
+        terms = (f"{f'unnest({c})' if c == listed else c} AS {alias}" for alias, c in aliases.items())
+        items = self.tables.kept(f"SELECT {', '.join(terms)} FROM ({sql})")
+        # Within a transaction, rowid does not count from 0.
+        first = self.store.value(f"SELECT coalesce(min(rowid), 0) FROM {items}")
+        named = ", ".join(f"{alias} AS {column}" for alias, column in aliases.items())
+        return f"SELECT rowid - {first} AS __row, {named} FROM {items}"
 
     @cached_property
     def columns(self) -> dict[str, Column]:

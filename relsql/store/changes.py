@@ -64,8 +64,8 @@ class Change:
         self.store = store
         self.load_id = self.next_id("loads")
         self._first_object = self.next_id("objects")
-        catalog = Catalog.read(store)
-        self.object_types, self.link_types = dict(catalog.object_types), dict(catalog.link_types)
+        self.before = Catalog.read(store)
+        self.object_types, self.link_types = dict(self.before.object_types), dict(self.before.link_types)
         self._counts: dict[tuple[str, str], Count] = {}
         self._touched: set[tuple[str, str]] = set()
         self._unlinked: set[str] = set()
@@ -255,7 +255,7 @@ def changing(store: Store, source: str | None = None) -> Iterator[Change]:
         change._refresh_derived_links()
         if source is not None:
             change._log(source)
-        rebuild_views(store)
+        rebuild_views(store, change.before)
     change._report_rejects()
 
 

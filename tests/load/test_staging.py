@@ -1,7 +1,8 @@
-"""Tables too large for memory are staged compressed, in a scratch file."""
+"""Tables too large for memory are staged compressed, in a scratch file; lists of keys, a row to a key."""
 
 import tempfile
 
+import pandas as pd
 import pytest
 
 import relsql
@@ -51,3 +52,11 @@ def test_a_failed_load_leaves_no_scratch_file(db, tmp_path, scratch, monkeypatch
         db.load(write(tmp_path / "shop", FILES | {"customers.csv": f"{SHOP['customers.csv']}{row}\n"}))
     assert not left_behind(db, scratch)
     assert not db.catalog.object_types
+
+
+def test_a_list_of_keys_makes_numbered_links_beside_a_column_called_rowid(db):
+    tags = pd.DataFrame({"post": [1, 2], "tags": ["a;b;a", "b"], "rowid": [7, 7]})
+    ends = {"source": {"post": "post"}, "target": {"tag": "tags"}}
+    db.add_links("tagged", tags, **ends, split={"tags": ";"}, distinct=True)
+    assert contents(db)["links"]["tagged"] == [("1", "a", 7), ("1", "b", 7), ("2", "b", 7)]
+    assert rows(db, "SELECT id FROM links ORDER BY id") == [(1,), (2,), (4,)]
