@@ -68,6 +68,9 @@ def _went_through_float(staged: Staged, column: Column, sql: str, owner: ObjectT
     def any_row(table: str, condition: str) -> bool:
         return bool(staged.store.rows(f"SELECT 1 FROM {table} WHERE {condition} LIMIT 1"))
 
+    # With no key that starts as a number does, there is none to mend towards. A range skips most blocks.
+    if owner and not owner.implied and not any_row(owner.table, "__key >= '-' AND __key < ':'"):
+        return False
     if ("float", column) not in staged.known:
         staged.known["float", column] = any_row(staged.table, f"suffix({column.sql}, '.0')")
     if not staged.known["float", column] or (owner and any_row(owner.table, "suffix(__key, '.0')")):

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import reduce
+from itertools import groupby
 from operator import or_
 
 from relsql.errors import DataError
@@ -11,7 +12,7 @@ from relsql.load.mapping import ROW_NUMBER, Entry, Plan
 from relsql.load.rows import EntryRows, stage
 from relsql.load.staging import Tables
 from relsql.progress import task
-from relsql.store import appending, derived, writes
+from relsql.store import appending, derived, linking, writes
 from relsql.store.catalog import Catalog, LinkType, ObjectType, find
 from relsql.store.changes import Change, Loaded, changing, define_links
 from relsql.store.records import Rows, attribute_columns
@@ -74,10 +75,11 @@ class _Loader:
                 with task(f"Writing {name}"):
                     self._write_objects(name, objects[name])
                 advance(1)
-            for name, entries in links.items():
-                with task(f"Writing {name}"):
-                    self._write_links(name, entries)
-                advance(1)
+            for _, group in groupby(links, lambda name: self._declared_ends(links[name][0]) or name):
+                names = list(group)
+                with task(f"Writing {names[0]}{f' and {len(names) - 1} more' * (len(names) > 1)}"):
+                    linking.write_links(change, [self._links(name, links[name]) for name in names])
+                advance(len(names))
         for entry in (entry for entries in self.attributes.values() for entry in entries):
             owner = change.catalog.object_type(entry.name)
             writes.write_attributes(change, owner, self._keyed_rows([entry]), self.if_exists)
@@ -103,7 +105,13 @@ class _Loader:
             rows = narrowing.only(rows, "__key", self._kept_keys(name.lower()))
         writes.write_objects(self.change, owner, rows, self.if_exists)
 
-    def _write_links(self, name: str, entries: list[Entry]) -> None:
+    def _declared_ends(self, entry: Entry) -> list[str]:
+        """The types that a link joins, unless one is implied: then each link changes how the next is read."""
+        owners = [find(end.type, self.change.object_types) for end in entry.ends.values()]
+        names = [owner.name for owner in owners if owner and not owner.implied]
+        return names if len(names) == len(owners) else []
+
+    def _links(self, name: str, entries: list[Entry]) -> linking.Links:
         types = [
             LinkType(name=name, source_type=e.ends["__source"].type, target_type=e.ends["__target"].type)
             for e in entries
@@ -111,7 +119,7 @@ class _Loader:
         for other in types[1:]:
             appending.check_same_ends(types[0], other)
         rows = self._united([self._link_rows(entry) for entry in entries])
-        writes.write_links(self.change, types[0], rows, distinct=any(entry.distinct for entry in entries))
+        return linking.Links(types[0], rows, any(entry.distinct for entry in entries))
 
     def _rows(self, entry: Entry) -> Rows:
         catalog = self.change.catalog

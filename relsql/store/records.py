@@ -178,18 +178,31 @@ def _sizes(store: Store, owner: Attributed) -> dict[str, Any]:
     if not isinstance(owner, LinkType):
         return {"n_objects": count}
 
-    def any_group(ends: str, having: str) -> bool:
-        # Most link types that have such a group show it in their first rows.
-        tables = [f"(FROM {owner.table} LIMIT {_FIRST_ROWS})"] * (count > _FIRST_ROWS) + [owner.table]
-        return any(
-            store.rows(f"SELECT 1 FROM {rows} GROUP BY {ends} HAVING {having} LIMIT 1") for rows in tables
+    # Most link types that have such a group show it in their first rows.
+    tables = [f"(FROM {owner.table} LIMIT {_FIRST_ROWS})"] * (count > _FIRST_ROWS) + [owner.table]
+
+    def n_ends(end: str, other: str) -> int | None:
+        """How many objects are at one end, unless one of them is linked to two others."""
+        for rows in tables:
+            groups = f"SELECT min({other}) < max({other}) AS many FROM {rows} GROUP BY {end}"
+            [(n, many)] = store.rows(f"SELECT count(*), bool_or(many) FROM ({groups})")
+            if many:
+                return None
+        return n
+
+    def repeat(rows: str) -> bool:
+        pairs = f"SELECT DISTINCT __source, __target FROM {rows}"
+        return store.value(f"SELECT count(*) FROM ({pairs})") < (
+            count if rows == owner.table else _FIRST_ROWS
         )
 
+    sources, targets = n_ends("__source", "__target"), n_ends("__target", "__source")
+    pairs = targets if sources is None else sources
     return {
         "n_links": count,
-        "one_target": not any_group("__source", "min(__target) < max(__target)"),
-        "one_source": not any_group("__target", "min(__source) < max(__source)"),
-        "repeats": any_group("__source, __target", "count(*) > 1"),
+        "one_target": sources is not None,
+        "one_source": targets is not None,
+        "repeats": any(map(repeat, tables)) if pairs is None else pairs < count,
     }
 
 

@@ -1,11 +1,10 @@
-"""Write rows of objects, links and attributes into their wide tables, checking keys on the way."""
+"""Write rows of objects and attributes into their wide tables, checking keys on the way."""
 
 import logging
 from dataclasses import replace
-from difflib import get_close_matches
 from enum import Enum
 
-from relsql.errors import DataError, UsageError, unknown_name
+from relsql.errors import DataError, UsageError
 from relsql.store import appending, derived, records
 from relsql.store.catalog import Attributed, LinkType, ObjectType, find
 from relsql.store.changes import Change
@@ -53,56 +52,7 @@ def write_objects(change: Change, new: ObjectType, rows: Rows, if_exists: IfExis
             f"LEFT JOIN {old.table} AS old USING (__key) ORDER BY new.__id"
         )
         owner, first = records.rewrite(store, replace(new, name=old.name), kept_ids), 0
-    return _finish(change, owner, rows.declared, first)
-
-
-def write_links(change: Change, new: LinkType, rows: Rows, *, distinct: bool = False) -> LinkType:
-    """Write links, after any that their type has. With `distinct`, only a pair's first link is kept."""
-    store, old, first = change.store, find(new.name, change.link_types), change.next_id("links")
-    if old:
-        appending.check_same_ends(old, new)
-    linked = f"FROM ({rows.sql}) WHERE __source IS NOT NULL AND __target IS NOT NULL"
-    source = _end_type(change, new.source_type, new, linked)
-    target = _end_type(change, new.target_type, new, linked)
-    new = replace(new, source_type=source.name, target_type=target.name)
-    with store.temporary(_resolved(linked, source, target)) as resolved:
-        found = _firsts(f"FROM {resolved} WHERE __reason IS NULL", "__source_id, __target_id", distinct)
-        numbered = (
-            f"SELECT {first} + __row AS __id, __source_id AS __source, __target_id AS __target, "
-            f"* EXCLUDE (__row, __reason, __source, __target, __source_id, __target_id) FROM ({found})"
-        )
-        if old and distinct:
-            numbered = f"FROM ({numbered}) ANTI JOIN {old.table} USING (__source, __target)"
-        owner = appending.extended(store, old, numbered) if old else records.rewrite(store, new, numbered)
-        if store.value(f"SELECT count(__reason) FROM {resolved}"):
-            change.lost_links(owner)
-            unknown = f"FROM {resolved} WHERE __reason IS NOT NULL"
-            change.reject(owner, _firsts(unknown, "__source, __target", distinct))
-    return _finish(change, owner, rows.declared, first)
-
-
-def _resolved(links: str, source: ObjectType, target: ObjectType) -> str:
-    """Links with the ids of their ends. Only a link with an unknown end has a `__reason`, and its keys."""
-    reason = (
-        f"CASE WHEN source.__id IS NULL THEN {literal(f'unknown {source.name}')} "
-        f"WHEN target.__id IS NULL THEN {literal(f'unknown {target.name}')} END"
-    )
-    keys = ", ".join(
-        f"CASE WHEN source.__id IS NULL OR target.__id IS NULL THEN link.{end} END AS {end}"
-        for end in ("__source", "__target")
-    )
-    return (
-        f"SELECT {reason} AS __reason, source.__id AS __source_id, target.__id AS __target_id, "
-        f"link.* REPLACE ({keys}) FROM ({links}) AS link "
-        f"LEFT JOIN {source.table} AS source ON source.__key = link.__source "
-        f"LEFT JOIN {target.table} AS target ON target.__key = link.__target"
-    )
-
-
-def _firsts(links: str, pair: str, distinct: bool) -> str:
-    """The links or, with `distinct`, the first of each pair."""
-    firsts = f"SELECT min(__row) AS __row FROM ({links}) GROUP BY {pair}"
-    return f"FROM ({links}) SEMI JOIN ({firsts}) USING (__row)" if distinct else links
+    return finish(change, owner, rows.declared, first)
 
 
 def write_attributes(change: Change, owner: ObjectType, rows: Rows, if_exists: IfExists) -> None:
@@ -168,7 +118,8 @@ def reject_unknown(change: Change, owner: ObjectType, rows: Rows, objects: str) 
     )
 
 
-def _finish(change: Change, owner: Owner, declared: Declared, first_id: int) -> Owner:
+def finish(change: Change, owner: Owner, declared: Declared, first_id: int) -> Owner:
+    """Derive, declare, list and record a type whose rows from `first_id` on were just written."""
     kept = {a.name: a.expression for a in owner.attributes.values() if a.expression}
     owner, _ = derived.derive(change.store, owner, kept | dict(declared.derive))
     owner = records.declare(owner, declared)
@@ -183,42 +134,6 @@ def report_losses(old: Attributed, new: Attributed) -> None:
             logger.warning(f"{old.name} no longer has the attribute {attribute.name}.")
         elif attribute.outcome and not now.outcome:
             logger.warning(f"{old.name}.{attribute.name} is no longer an outcome, so features may read it.")
-
-
-def _end_type(change: Change, name: str, link: LinkType, linked: str) -> ObjectType:
-    """The type at one end. One that was never declared is made, or grown, from the links' keys."""
-    owner = find(name, change.object_types)
-    if owner and not owner.implied:
-        return owner
-    ends = {"__source": link.source_type, "__target": link.target_type}
-    keys = " UNION ALL ".join(
-        f"SELECT {end} AS __key FROM ({linked})" for end in ends if ends[end].lower() == name.lower()
-    )
-    unseen = f" ANTI JOIN {owner.table} USING (__key)" if owner else ""
-    rows = Rows(
-        f"SELECT row_number() OVER (ORDER BY __key) - 1 AS __row, __key "
-        f"FROM (SELECT DISTINCT __key FROM ({keys})){unseen}"
-    )
-    if owner is None:
-        records.check_name("a type", name)
-        _refuse_misspelling(change, name, keys)
-    return write_objects(change, ObjectType(name=name, implied=True), rows, IfExists.APPEND)
-
-
-def _refuse_misspelling(change: Change, name: str, keys: str) -> None:
-    """An undeclared type whose name and keys are nearly those of a declared one is a slip of the pen."""
-    declared = {
-        owner.name.lower(): owner
-        for owner in change.object_types.values()
-        if not owner.implied and abs(len(owner.name) - len(name)) < 2
-    }
-    for near in get_close_matches(name.lower(), declared, cutoff=0.75):
-        shared = f"SELECT avg((__key IN (SELECT __key FROM {declared[near].table}))::INT) FROM ({keys})"
-        if (change.store.value(shared) or 0) > 0.5:
-            raise UsageError(
-                f"{unknown_name('type', name, [declared[near].name])} "
-                "If it is another type, declare its objects."
-            )
 
 
 def _reject_orphans(change: Change, old: ObjectType, rows: Rows) -> None:

@@ -1,4 +1,4 @@
-"""Tables too large for memory are staged compressed, in a scratch file; lists of keys, a row to a key."""
+"""The ways that the loader takes for the sake of large inputs, tried on small ones."""
 
 import tempfile
 
@@ -60,3 +60,25 @@ def test_a_list_of_keys_makes_numbered_links_beside_a_column_called_rowid(db):
     db.add_links("tagged", tags, **ends, split={"tags": ";"}, distinct=True)
     assert contents(db)["links"]["tagged"] == [("1", "a", 7), ("1", "b", 7), ("2", "b", 7)]
     assert rows(db, "SELECT id FROM links ORDER BY id") == [(1,), (2,), (4,)]
+
+
+def test_link_types_that_share_a_lookup_keep_their_own_rows_and_rejects(db, tmp_path):
+    links = {"a": "1,2,5\n1,9,6\n1,2,7\n", "b": "2,1,5\n8,1,6\n2,1,7\n8,1,8\n", "c": "1,1,x\n", "d": ""}
+    mapping = '[objects.t]\nfile = "t.csv"\nkey = "id"\n' + "".join(
+        f'[links.{name}]\nfile = "{name}.csv"\nsource = {{ t = "x" }}\ntarget = {{ t = "y" }}\n'
+        + "distinct = true\n" * (name == "b")
+        for name in links
+    )
+    files = {f"{name}.csv": f"x,y,v\n{text}" for name, text in links.items()}
+    db.load(write(tmp_path, {"m.toml": mapping, "t.csv": "id\n1\n2\n", **files}))
+    assert contents(db)["links"] == {
+        "a": [("1", "2", 5), ("1", "2", 7)],
+        "b": [("2", "1", 5)],
+        "c": [("1", "1", "x")],
+        "d": [],
+    }
+    assert rows(db, "SELECT type, source_key, target_key, attributes FROM rejects ORDER BY ALL") == [
+        ("a", "1", "9", '{"v":6}'),
+        ("b", "8", "1", '{"v":6}'),
+    ]
+    assert [name for name, link in db.catalog.link_types.items() if link.repeats] == ["a"]
