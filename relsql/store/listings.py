@@ -11,6 +11,7 @@ from sqlglot.tokens import TokenType
 from relsql.errors import UsageError
 from relsql.store.catalog import Catalog
 from relsql.store.connection import Parameters, Store
+from relsql.store.expressions import conjuncts
 from relsql.store.paths import MAX_WALKS
 from relsql.store.views import PAIRS, pair_members
 
@@ -95,7 +96,7 @@ def _readings(scope: Scope, outer: _Reading) -> Iterator[_Reading]:
     renamed = {each.alias.lower() for each in select.expressions}
     conditions = [each for each in outer.conditions if not limit and not _columns(each) & renamed]
     where = select.args.get("where")
-    own = list(_conjuncts(where.this)) if where else []
+    own = list(conjuncts(where.this)) if where else []
     for alias, (_, source) in scope.selected_sources.items():
         mine = [c for c in own if all(n.table.lower() in ("", alias.lower()) for n in c.find_all(exp.Column))]
         reading = _Reading(
@@ -107,15 +108,6 @@ def _readings(scope: Scope, outer: _Reading) -> Iterator[_Reading]:
             yield from _readings(source, reading)
         elif source.name.lower() == PAIRS:
             yield reading
-
-
-def _conjuncts(condition: exp.Expr) -> Iterator[exp.Expr]:
-    condition = condition.unnest()
-    if isinstance(condition, exp.And):
-        for part in condition.flatten():
-            yield from _conjuncts(part)
-    else:
-        yield condition
 
 
 def _columns(condition: exp.Expr) -> set[str]:

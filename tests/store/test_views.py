@@ -258,3 +258,24 @@ def test_an_overlap_that_would_take_too_long_is_refused(db):
         ):
             with pytest.raises(relsql.RelsqlError, match=r"takes 2 million steps.*sample"):
                 count()
+
+
+def test_listing_ten_billion_pairs_is_refused_but_a_few_are_not(db):
+    studio_movies(db, np.zeros(100_001, int), hit=np.arange(100_001) < 40_000)
+    for query in [
+        "SELECT * FROM {}",
+        "SELECT count(*) FROM {} WHERE link = 'made' AND value <> other_value",
+        "SELECT * FROM {} ORDER BY x_key LIMIT 5",
+        "SELECT 1 UNION ALL SELECT (SELECT count(*) FROM {})",
+        "SUMMARIZE {}",
+    ]:
+        with pytest.raises(relsql.UsageError, match=r"1\.0e\+10 pairs.*autocorrelation_counts"):
+            db.sql(query.format("autocorrelation_pairs"))
+    with pytest.raises(relsql.UsageError, match=r"fit in memory.*COPY"):
+        db.sql("SELECT * FROM autocorrelation_pairs WHERE x_key LIKE '7%'")
+    for query, parameters, rows in [
+        ("SELECT * FROM {} LIMIT 5", None, 5),
+        ("SELECT * FROM {} AS p WHERE p.x_key = ? AND other_value = ?", ["7", "true"], 39_999),
+        ("WITH p AS (FROM {}) SELECT * FROM p WHERE other_key = $key", {"key": "7"}, 100_000),
+    ]:
+        assert len(db.sql(query.format("autocorrelation_pairs"), parameters)) == rows

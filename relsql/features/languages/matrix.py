@@ -1,7 +1,7 @@
 """Run a plan, and number the features that come back as the columns of a sparse matrix."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 
@@ -10,7 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from scipy.sparse import csr_matrix
 
-from relsql.features.languages import naming, tree
+from relsql.features.languages import lookups, naming, tree
+from relsql.features.languages.assembly import Assembly
 from relsql.features.languages.compiler import Compiler
 from relsql.features.languages.plan import Plan
 from relsql.features.languages.sizes import check_size
@@ -37,21 +38,22 @@ class _Block:
 def feature_matrix(plan: Plan, min_count: int = 1) -> tuple[csr_matrix, pa.ChunkedArray]:
     """The matrix and its columns' names, whatever the order of the generators or of the data."""
     check_size(plan)
-    blocks = []
+    binary, names = plan.request.measure == "binary", []
+    assembly = Assembly(plan.examples.count, plan.store.memory_budget, binary=binary)
+    for block in _blocks(plan):
+        block = _frequent(block, min_count) if min_count > 1 else block
+        assembly.add(block.rows, block.columns, block.values, len(block.names))
+        names.append(block.names)
+    return assembly.matrix(), pa.chunked_array(names, naming.TEXT)
+
+
+def _blocks(plan: Plan) -> Iterator[_Block]:
     with ExitStack() as stack, task("Extracting features", len(plan.nodes)) as advance:
         runner = _Runner(plan, stack)
         for nodes in by_shape(plan.nodes):
             parts = [runner.block(node) for node in nodes]
-            block = parts[0] if len(parts) == 1 and naming.has_one_order(nodes[0]) else _merged(parts)
-            blocks.append(_frequent(block, min_count) if min_count > 1 else block)
+            yield parts[0] if len(parts) == 1 and naming.has_one_order(nodes[0]) else _merged(parts)
             advance(len(nodes))
-    rows, columns, values = _side_by_side(blocks)
-    names = pa.chunked_array([block.names for block in blocks], naming.TEXT)
-    # The conversion scatters the values, which is quicker while they are single bytes.
-    entries = np.ones(len(rows), bool) if values is None else values, (rows, columns)
-    matrix = csr_matrix(entries, shape=(plan.examples.count, len(names)))
-    matrix.data = matrix.data.astype(float, copy=False)
-    return matrix, names
 
 
 def by_shape(nodes: Sequence[Node]) -> list[list[Node]]:
@@ -67,7 +69,11 @@ class _Runner:
         self.plan, self.stack = plan, stack
         compiler = Compiler(plan.examples, plan.request.roles, plan.request.measure, plan.members)
         self.steps = compiler.steps
-        self.queries = {node: compiler.query(node) for node in plan.nodes}
+        self.lookups = lookups.Lookups(compiler, lambda sql: plan.store.arrays(self._prepared(sql)))
+        self.queries = {node: compiler.query(node) for node in plan.nodes if not lookups.suits(node, plan)}
+        looked_up = {
+            sql for node in plan.nodes if node not in self.queries for sql in self.lookups.queries(node)
+        }
         self.levels = {
             node: [
                 f"SELECT value FROM {compiler.levels(s.column)} ORDER BY code"
@@ -76,13 +82,15 @@ class _Runner:
             ]
             for node in plan.nodes
         }
-        self.steps.expect([*self.queries.values(), *{sql for each in self.levels.values() for sql in each}])
+        self.steps.expect([*self.queries.values(), *looked_up.union(*self.levels.values())])
         self.spelt: dict[str, pa.Array] = {}
 
     def block(self, node: Node) -> _Block:
-        found = self.plan.store.arrays(self._prepared(self.queries[node]))
-        rows, values = found.pop("e"), found.pop("w", None)
-        codes = list(found.values())
+        if node in self.queries:
+            found = self.plan.store.arrays(self._prepared(self.queries[node]))
+            rows, values, codes = found.pop("e"), found.pop("w", None), list(found.values())
+        else:
+            (rows, codes), values = self.lookups.matches(node), None
         if values is not None and not values.all():
             rows, codes, values = (
                 rows[values != 0],

@@ -254,3 +254,17 @@ def test_extracted_features_get_p_values_that_hold(movies):
 def test_following_the_target_link_elsewhere_is_pointed_out(text_db, caplog):
     assert text_db.extract("token", "(other (next *))", pairs="next").reads_labels
     assert "next shows other pairs' labels" in caplog.text
+
+
+@pytest.mark.parametrize("values", ["binary", "count"])
+def test_a_matrix_larger_than_memory_is_built_in_scratch_files(movies, monkeypatch, values):
+    generators = ["genre", "(made key)", "(AND genre (acted_in gender))", "(acted_in key)"]
+    expected = movies.extract("movie", generators, values=values).matrix
+    monkeypatch.setattr(type(movies._store), "memory_budget", 1000)
+    monkeypatch.setattr("relsql.features.languages.assembly._STRIPE", 5000)
+    found = movies.extract("movie", generators, values=values).matrix
+    assert (found != expected).nnz == 0 and found.has_canonical_format
+    owner = found.data
+    while isinstance(owner.base, np.ndarray):
+        owner = owner.base
+    assert isinstance(owner, np.memmap)
