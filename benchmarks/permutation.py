@@ -3,7 +3,7 @@
 Needs `pip install esda igraph`. The peers are handed the listed pairs; relsql's time includes finding them.
 """
 
-import resource
+from collections.abc import Iterator
 from functools import partial
 
 import igraph
@@ -13,7 +13,7 @@ from libpysal.weights import WSP
 from scipy import sparse
 
 from benchmarks import movies
-from benchmarks.timing import print_ratio, timed
+from benchmarks.figures import Figure, Step, alone, faster, memory, timed
 
 PERMUTATIONS = 999
 
@@ -32,11 +32,12 @@ def assortativities(graph: igraph.Graph, label: np.ndarray) -> list[float]:
     return [graph.assortativity(each.tolist(), directed=False) for each in labellings]
 
 
-def main() -> None:
+def large() -> Step:
     with movies.database(movies.tables(200_000)) as db:
-        seconds, _ = timed(partial(db.permutation_test, "movie.hit", ["made", "acted_in"]), repeats=1)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
-    print(f"200,000 movies, studios and actors: {seconds:.1f} s, peak {peak:.2f} GB with the data (target 2)")
+        return timed(partial(db.permutation_test, "movie.hit", ["made", "acted_in"]), 1)
+
+
+def figures() -> Iterator[Figure]:
     frames = movies.tables(10_000)
     label = frames["movies"]["hit"].to_numpy(float)
     with movies.database(frames) as db:
@@ -44,13 +45,11 @@ def main() -> None:
             pairs = adjacency(frames[link].to_numpy(), len(label))
             weights = WSP(pairs).to_W(silence_warnings=True)
             graph = igraph.Graph(len(label), np.column_stack(sparse.triu(pairs).nonzero()).tolist())
-            ours, result = timed(partial(db.permutation_test, "movie.hit", link, permutations=PERMUTATIONS))
-            moran, _ = timed(partial(Moran, label, weights, transformation="b", permutations=PERMUTATIONS))
-            assortativity, (phi, *_) = timed(partial(assortativities, graph, label))
-            np.testing.assert_allclose(result["autocorrelation"], abs(phi) * np.sqrt(2 / (1 + phi**2)))
-            print_ratio(f"esda / permutation_test, {link}", moran, ours, at_least=target)
-            print_ratio(f"igraph / permutation_test, {link}", assortativity, ours, at_least=target)
-
-
-if __name__ == "__main__":
-    main()
+            ours = timed(partial(db.permutation_test, "movie.hit", link, permutations=PERMUTATIONS))
+            moran = timed(partial(Moran, label, weights, transformation="b", permutations=PERMUTATIONS))
+            assortativity = timed(partial(assortativities, graph, label))
+            phi = assortativity.result[0]
+            np.testing.assert_allclose(ours.result["autocorrelation"], abs(phi) * np.sqrt(2 / (1 + phi**2)))
+            yield faster(f"Through `{link}`, against esda", ours, moran, at_least=target)
+            yield faster(f"Through `{link}`, against igraph", ours, assortativity, at_least=target)
+    yield memory("200,000 movies, through `made` and `acted_in`", alone(large), at_most=2)

@@ -1,5 +1,7 @@
 import json
 
+import pytest
+
 LABEL = ["--label", "movie.receipts"]
 
 
@@ -46,3 +48,13 @@ def test_too_little_data_is_an_error_and_no_number(cli, movies_file):
 def test_bias_says_that_the_adjusted_test_is_fair(cli, movies_file):
     assert "no path is favoured" in words(cli("bias", movies_file, *LABEL).out)
     assert "adjusted" not in cli("bias", movies_file, *LABEL, "--no-adjusted", "--trials", 20).out
+
+
+@pytest.mark.parametrize("command", ["diagnose", "bias"])
+def test_a_long_path_is_folded_in_a_table_and_whole_in_csv(cli, movies_file, command):
+    path = "directed|person|directed|movie|made|studio|made|movie|directed"
+    arguments = [command, movies_file, "--label", "movie.receipts", "--trials", 20, "--path", path]
+    table = cli(*arguments).out.split("\n\n")[0].splitlines()
+    assert max(map(len, table)) <= 110
+    assert path in "".join(line.split()[0] for line in table)
+    assert path in cli(*arguments, "--format", "csv").out

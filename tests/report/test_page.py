@@ -116,3 +116,9 @@ def test_a_type_with_no_feature_still_gets_a_page_and_the_papers_tables(db, tmp_
         encoding="utf-8"
     )
     assert {"table_1", "figure_7"} & db.reproduce("row.y", tmp_path, trials=20).keys() == {"table_1"}
+
+
+def test_a_notice_that_several_analyses_give_is_given_once(movies, tmp_path, caplog):
+    label = "CASE WHEN movie.key = '1' THEN 'rare' WHEN movie.runtime > 100 THEN 'long' ELSE 'short' END"
+    movies.report(label, tmp_path / "page.html", trials=20, include="genre")
+    assert caplog.text.count("largest are each tested against the rest") == 1

@@ -72,12 +72,13 @@ def bootstrap(subjects: Subjects, method: str, samples: int, confidence: float, 
 def _link_draws(subjects: Subjects, samples: int, rng: np.random.Generator) -> tuple[np.ndarray, list[str]]:
     builder, features = subjects.definitions("The link bootstrap")
     study, hops = subjects.study, list(map(_first_hop, features))
+    paths = {hop: HubPath(_path(study, hop)) for hop in hops}
+    fetched = dict(zip(paths, study.links(list(paths.values())), strict=True))
+    check_repeats(study, "samples", samples, sum(1000 * each.incidence.nnz for each in fetched.values()))
     draws = np.full((samples, len(features)), np.nan)
     with progress.task("Resampling links", samples * len(set(hops))) as advance:
-        for hop in dict.fromkeys(hops):
+        for hop, (incidence, hub_ids) in fetched.items():
             columns = [position for position, each in enumerate(hops) if each == hop]
-            [(incidence, hub_ids)] = study.links([HubPath(_path(study, hop))])
-            check_repeats(study, "samples", samples, 1000 * incidence.nnz)
             ends = incidence.nonzero()[0], hub_ids[incidence.nonzero()[1]]
             for block in blocks(samples * bool(incidence.nnz), 16 * incidence.nnz):
                 count = block.stop - block.start

@@ -42,9 +42,10 @@ def split_scores(
     at_least("splits", splits, 1)
     if not 0 < test_share < 1:
         raise UsageError(f"test_share must be between 0 and 1, not {test_share}.")
-    study, frames, each_split = candidates.study, [], np.arange(splits)
+    study, frames = candidates.study, []
     check_repeats(study, "splits", splits, 10 * len(study) * candidates.columns)
     workspace.check_memory(f"{splits:,} splits", 2 * splits * len(study), "ask for fewer `splits`")
+    each_split = np.arange(splits)
     held_out = split_by_hubs(single_hubs(study, by), splits, test_share, np.random.default_rng(rng))
     for block in _blocks(candidates):
         train, test = _block_scores(study, block, ~held_out), _block_scores(study, block, held_out)

@@ -7,7 +7,7 @@ from scipy import optimize, sparse, stats
 from relsql.errors import DataError
 from relsql.stats.mixed import reml, solver
 from relsql.stats.mixed.covariance import Covariance, Term
-from relsql.stats.mixed.covariates import count_columns, new_directions, with_intercept
+from relsql.stats.mixed.covariates import coordinates, count_columns, new_directions, span_of, with_intercept
 from relsql.stats.mixed.model import Control, NullModel, Setting
 
 N = 240
@@ -151,3 +151,24 @@ def test_rounding_does_not_spoil_a_test_on_very_large_hubs(hub_variance):
     [z] = model.test(values[hub, None], [Setting((terms[1],))], exact=True).z
     means = np.bincount(hub, label) / size
     assert z == pytest.approx(values @ means / np.sqrt(values @ values * (hub_variance + 1 / size)), rel=0.01)
+
+
+def test_a_model_with_fewer_covariates_follows_the_formula_without_them():
+    world = World(7)
+    kept = world.x[:, 1:3] @ [[1.0], [2.0]]
+    fewer = world.model.with_fewer(span_of(world.x.shape[1], [coordinates(kept, world.x)]))
+    features = (world.x[:, 3:] * N**0.5).astype(np.float32)
+    scores = fewer.test(features, [Setting((world.terms[0],))] * features.shape[1], exact=True)
+    p = dense_p(world.s, with_intercept(N, kept))
+    slopes = features.T @ p @ world.y / np.diag(features.T @ p @ features)
+    np.testing.assert_allclose(scores.slope, slopes, atol=0.003)
+
+
+def test_the_bound_on_a_p_value_is_the_test_without_its_sandwich():
+    world = World(8)
+    rows, flags = np.arange(40, N), world.features(2, 50)[40:] > 0
+    features = np.zeros((N, 50), np.float32)
+    features[rows] = flags - flags.mean(axis=0)
+    log_p = world.model.test(features, [Setting((world.terms[2],))] * 50, exact=False).log_p
+    gaps = log_p - world.model.least_log_p(flags, rows)
+    assert gaps.min() == pytest.approx(0, abs=1e-3) and gaps.max() > 0.01
