@@ -68,6 +68,9 @@ def note_numbers(staged: "Staged", column: "Column", sample: Sequence[str]) -> N
 
 def note_near_keys(staged: "Staged", column: "Column") -> None:
     """Where keys make a type, two spellings of one name would silently make two objects."""
+    if ("near keys", column) in staged.known:
+        return
+    staged.known["near keys", column] = True
     folded = f"rtrim(lower(nfc_normalize(replace({column.sql}, '\u00a0', ' '))), '.')"
     for one, other in staged.store.rows(
         f"SELECT min({column.sql}), max({column.sql}) "

@@ -222,7 +222,8 @@ class EntryRows:
             for other in self.plan.sharing(self.entry)
         ):
             return composite_key([keys.own_key(self.staged, column) for column in columns]), False
-        if columns[0].spelt and self.entry.section == "links" and (owner is None or owner.implied):
+        implied = owner.implied if owner else not find(end.type, self.plan.section("objects"))
+        if columns[0].spelt and self.entry.section == "links" and implied:
             oddities.note_near_keys(self.staged, columns[0])
         owner = None if len(columns) > 1 or end.by else owner
         return composite_key([keys.named_key(self.staged, column, owner) for column in columns]), False
