@@ -14,7 +14,7 @@ from relsql.cli import app
 ROOT = Path(__file__).parent.parent
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 BLOCK = re.compile(
-    r'^(?P<skip><!-- needs outside data -->\n)?```(?P<language>\w*)(?: title="(?P<file>[^"]+)")?\n'
+    r'^(?P<skip><!-- needs (outside data|Spark) -->\n)?```(?P<language>\w*)(?: title="(?P<file>[^"]+)")?\n'
     r"(?P<code>.*?)^```$",
     re.MULTILINE | re.DOTALL,
 )
@@ -34,15 +34,19 @@ def run_console(code, cli):
 def test_every_block_runs(page, movies_file, cli, tmp_path, monkeypatch):
     shutil.copy(movies_file, tmp_path)
     monkeypatch.chdir(tmp_path)
+    run_blocks(page.read_text(encoding="utf-8"), cli)
+
+
+def run_blocks(text, cli):
     namespace = {}
-    for block in BLOCK.finditer(page.read_text(encoding="utf-8")):
+    for block in BLOCK.finditer(text):
         if block["skip"]:
             continue
         if block["file"]:
             Path(block["file"]).parent.mkdir(exist_ok=True)
             Path(block["file"]).write_text(block["code"], encoding="utf-8")
         elif block["language"] == "python":
-            exec(compile(block["code"], page.name, "exec"), namespace)
+            exec(compile(block["code"], "the page", "exec"), namespace)
         elif block["language"] == "console":
             run_console(block["code"], cli)
         elif block["language"] == "sql":

@@ -62,7 +62,7 @@ def _options(
 
 
 def _common_first(arguments: list[str]) -> list[str]:
-    """Move the options of every command to the front, where they are parsed, from wherever they were typed."""
+    """Move the options that all commands take to the front, where they are parsed."""
     first, rest, given = [], [], iter(arguments)
     for argument in given:
         if argument in _COMMON:

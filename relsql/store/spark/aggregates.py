@@ -159,7 +159,8 @@ def _native(terms: Terms, call: Call, sql_type: str, over: str) -> str | None:
         if template := _AS_GIVEN.get((name, len(values))):
             return template.format(*values) + rest
         if name in ("min", "max"):
-            return f"{name}_by({values[0]}, {values[0]}, {terms.spark(terms.cast(operands[1], 'INTEGER'))}){rest}"
+            count = terms.spark(terms.cast(operands[1], "INTEGER"))
+            return f"{name}_by({values[0]}, {values[0]}, {count}){rest}"
         if name == "list" and not over:
             # collect_list drops NULLs, and gives an empty list for no rows.
             listed = f"transform(collect_list(named_struct('v', {values[0]})){rest}, item -> item.v)"

@@ -1,6 +1,7 @@
 """Rows and functions on the cluster, under the names by which Spark's SQL reads them."""
 
 import re
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -36,7 +37,9 @@ class Cluster:
     def statement(self) -> Iterator[None]:
         """The block's names last as long as it does. A frame outlives the names that it was made from."""
         try:
-            with session.own_errors():
+            with session.own_errors(), warnings.catch_warnings():
+                # Only Arrow passes between relsql and Spark.
+                warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
                 yield
         finally:
             while self._views:
@@ -105,7 +108,8 @@ class Cluster:
                 arrays = (batch if isinstance(batch, tuple) else (batch,) for batch in batches)
                 return executors.evaluated(sql, inputs, result, arrays)
 
-            self._session.udf.register(name, arrow_udf(compute, schema[0].dataType))
+            function = arrow_udf(compute, schema[0].dataType)  # type: ignore[call-overload]
+            self._session.udf.register(name, function)
         return self._functions[key]
 
     def to_parquet(self, frame: DataFrame, names: Sequence[str], path: Path) -> None:
@@ -123,6 +127,6 @@ def _schema(types: Sequence[str]) -> StructType:
 
 
 def _address(path: Path, *, pattern: bool = False) -> str:
-    """Spark would take a plain path for one on the cluster's default file system, and read it as a pattern."""
+    """Spark would look for a plain path on its default file system, and read it as a pattern."""
     text = path.resolve().as_posix()
     return "file://" + (re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", text) if pattern else text)

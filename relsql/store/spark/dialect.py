@@ -89,5 +89,6 @@ def only(node: exp.Expr, *parts: str) -> None:
     for name, value in node.args.items():
         if value and name not in parts:
             first = value[0] if isinstance(value, list) else value
-            words = duckdb_sql(first).strip()[:60] if isinstance(first, exp.Expr) else name.upper()
-            raise unsupported(f"{words} ({name.strip('_')})")
+            part = name.strip("_").upper()
+            words = duckdb_sql(first).strip()[:60] if isinstance(first, exp.Expr) else first
+            raise unsupported(part if words is True else f"{words} ({part.lower()})")

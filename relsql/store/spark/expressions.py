@@ -14,7 +14,7 @@ from relsql.store.spark.terms import NotNativeError, Term, Terms, refusal
 _MARK = re.compile(r"\0(\d+)\0")
 # These are written inside an expression, but have no value of their own.
 _SYNTAX = (exp.PropertyEQ, exp.Kwarg, exp.Slice, exp.Tuple)
-_REFUSED = {
+_REFUSED: dict[type, str] = {
     exp.IgnoreNulls: "IGNORE NULLS",
     exp.Any: "ANY",
     exp.All: "ALL",

@@ -9,12 +9,11 @@ from typing import Protocol
 
 from sqlglot import exp
 
-from relsql.store.spark import selects
 from relsql.store.spark.dialect import duckdb_sql, only, unsupported
 from relsql.store.spark.expressions import Expressions
 from relsql.store.spark.reads import columns_read, constants, reads_rowid, takes_first
 from relsql.store.spark.scope import Named, Relation, Scope, folded
-from relsql.store.spark.selects import Select
+from relsql.store.spark.selects import MODIFIERS, PARTS, Select
 from relsql.store.spark.terms import NotNativeError, Terms
 
 # The steps of the WITH clauses in force, each translated when it is first read.
@@ -22,7 +21,6 @@ Steps = ChainMap[str, Callable[[], Relation]]
 
 _JOINS = {"": "INNER", "INNER": "INNER", "CROSS": "INNER", "SEMI": "LEFT SEMI", "ANTI": "LEFT ANTI"}
 _WORK = (exp.Join, exp.Group, exp.Window, exp.Distinct, exp.Limit, exp.Anonymous)
-_MODIFIERS = ("with_", "order", "limit", "offset")
 
 
 class Sources(Protocol):
@@ -31,7 +29,7 @@ class Sources(Protocol):
     def view(self, name: str, allowed: Mapping[str, set[str]]) -> exp.Expr | None: ...
 
     def table(self, node: exp.Expr, wanted: set[str] | None = None, *, rowid: bool = False) -> Relation:
-        """At least the columns `wanted`. With `rowid`, ordered rows have their numbers in one more, unnamed."""
+        """At least the columns `wanted`. With `rowid`, ordered rows have their numbers in one more."""
 
     def kept(self, sql: str, *, numbered: bool = False) -> str: ...
 
@@ -43,11 +41,11 @@ class Translator:
     def query(self, node: exp.Expr, steps: Steps | None = None, outer: Scope | None = None) -> Relation:
         steps = self._with_steps(node, ChainMap() if steps is None else steps)
         if isinstance(node, exp.Select):
-            only(node, *selects.PARTS)
+            only(node, *PARTS, "distinct", *MODIFIERS)
             scope = Scope(outer)
             return self._select(node, scope, self._from(node, scope, steps), steps)
         if isinstance(node, exp.Subquery):
-            only(node, "this", "alias", *_MODIFIERS)
+            only(node, "this", "alias", "with_", *MODIFIERS)
             rows = self.query(node.this, steps, outer)
         elif isinstance(node, exp.SetOperation):
             rows = self._combined(node, steps, outer)
@@ -55,10 +53,10 @@ class Translator:
             rows = self._sources.table(node)
         else:
             raise unsupported(f"{duckdb_sql(node)[:60]} in brackets")
-        if not any(node.args.get(part) for part in _MODIFIERS[1:]):
+        if not any(node.args.get(part) for part in MODIFIERS):
             return rows
         source, columns = self._aliased(rows)
-        modifiers = exp.Select(**{part: node.args.get(part) for part in _MODIFIERS[1:]})
+        modifiers = exp.Select(**{part: node.args.get(part) for part in MODIFIERS})
         return self._select(modifiers, Scope(outer, columns), source, steps)
 
     def converted(self, rows: Relation, columns: list[tuple[int | None, str]]) -> str:
@@ -68,7 +66,8 @@ class Translator:
         source, named = self._aliased(rows)
         null = self.terms.input("NULL", '"NULL"')
         values = (self.terms.cast(null if at is None else named[at][1], to) for at, to in columns)
-        return f"(SELECT {', '.join(f'{self.terms.spark(v)} AS c{i}' for i, v in enumerate(values))} FROM {source})"
+        listed = ", ".join(f"{self.terms.spark(value)} AS c{i}" for i, value in enumerate(values))
+        return f"(SELECT {listed} FROM {source})"
 
     def _expressions(self, node: exp.Expr, scope: Scope, steps: Steps) -> Expressions:
         return Expressions(self.terms, scope, node, partial(self.query, steps=steps, outer=scope))
@@ -93,7 +92,7 @@ class Translator:
         return replace(rows, sql=self._sources.kept(rows.sql)) if kept else rows
 
     def _combined(self, node: exp.Expr, steps: Steps, outer: Scope | None) -> Relation:
-        only(node, "this", "expression", "distinct", "by_name", *_MODIFIERS)
+        only(node, "this", "expression", "distinct", "by_name", "with_", *MODIFIERS)
         if isinstance(node, exp.Intersect) and isinstance(node.this, exp.Union | exp.Except):
             raise unsupported("INTERSECT after UNION or EXCEPT", "Put one in brackets.")
         parts = [self.query(branch, steps, outer) for branch in _branches(node)]

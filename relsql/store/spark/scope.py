@@ -11,7 +11,7 @@ Named = tuple[str, Term]
 
 @dataclass(frozen=True)
 class Relation:
-    """`sql` can follow FROM. Spark calls its columns c0, c1, ..., so no user's name is ever in Spark's SQL."""
+    """`sql` can follow FROM. Spark calls its columns c0, c1, ..., so it never sees a user's name."""
 
     sql: str
     names: Sequence[str]
@@ -40,7 +40,8 @@ class Scope:
         return next((term for each, term in columns if each == wanted), None) or next(rowids, None)
 
     def find_outside(self, name: str, table: str = "") -> Term | None:
-        return self.outer and (self.outer.find(name, table) or self.outer.find_outside(name, table))
+        outer = self.outer
+        return (outer.find(name, table) or outer.find_outside(name, table)) if outer else None
 
 
 def folded(name: str) -> str:

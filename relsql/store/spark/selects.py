@@ -12,7 +12,7 @@ from relsql.store.spark.scope import Named, Relation, folded
 from relsql.store.spark.terms import Term
 
 PARTS = ("with_", "from_", "joins", "where", "expressions", "group", "having", "windows", "qualify")
-PARTS += ("distinct", "order", "limit", "offset")
+MODIFIERS = ("order", "limit", "offset")
 
 
 @dataclass

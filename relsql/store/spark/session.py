@@ -25,6 +25,8 @@ _SETTINGS = {
     "spark.sql.variable.substitute": "false",
     # Working these out takes time exponential in the number of columns that are renamed.
     "spark.sql.constraintPropagation.enabled": "false",
+    # In Spark 4.3 this rule breaks some plans whose subqueries reuse column names, as all of relsql's do.
+    "spark.sql.optimizer.excludedRules": "org.apache.spark.sql.catalyst.optimizer.RemoveRedundantAliases",
     # Spark writes out the whole plan again after each stage, for its own pages.
     "spark.sql.ui.explainMode": "simple",
 }
@@ -62,7 +64,7 @@ def private(given: SparkSession) -> SparkSession:
     for name, value in _SETTINGS.items():
         session.conf.set(name, value)
     context = session.sparkContext
-    if context.master.startswith("local") and "PYSPARK_PYTHON" not in os.environ:
+    if str(context.master).startswith("local") and "PYSPARK_PYTHON" not in os.environ:
         # Spark would start whichever python3 comes first on the PATH, which may have no relsql.
         context.pythonExec = sys.executable
     return session

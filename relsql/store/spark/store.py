@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import contextmanager
 from functools import cache, partial
 from itertools import count
 from pathlib import Path
@@ -66,11 +66,15 @@ class SparkStore(Store):
     def columns(self, sql: str) -> dict[str, str]:
         return self._local.columns(sql)
 
-    def registered(self, table: pa.Table) -> AbstractContextManager[str]:
-        return self._local.registered(table)
+    @contextmanager
+    def registered(self, table: pa.Table) -> Iterator[str]:
+        with self._local.registered(table) as name:
+            yield name
 
-    def packed(self, sql: str, scratch: Path) -> AbstractContextManager[str]:
-        return self.temporary(sql)
+    @contextmanager
+    def packed(self, sql: str, scratch: Path) -> Iterator[str]:
+        with self.temporary(sql) as name:
+            yield name
 
     def catalog_table(self, name: str) -> str:
         table = f"__catalog_{next(self._serial)}"

@@ -43,7 +43,7 @@ class Table:
 
 
 class Tables:
-    """`local` has an empty copy of each of these tables, and the views on those. Its other tables are its own."""
+    """`local` has an empty copy of each of these tables, with the views. Its other tables are its own."""
 
     def __init__(self, local: Store, cluster: Cluster) -> None:
         self._local, self._cluster, self._binder = local, cluster, Binder(local)
