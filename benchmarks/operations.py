@@ -52,7 +52,7 @@ STATISTICS: dict[str, Work] = {
 IN_SQL: dict[str, Work] = {
     "`relsql info`": f"info {DB}",
     "`relsql sql`, `autocorrelation` view": (
-        f"sql {DB} \"FROM autocorrelation {VIEW} AND attribute IN ('label', 'size')\""
+        f"sql {DB} \"FROM autocorrelation {VIEW} AND attribute = 'size'\""
     ),
     "`relsql extract -o`": f"extract {DB} item '(AND kind (link:in key))' -o x.svm",
     "`relsql export`": f"export {DB} exported",

@@ -45,8 +45,8 @@ def linkage(ends: str, xs: str) -> str:
 
 
 def pair_blocks(left: Side, right: Side, result: str, *, symmetric: bool) -> str:
-    if right.path and not right.path.hops:
-        return formula("link_blocks", ends=left.ends, result=result)
+    if left.path and right.path and not right.path.hops:
+        return formula("link_blocks", ends=left.path.ends(), result=result)
     overlaps = formula("overlaps", subset_cost=SUBSET_COST, most=MAX_WALKS)
     return formula(
         "pair_blocks",

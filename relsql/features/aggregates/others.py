@@ -18,31 +18,34 @@ _SKEW = (
 )
 
 
-def subtract(measure: Measure, total: Column, share: Column, *, many: bool, rest: str | None = None) -> str:
+def subtract(measure: Measure, total: Column, share: Column, *, many: bool) -> str:
     """SQL for a count, sum, mean or std without one member, who has `many` values or at most one.
 
-    `total` reads aggregates of all the values, and `share` those of the member's, or its value. `rest` is a
-    better sum of what is left.
+    `total` reads aggregates of all the values, and `share` those of the member's, or its value.
     """
-
-    def own(aggregate: str, single: str) -> str:
-        return f"coalesce({share(aggregate)}, 0)" if many else single.format(v=share(measure.column))
-
     function, count, add = measure.function, f"count({measure.column})", f"sum({measure.number})"
-    n, own_n = total(count), own(count, "CAST({v} IS NOT NULL AS BIGINT)")
+    n = total(count)
+    own_n = f"coalesce({share(count)}, 0)" if many else f"CAST({share(measure.column)} IS NOT NULL AS BIGINT)"
     left = f"({n} - {own_n})"
     if function == "count":
         return left
-    own_sum = own(add, "coalesce(CAST({v} AS DOUBLE), 0)")
     if function != "std":
-        rest = rest or f"({total(add)} - {own_sum})"
-        return when([f"{left} > 0"], rest if function == "sum" else f"{rest} / {left}")
+        rest = _rest(measure, total, share, many=many)
+        return when([f"{left} > 0"], rest) if function == "sum" else f"({rest} / nullif({left}, 0))"
     # The pooled-variance formula, run backwards. Unlike sums of squares, it keeps its digits far from zero.
-    variance, gap = f"var_pop({measure.number})", f"({own_sum} - {own_n} * {total(add)} / {n})"
-    squares = f"{total(variance)} * {n} - {gap} * {gap} * {n} / {left}"
+    variance, mean = f"var_pop({measure.number})", total(f"avg({measure.number})")
+    gap = f"{share(add)} - {own_n} * {mean}" if many else f"CAST({share(measure.column)} AS DOUBLE) - {mean}"
+    squares = f"{total(variance)} * {n} - coalesce(({gap}) * ({gap}), 0) * {n} / {left}"
     if many:
         squares += f" / greatest({own_n}, 1) - coalesce({share(variance)} * {own_n}, 0)"
     return when([f"{left} > 1"], f"sqrt(greatest({squares}, 0) / ({left} - 1))")
+
+
+def _rest(measure: Measure, total: Column, share: Column, *, many: bool) -> str:
+    """The sum without one member. Where no value is left, it may be rounding error."""
+    add = f"sum({measure.number})"
+    own = share(add) if many else f"CAST({share(measure.column)} AS DOUBLE)"
+    return f"({total(add)} - coalesce({own}, 0))"
 
 
 class Subtraction:
@@ -89,9 +92,11 @@ class Subtraction:
             return self._guarded(measure, self._outliers(measure), without(measure))
         if function == "count" or measure.exact:
             return without(measure)
-        summed = Measure("sum", measure.column)
-        rest = self._guarded(summed, self._outliers(measure), without(summed))
-        return rest if function == "sum" else without(measure, rest=rest)
+        # A member who holds all the values is an outlier, so its rest is computed afresh, as NULL.
+        summed, left = Measure("sum", measure.column), without(Measure("count", measure.column))
+        usual = _rest(summed, self._total, self._share, many=self._many)
+        rest = self._guarded(summed, self._outliers(measure), usual)
+        return rest if function == "sum" else f"({rest} / nullif({left}, 0))"
 
     def _skew(self, measure: Measure) -> str:
         """From sums of powers about the hub's median, which lies among the others' values whoever leaves."""

@@ -22,14 +22,18 @@ def to_frame(plan: Plan) -> "pd.DataFrame":
 
     plan.builder.check_room(len(plan.features))
     table = plan.builder.labelled(plan.features)
-    # One conversion is the fastest, and it copies, so the frame is writable. Names go by position until then.
-    frame = table.rename_columns([str(i) for i in range(table.num_columns)]).to_pandas(date_as_object=False)
+    # Names go by position until the end, since they may repeat or differ only in letter case.
+    table = table.rename_columns([str(i) for i in range(table.num_columns)])
+    columns = dict(zip(table.column_names, table.columns, strict=True))
+    gapped = [name for name, each in columns.items() if pa.types.is_boolean(each.type) and each.null_count]
+    # One conversion is the fastest, and it copies, so the frame is writable.
+    frame = table.select(sorted(columns.keys() - set(gapped), key=int)).to_pandas(date_as_object=False)
     for position, feature in enumerate(plan.features, plan.n_labels):
-        column = table.column(position)
-        if pa.types.is_boolean(column.type) and column.null_count:
-            frame[str(position)] = column.to_pandas(types_mapper=lambda _: pd.BooleanDtype())
-        elif feature.categorical and feature.sort != "boolean" and not feature.is_list:
+        if feature.categorical and feature.sort != "boolean" and not feature.is_list:
             frame[str(position)] = frame[str(position)].astype("category")
+    if gapped:
+        truths = table.select(gapped).to_pandas(types_mapper=lambda _: pd.BooleanDtype())
+        frame = pd.concat([frame, truths], axis=1)[list(columns)]
     frame = frame.set_index(list(frame.columns[: plan.n_labels]))
     frame.index.names, frame.columns = plan.builder.rows.labels, plan.names[plan.n_labels :]
     return frame

@@ -1,7 +1,10 @@
 """A query as a chain of named steps, and the small pieces that its steps pass to each other."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+
+_QUOTES = re.compile("['\"]")
 
 
 @dataclass
@@ -79,6 +82,6 @@ def _indented(sql: str) -> str:
     lines, quote = [], None
     for line in sql.split("\n"):
         lines.append(line if quote else f"  {line}")
-        for mark in (character for character in line if character in "'\""):
+        for mark in _QUOTES.findall(line):
             quote = None if mark == quote else quote or mark
     return "\n".join(lines)

@@ -1,7 +1,7 @@
 """A hub's aggregate as of many times: its items and the times asked about are sorted together, once."""
 
 from collections.abc import Collection
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from relsql.features.aggregates.clock import seen
 from relsql.features.aggregates.grouped import direct
@@ -40,8 +40,13 @@ class Timeline:
 def running(query: Query, line: Timeline, measures: Collection[Measure]) -> Found:
     totals, shares = Columns("r"), Columns("o")
 
+    # Counts of one moment add up, and a large hub has far fewer moments than events to sort.
+    counts = Columns("n") if all(each.function == "count" for each in measures) else None
+
     def total(sql: str) -> str:
-        return f"<hub>.{totals.add(f'{sql} OVER so_far')}"
+        if counts is None:
+            return f"<hub>.{totals.add(f'{sql} OVER so_far')}"
+        return f"<hub>.{totals.add(f'CAST(coalesce(sum({counts.add(sql)}) OVER so_far, 0) AS BIGINT)')}"
 
     def share(sql: str) -> str:
         return f"<own>.{shares.add(sql)}"
@@ -50,8 +55,11 @@ def running(query: Query, line: Timeline, measures: Collection[Measure]) -> Foun
         each: _without_own(each, total, share, line.many) if line.back else total(direct(each))
         for each in measures
     }
-    columns = list(dict.fromkeys(each.column for each in measures))
-    names = {"<hub>": _totals(query, line, columns, totals)}
+    columns, events = list(dict.fromkeys(each.column for each in measures)), line.events
+    if counts:
+        by_moment = select(["x_id", "moment", *counts.terms()], events, "GROUP BY x_id, moment")
+        columns, events = list(counts.values()), query.add("moments", by_moment)
+    names = {"<hub>": _totals(query, replace(line, events=events), columns, totals)}
     joins = [left_join(names["<hub>"], {"x_id": "y_id", "moment": "now"})]
     if shares:
         names["<own>"], join = _own(query, line, shares)

@@ -1,5 +1,6 @@
 """`include` and `exclude`: which paths and attributes an enumeration takes."""
 
+from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 
@@ -40,8 +41,12 @@ class Selection:
             raise unknown_name("attribute, link or type", name, known, f"in `{option}`")
 
         wanted = frozenset(resolved(name, "include") for name in listed(include))
+        named: dict[str, list[Read]] = defaultdict(list)
+        for read in reads if wanted else ():
+            for name in _folded(read) & wanted:
+                named[name].append(read)
         for name in wanted - {owner.name.lower() for owner in owners}:
-            _check_readable(rules, [read for read in reads if name in _folded(read)])
+            _check_readable(rules, named[name])
         return cls(wanted, frozenset(resolved(name, "exclude") for name in listed(exclude)))
 
     def walks(self, path: Path) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import date
-from typing import TypeAlias
+from typing import TypeAlias, TypeVar
 
 from relsql.features.aggregates.functions import AGGREGATES, Sort
 from relsql.features.syntax import spell
@@ -12,6 +12,20 @@ from relsql.store.paths import Hop
 from relsql.store.sql import literal
 
 Constant: TypeAlias = bool | int | float | str | date
+Tree = TypeVar("Tree", bound=type)
+
+
+def _hashed_once(cls: Tree) -> Tree:
+    """Trees key many dictionaries, and hashing one afresh walks all of it."""
+    fresh = vars(cls)["__hash__"]
+
+    def kept(tree: object) -> int:
+        if (found := tree.__dict__.get("_hash")) is None:
+            found = tree.__dict__["_hash"] = fresh(tree)
+        return found
+
+    cls.__hash__ = kept  # type: ignore[method-assign, assignment]
+    return cls
 
 
 @dataclass(frozen=True)
@@ -52,6 +66,7 @@ class Feature:
             yield from each.reads()
 
 
+@_hashed_once
 @dataclass(frozen=True)
 class Read(Feature):
     """An attribute: `runtime`."""
@@ -145,6 +160,7 @@ class Window:
         return f"last {self.length}{unit}"
 
 
+@_hashed_once
 @dataclass(frozen=True)
 class Step:
     """A hop, with conditions on its links and on the objects at their ends."""
@@ -160,6 +176,7 @@ class Step:
         return f"{spell(self.hop.link.name)}{self.hop.suffix}{inside}"
 
 
+@_hashed_once
 @dataclass(frozen=True)
 class Aggregate(Feature):
     """A summary of a value over the ends of a path, or over its last links: `mean(acted_in.age)`."""

@@ -119,6 +119,17 @@ def test_many_categories_on_one_hop_give_the_same_results(monkeypatch):
     check(World.random(1), None, 1, lambda features: [features.at_depth(1, link=link) for link in ENDS])
 
 
+@pytest.mark.parametrize("setting", ["own time", "several cutoffs"])
+def test_counts_alone_are_summed_by_moment(setting):
+    def draw(features):
+        for link in ["acted", "cites"] * 3:
+            yield [
+                each for each in features.at_depth(2, link=link) if each.of.function in ("count", "n_links")
+            ]
+
+    check(World.random(3, SETTINGS[setting][0], repeats=True), SETTINGS[setting][1], 3, draw)
+
+
 def test_the_forms_that_spill_to_disk_give_the_same_results(monkeypatch):
     monkeypatch.setattr(compiler, "_HELD_BYTES", 10**15)
 
