@@ -17,6 +17,9 @@ from relsql.store.sql import formula, literal, union_all
 from relsql.store.values import Variable, measurable
 
 PAIRS = "autocorrelation_pairs"
+_VIEWS_ARE_LARGE = (
+    "SELECT (SELECT count(*) FROM link_types) > 8 OR (SELECT count(*) FROM attribute_catalog) > 64"
+)
 _COUNTS = ("degree", "n_x", "n_linked", "n_y", "pairs")
 _FLOATS = ("linkage", "linkage_linked", "chi_square", "information_gain", "autocorrelation", "correlation")
 
@@ -124,13 +127,18 @@ def pair_members(catalog: Catalog) -> str | None:
     return union_all(selects) if selects else None
 
 
-def before_query(store: Store, query: str, parameters: Parameters) -> None:
-    """Bring the views up to date for a user's query, and refuse it if it would list too many pairs."""
+def before_query(store: Store, query: str, parameters: Parameters) -> str:
+    """A user's query, ready to run on views that are up to date. One that lists too many pairs is refused."""
     ensure_views(store)
     if PAIRS in query.lower():
         from relsql.store.listings import check_listing
 
         check_listing(store, query, parameters)
+    if any(name in query.lower() for name in VIEW_NAMES) and store.value(_VIEWS_ARE_LARGE):
+        from relsql.store.narrowing import narrowed
+
+        return narrowed(store, query)
+    return query
 
 
 def rebuild_views(store: Store, before: Catalog | None = None) -> None:

@@ -12,6 +12,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import relsql
+from relsql.store.narrowing import narrowed
 from tests import oracles
 
 ORIENTATIONS = [
@@ -279,3 +280,26 @@ def test_listing_ten_billion_pairs_is_refused_but_a_few_are_not(db):
         ("WITH p AS (FROM {}) SELECT * FROM p WHERE other_key = $key", {"key": "7"}, 100_000),
     ]:
         assert len(db.sql(query.format("autocorrelation_pairs"), parameters)) == rows
+
+
+@pytest.mark.parametrize(
+    ("query", "narrows"),
+    [
+        (
+            "FROM autocorrelation WHERE link = 'made' AND attribute IN ('hit', 'no') AND x_type = 'movie'",
+            True,
+        ),
+        ("SELECT a.value, count(*) FROM attributes AS a WHERE (a.attribute = 'size') GROUP BY 1;", True),
+        ("SELECT * FROM linkage WHERE link = 'unknown'", True),
+        ("FROM autocorrelation WHERE attribute = 'hit' OR attribute = 'size'", False),
+        ("FROM autocorrelation WHERE attribute NOT IN ('hit')", False),
+        ("SELECT (SELECT count(*) FROM linkage) FROM linkage WHERE x_type = 'movie'", False),
+        ("FROM linkage AS l (x_type, link) WHERE x_type = 'made'", False),
+    ],
+)
+def test_a_query_on_part_of_a_view_gets_the_same_rows(db, query, narrows):
+    studio_movies(db, [*"aaabb"], hit=[True, True, False, False, False], size=[1, 2, 3, 5, 8])
+    names, rows = db.sql_rows(query)
+    shorter = narrowed(db._store, query)
+    found = db._store.table(shorter)
+    assert (shorter != query, found[0], Counter(found[1])) == (narrows, names, Counter(rows))
