@@ -35,8 +35,11 @@ def written_whole(path: PathLike, *, make_folder: bool = False) -> Iterator[Path
         with TemporaryDirectory(prefix=".relsql-", dir=target.resolve().parent) as folder:
             draft = Path(folder, target.name)
             yield draft
-            if target.exists():
+            if target.exists() and target.is_dir() == draft.is_dir():
                 shutil.copymode(target, draft)
+            # What Spark writes as one file is a folder of parts, with this mark. A rename replaces no folder.
+            if (draft / "_SUCCESS").exists() and (target.is_file() or (target / "_SUCCESS").exists()):
+                target.resolve().replace(Path(folder, f"old {target.name}"))
             draft.replace(target.resolve())
     except OSError as error:
         raise StorageError(f"Cannot write {target}: {error.strerror or error}.") from error

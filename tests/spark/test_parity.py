@@ -83,6 +83,7 @@ def test_features_are_written_from_the_cluster(movies, tmp_path, monkeypatch):
 
     def written(db):
         path = tmp_path / f"{id(db)}.parquet"
+        path.write_text("An earlier result.")
         assert db.write_features(path, "movie", names) == (1648, 3)
         return pd.read_parquet(path)
 

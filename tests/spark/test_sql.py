@@ -50,7 +50,8 @@ SCALARS = [
     "2.5), nullif(n, 2.5)",
     'year(day), quarter(day), month("at"), weekofyear(day), isodow(day), hour(day), minute("at")',
     'epoch("at"), epoch_us(day), day + 1, day - day, "at" + INTERVAL 3 DAY, day > \'2020-03-01\', day < "at"',
-    "dayofweek(day), extract(year FROM day), date_trunc('month', day), strftime(\"at\", '%d/%m/%Y'), DATE '1500-02-28'",
+    "dayofweek(day), extract(year FROM day), date_trunc('month', day), "
+    "strftime(\"at\", '%d/%m/%Y'), DATE '1500-02-28'",
     "s || '!', s || n, upper(s), length(s), s LIKE '%\\%', s NOT LIKE 'i_''s', s[2:3], s < 'j', s = 'a\\b'",
     "s = '${spark.master}', trim(s, 'i'), regexp_matches(s, '\\d+'), s LIKE 'a!%' ESCAPE '!', "
     "substring(s, 2, 2)",
@@ -100,6 +101,9 @@ QUERIES = [
     "SELECT type, count(*) FROM objects GROUP BY ALL",
     "FROM links ORDER BY ALL",
     "FROM rejects",
+    "SELECT tags FROM objects_t ORDER BY tags",
+    "SELECT TRY_CAST(x * 1e20 AS HUGEINT) IS NULL FROM objects_t ORDER BY __key",
+    "SELECT count(*) FROM attributes AS a(attribute, key, type) WHERE attribute = 't'",
     "FROM attributes ORDER BY ALL",
     "SELECT a.name, count(*) FROM "
     "attribute_catalog AS a JOIN attributes ON attribute = name GROUP BY 1 ORDER BY 1",
@@ -165,6 +169,7 @@ def test_parameters_stay_values(odd):
         ("SET integer_division = true", "SET"),
         ("UPDATE objects_t SET n = 1", "UPDATE"),
         ("DELETE FROM objects_t", "written once"),
+        ("CREATE TEMPORARY TABLE objects_t AS SELECT 1", "written once"),
         ("SELECT 1; FROM objects_t", "More than one"),
     ],
 )
@@ -172,6 +177,15 @@ def test_what_spark_cannot_do_is_refused_by_name(odd, query, named):
     with pytest.raises(UsageError, match="not supported on Spark") as refusal:
         odd.spark.sql(query)
     assert named in str(refusal.value)
+
+
+def test_a_temporary_table(odd):
+    for query in ["CREATE TEMPORARY TABLE mine AS SELECT n FROM objects_t", "DELETE FROM mine WHERE n > 2"]:
+        odd.agree_on(query)
+    odd.agree_on("FROM mine ORDER BY n")
+    odd.spark.sql("DROP TABLE mine")
+    with pytest.raises(UsageError, match="mine does not exist"):
+        odd.spark.sql("FROM mine")
 
 
 def test_mistakes_get_duckdbs_messages(odd):

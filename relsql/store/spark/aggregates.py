@@ -38,6 +38,15 @@ class Key:
     def of(cls, ordered: exp.Expr, term: Term) -> "Key":
         return cls(term, bool(ordered.args.get("desc")), bool(ordered.args.get("nulls_first")))
 
+    def value(self, terms: Terms) -> str:
+        """What Spark sorts by. Within a list it would put NULLs first, and DuckDB puts them last."""
+        value = terms.spark(self.term)
+        return (
+            f"transform({value}, item -> struct(item IS NULL, item))"
+            if self.term.type.endswith("]")
+            else value
+        )
+
     def sql(self, value: str) -> str:
         return (
             f"{value} {'DESC' if self.descending else 'ASC'} NULLS {'FIRST' if self.nulls_first else 'LAST'}"
@@ -101,7 +110,7 @@ def window(terms: Terms, node: exp.Expr, definition: exp.Expr, of: Operand) -> T
     sql_type = terms.type_of(lambda values: f"{call.duck(values)} OVER ()", call.terms)
     keys = [Key.of(each, of(each.this)) for each in (definition.args.get("order") or exp.Order()).expressions]
     partition = ", ".join(terms.spark(of(each)) for each in definition.args.get("partition_by") or ())
-    order = ", ".join(key.sql(terms.spark(key.term)) for key in keys)
+    order = ", ".join(key.sql(key.value(terms)) for key in keys)
     frame = _frame(definition.args["spec"]) if definition.args.get("spec") else ""
     if call.name in (*_RANKS, "lag", "lead") or frame.startswith("ROWS"):
         # Spark insists on an order for these, and on no frame for all but aggregates.

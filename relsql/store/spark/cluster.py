@@ -1,7 +1,6 @@
 """Rows and functions on the cluster, under the names by which Spark's SQL reads them."""
 
 import re
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
@@ -27,19 +26,19 @@ class Cluster:
         self._serial = count()
         self._views: list[str] = []
         self._functions: dict[tuple, str] = {}
+        self._most_rows = 0
         self.expect(0)
 
     def expect(self, rows: int) -> None:
         """Get ready for tables of up to so many rows."""
-        session.fit_partitions(self._given, self._session, rows)
+        self._most_rows = max(self._most_rows, rows)
+        session.fit_partitions(self._given, self._session, self._most_rows)
 
     @contextmanager
     def statement(self) -> Iterator[None]:
         """The block's names last as long as it does. A frame outlives the names that it was made from."""
         try:
-            with session.own_errors(), warnings.catch_warnings():
-                # Only Arrow passes between relsql and Spark.
-                warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
+            with session.own_errors(), session.without_pandas_warning():
                 yield
         finally:
             while self._views:
@@ -70,7 +69,7 @@ class Cluster:
 
     def uploaded(self, table: pa.Table, types: Sequence[str]) -> DataFrame:
         schema = _schema(types)
-        table = table.rename_columns(schema.names).cast(to_arrow_schema(schema, timezone="UTC"))
+        table = table.rename_columns(schema.names).cast(to_arrow_schema(schema, timezone="UTC"), safe=False)
         return self._session.createDataFrame(table, schema) if table.num_rows else self.empty(types)
 
     def parquet(self, path: Path, names: Sequence[str], types: Sequence[str]) -> DataFrame:

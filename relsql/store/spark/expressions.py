@@ -88,9 +88,9 @@ class Expressions:
                 return aggregates.window(self.terms, node, self._definition(node), self.term)
             case exp.Subquery():
                 rows = self._subquery(node)
-                return self.terms.input(rows.sql, rows.types[0])
+                return self.terms.input(rows.query, rows.types[0])
             case exp.Exists():
-                return self.terms.input(f"EXISTS {self._subquery(node.this).sql}", "BOOLEAN")
+                return self.terms.input(f"EXISTS {self._subquery(node.this).query}", "BOOLEAN")
             case exp.In() if node.args.get("query"):
                 return self._among(node)
         if self.is_aggregate(node):

@@ -1,7 +1,7 @@
 """Translate a query: its steps, set operations, tables and joins."""
 
 from collections import ChainMap
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from itertools import count
@@ -59,10 +59,10 @@ class Translator:
         modifiers = exp.Select(**{part: node.args.get(part) for part in MODIFIERS})
         return self._select(modifiers, Scope(outer, columns), source, steps)
 
-    def converted(self, rows: Relation, columns: list[tuple[int | None, str]]) -> str:
-        """A relation with the column at each position, or else NULL, as the type that is given with it."""
+    def converted(self, rows: Relation, columns: Sequence[tuple[int | None, str]]) -> str:
+        """A query with the column at each position, or else NULL, as the type that is given with it."""
         if columns == list(enumerate(rows.types)):
-            return rows.sql
+            return rows.query
         source, named = self._aliased(rows)
         null = self.terms.input("NULL", '"NULL"')
         values = (self.terms.cast(null if at is None else named[at][1], to) for at, to in columns)
@@ -89,7 +89,7 @@ class Translator:
 
     def _step(self, step: exp.Expr, steps: Steps, kept: bool) -> Relation:
         rows = _renamed(self.query(step.this, steps), step)
-        return replace(rows, sql=self._sources.kept(rows.sql)) if kept else rows
+        return replace(rows, sql=self._sources.kept(rows.query)) if kept else rows
 
     def _combined(self, node: exp.Expr, steps: Steps, outer: Scope | None) -> Relation:
         only(node, "this", "expression", "distinct", "by_name", "with_", *MODIFIERS)
@@ -112,7 +112,7 @@ class Translator:
             for column in zip(*places, strict=True)
         ]
         branches = [
-            f"SELECT * FROM {self.converted(part, list(zip(at, types, strict=True)))} AS branch"
+            self.converted(part, list(zip(at, types, strict=True)))
             for part, at in zip(parts, places, strict=True)
         ]
         operator = f" {node.key.upper()} {'DISTINCT' if node.args.get('distinct') else 'ALL'} "
@@ -169,7 +169,7 @@ class Translator:
             only(node, "this", "alias")
         if name in steps:
             rows = steps[name]()
-        elif view := self._sources.view(name, constants(select, node.alias_or_name)):
+        elif view := self._sources.view(name, constants(select, node)):
             rows = self.query(view)
         elif isinstance(node, exp.Table):
             wanted = None if node.alias_column_names else columns_read(select)

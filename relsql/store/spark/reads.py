@@ -34,9 +34,11 @@ def takes_first(select: exp.Expr) -> bool:
     return bool(plain and limit and limit.expression.is_int and not limit.args.get("limit_options"))
 
 
-def constants(select: exp.Expr, table: str) -> dict[str, set[str]]:
+def constants(select: exp.Expr, source: exp.Expr) -> dict[str, set[str]]:
     """The texts that WHERE allows in the columns of one table."""
-    allowed = {}
+    allowed, table = {}, source.alias_or_name
+    if source.alias_column_names:
+        return {}
     for test in conjuncts(select.args["where"].this) if select.args.get("where") else ():
         values = (
             [test.expression] if isinstance(test, exp.EQ) else test.expressions * isinstance(test, exp.In)

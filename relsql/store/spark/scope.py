@@ -17,6 +17,10 @@ class Relation:
     names: Sequence[str]
     types: Sequence[str]
 
+    @property
+    def query(self) -> str:
+        return self.sql if self.sql.startswith("(") else f"(SELECT * FROM {self.sql})"
+
 
 @dataclass
 class Scope:

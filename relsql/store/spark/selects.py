@@ -42,7 +42,7 @@ class Select:
                 values.append(value)
             return f"c{values.index(value)}"
 
-        order = ", ".join(key.sql(column(terms.spark(key.term))) for key in self._order(shown))
+        order = ", ".join(key.sql(column(key.value(terms))) for key in self._order(shown))
         rest = f" WHERE {column(self._condition('qualify'))}" if node.args.get("qualify") else ""
         rest += f" ORDER BY {order}" * bool(order) + self._limits()
         if distinct := node.args.get("distinct"):
@@ -158,7 +158,7 @@ class Select:
         if not self._is_row_by_row(but=found) or self._own(lambda each: called(each) == "unnest"):
             return None
         keys = [Key.of(each, self.expressions.term(each.this)) for each in found[0].find_all(exp.Ordered)]
-        order = ", ".join(key.sql(terms.spark(key.term)) for key in keys)
+        order = ", ".join(key.sql(key.value(terms)) for key in keys)
         every = [*scope.shown, *(named for columns in scope.tables.values() for named in columns)]
         old = list(dict.fromkeys([*(term for _, term in every), *scope.rowids.values()]))
         listed = ", ".join(f"{terms.spark(term)} AS c{i}" for i, term in enumerate(old))

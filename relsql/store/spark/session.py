@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -39,7 +40,8 @@ def started(spark: SparkSession | str) -> SparkSession:
     """The session given, or one on the master given. Other settings come from Spark's own configuration."""
     if isinstance(spark, str):
         try:
-            session = SparkSession.builder.master(spark).appName("relsql").getOrCreate()
+            with without_pandas_warning():
+                session = SparkSession.getActiveSession() or _new(spark)
         except (PySparkException, Py4JError) as error:
             raise StorageError(
                 f"Cannot start Spark on {spark!r}: {_reason(error)} "
@@ -53,6 +55,20 @@ def started(spark: SparkSession | str) -> SparkSession:
             raise unsupported("A Spark Connect session", "Give a classic SparkSession.")
         raise UsageError(f"spark must be a SparkSession or a master such as 'local[4]', not {spark!r}.")
     return spark
+
+
+def _new(master: str) -> SparkSession:
+    # A failure comes back as an error, so Spark need not also log its stack.
+    quiet = {"spark.log.level": "OFF", "spark.ui.showConsoleProgress": "false"}
+    return SparkSession.builder.master(master).appName("relsql").config(map=dict(quiet)).getOrCreate()
+
+
+@contextmanager
+def without_pandas_warning() -> Iterator[None]:
+    """Only Arrow passes between relsql and Spark."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "PySpark does not yet fully support pandas")
+        yield
 
 
 def private(given: SparkSession) -> SparkSession:

@@ -15,6 +15,7 @@ from relsql.store.spark.dialect import called, duckdb_sql, unsupported
 from relsql.store.spark.queries import Translator
 from relsql.store.spark.scope import Relation, folded
 from relsql.store.spark.terms import Binder, Terms
+from relsql.store.sql import quote
 from relsql.store.views import VIEW_NAMES, view_query
 
 _MANY_ROWS = (
@@ -49,27 +50,35 @@ class Tables:
         self._local, self._cluster, self._binder = local, cluster, Binder(local)
         self.stored: dict[str, Table] = {}
 
+    def places(self, name: str) -> list[tuple[int, str]]:
+        """The position and type of each of a table's columns."""
+        return list(enumerate(self._local.columns(f"FROM {quote(name)}").values()))
+
     def are_read_by(self, tree: exp.Expr) -> bool:
         tables = list(tree.find_all(exp.Table))
         for name in {called(table.this) for table in tables if table.this} & {"query", "query_table"}:
             raise unsupported(f"{name}()")
         return any(folded(table.name) in self.stored or folded(table.name) in VIEW_NAMES for table in tables)
 
-    def frame(self, query: exp.Expr, columns: Sequence[tuple[int | None, str]]) -> DataFrame:
-        """A query's rows: the column at each position, or else NULL, as the type that is given with it."""
+    def frame(self, query: exp.Expr, columns: Sequence[tuple[int, str]]) -> DataFrame:
+        """A query's rows, with the column at each position as the type that is given with it."""
         translator = Translator(Terms(self._binder, self._cluster.function), self)
-        sql = translator.converted(translator.query(query), list(columns))
-        return self._cluster.query(sql if sql.startswith("(") else f"SELECT * FROM {sql}")
+        return self._cluster.query(translator.converted(translator.query(query), columns))
 
-    def computed(self, query: exp.Expr, columns: Sequence[tuple[int | None, str]]) -> DataFrame:
-        """`frame`, computed now."""
-        [source, *more] = list(query.find_all(exp.Table)) or [exp.Table(this=exp.Null())]
+    def computed(self, query: exp.Expr, columns: Sequence[tuple[int, str]]) -> tuple[DataFrame, int]:
+        """`frame`, computed now, and the number of its rows."""
+        sources = list(query.find_all(exp.Table))
         grouped = any(called(each) in self._binder.aggregates for each in query.find_all(exp.Anonymous))
-        types = [sql_type for _, sql_type in columns]
-        plain = not (more or grouped or query.find(*_MANY_ROWS)) and list(columns) == list(enumerate(types))
-        if plain and called(source.this) == "read_csv":
-            return readers.text(self._cluster, query, source.this, types)
-        return self._cluster.kept(self.frame(query, columns))
+        if (
+            len(sources) == 1
+            and called(sources[0].this) == "read_csv"
+            and not (grouped or query.find(*_MANY_ROWS))
+        ):
+            frame = readers.text(self._cluster, query, sources[0].this, [sql_type for _, sql_type in columns])
+        else:
+            frame = self._cluster.kept(self.frame(query, columns))
+        self._cluster.expect(count := frame.count())
+        return frame, count
 
     def view(self, name: str, allowed: Mapping[str, set[str]]) -> exp.Expr | None:
         return (
@@ -101,7 +110,5 @@ class Tables:
         return Relation(self._cluster.named(frame), names, types)
 
     def kept(self, sql: str, *, numbered: bool = False) -> str:
-        frame = self._cluster.kept(
-            self._cluster.query(sql if sql.startswith(("(", "SELECT")) else f"FROM {sql}")
-        )
+        frame = self._cluster.kept(self._cluster.query(sql))
         return self._cluster.named(self._cluster.numbered(frame) if numbered else frame)

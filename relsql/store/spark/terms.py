@@ -31,11 +31,11 @@ class NotNativeError(Exception):
 
 
 class Binder:
-    """What DuckDB says of types, constants and functions. Answers are kept, as queries repeat themselves."""
+    """What DuckDB says of types, constants and functions. Types are kept, as queries repeat themselves."""
 
     def __init__(self, local: Store) -> None:
         self._local = local
-        self.type_of, self.constant = cache(self._type_of), cache(self._constant)
+        self.type_of = cache(self._type_of)
         functions = local.rows("SELECT function_name, function_type, stability FROM duckdb_functions()")
         self.aggregates = {name for name, kind, _ in functions if kind == "aggregate"}
         self.aggregates |= {"geomean", "geometric_mean", "wavg", "weighted_avg"}
@@ -52,7 +52,9 @@ class Binder:
         [sql_type] = self._local.columns(f"SELECT {sql}{f' FROM (SELECT {columns})' * bool(types)}").values()
         return sql_type
 
-    def _constant(self, sql: str, sql_type: str) -> str:
+    def constant(self, sql: str, sql_type: str) -> str:
+        """A constant's value in DuckDB, as Spark writes it."""
+
         def spelt(value: str | list | None) -> str:
             if isinstance(value, list):
                 return f"array({', '.join(map(spelt, value))})"
@@ -66,7 +68,7 @@ class Terms:
     """Makes the terms of one statement."""
 
     def __init__(self, binder: Binder, define: Define) -> None:
-        self.binder, self._define = binder, define
+        self.binder, self._define, self._constant = binder, define, cache(binder.constant)
         self._inputs: dict[str, Term] = {}
         self._by_sql: dict[tuple[str, str], Term] = {}
 
@@ -92,7 +94,7 @@ class Terms:
         if term.spark is not None:
             return term.spark
         if not term.inputs:
-            return self.binder.constant(term.duck, term.type)
+            return self._constant(term.duck, term.type)
         inputs = [self._inputs[name] for name in sorted(term.inputs)]
         function = self._define(term.duck, [(each.duck, each.type) for each in inputs], term.type)
         return f"{function}({', '.join(str(each.spark) for each in inputs)})"
@@ -119,7 +121,8 @@ class Terms:
         duck = f"{function}({_bare(term)} AS {sql_type})"
         if term.type == NULL:
             return Term(sql_type, duck)
-        value = term.spark if term.inputs else None
+        # Spark holds a HUGEINT in fewer bits, so it would miss values that DuckDB can cast.
+        value = term.spark if term.inputs and (function, sql_type) != ("TRY_CAST", "HUGEINT") else None
         if value and term.type in ("FLOAT", "DOUBLE") and sql_type in INTEGERS:
             # DuckDB rounds half to even, where Spark would cut the fraction off.
             value = f"bround({value})"

@@ -1,0 +1,57 @@
+"""Make an exported folder's files the cluster's tables. No row is read."""
+
+from collections.abc import Iterable, Sequence
+from functools import cache
+from pathlib import Path
+
+from pyspark.sql import DataFrame
+
+from relsql.store import folders
+from relsql.store.catalog import Attributed, Catalog
+from relsql.store.connection import Store
+from relsql.store.spark import dialect
+from relsql.store.spark.cluster import Cluster
+from relsql.store.spark.scope import folded
+from relsql.store.spark.sql_types import held_as
+from relsql.store.spark.tables import Table, Tables
+from relsql.store.spark.writes import no_rows
+from relsql.store.sql import literal, quote, union_all
+
+# The fixed tables that grow with the data. The others stay on the driver.
+_BULK = ("objects", "links", "rejects")
+
+
+def open_tables(local: Store, cluster: Cluster, manifest: folders.Manifest | None) -> Tables:
+    tables = Tables(local, cluster)
+    for name in _BULK:
+        tables.stored[name] = Table.of(cluster.empty([sql_type for _, sql_type in tables.places(name)]))
+    if manifest is None:
+        return tables
+    folders.restore_catalog(local, manifest)
+    for name, stored in manifest.tables.items():
+        tables.stored[folded(name)] = _in_file(cluster, manifest.folder / stored.file, stored.columns)
+        if name not in _BULK:
+            columns = {column: sql_type for column, _, sql_type in stored.columns}
+            local.execute(f"CREATE TABLE {quote(name)} AS {no_rows(columns)}")
+    catalog = Catalog.read(local)
+    _list_rows(tables, "objects", "__key", catalog.object_types.values())
+    _list_rows(tables, "links", "__source, __target", catalog.link_types.values())
+    cluster.expect(max((link.n_links for link in catalog.link_types.values()), default=0))
+    return tables
+
+
+def _in_file(cluster: Cluster, path: Path, columns: Sequence[Sequence[str]]) -> Table:
+    for name, _, sql_type in columns:
+        held_as(sql_type, f"The column {name} of {path.name},")
+
+    @cache
+    def read(places: tuple[int, ...]) -> DataFrame:
+        return cluster.parquet(path, [columns[i][1] for i in places], [columns[i][2] for i in places])
+
+    return Table(read)
+
+
+def _list_rows(tables: Tables, name: str, columns: str, owners: Iterable[Attributed]) -> None:
+    if selects := [f"SELECT __id, {literal(each.name)}, {columns} FROM {each.table}" for each in owners]:
+        rows = tables.frame(dialect.parse(union_all(selects)), tables.places(name))
+        tables.stored[name] = Table.of(rows, ordered=False)
