@@ -9,7 +9,8 @@ WITH linked_pairs AS MATERIALIZED (
 hubs AS (
     SELECT y_id, count(*) AS hub_degree FROM linked_pairs GROUP BY y_id
 )
-SELECT x_id, sum(1 / hub_degree) AS hubs, (count(*) - sum(1 / hub_degree)) / (count(*) * count(*)) AS linkage
+SELECT x_id, 1 AS objects, sum(1 / hub_degree) AS hubs,
+       (count(*) - sum(1 / hub_degree)) / (count(*) * count(*)) AS linkage
 FROM linked_pairs
 JOIN hubs USING (y_id)
 GROUP BY x_id

@@ -40,8 +40,9 @@ class Side:
         return formula("set_sums", side=side, known_values=values.as_terms(self.relation, self.variables))
 
 
-def linkage(ends: str, xs: str) -> str:
-    return formula("linkage", linked_objects=formula("linked_objects", ends=ends), xs=xs)
+def linkage(ends: str, xs: str, *, one_hub: bool = False) -> str:
+    linked = formula("hub_linkage" if one_hub else "linked_objects", ends=ends)
+    return formula("linkage", linked_objects=linked, xs=xs)
 
 
 def pair_blocks(left: Side, right: Side, result: str, *, symmetric: bool) -> str:

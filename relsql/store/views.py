@@ -95,7 +95,7 @@ _VIEWS = {
     "object_linkage": _View("link x_type y_type x_key linkage", _object_linkage, "x_key=key"),
     "linkage": _View(
         "link x_type y_type n_x n_linked n_y linkage linkage_linked",
-        lambda path: measures.linkage(path.ends(), path.start.objects()),
+        lambda path: measures.linkage(path.ends(), path.start.objects(), one_hub=path.hops[0].to_one),
     ),
     PAIRS: _View("x_type attribute link pair_path x_key other_key value other_value", _pairs),
     "autocorrelation_counts": _View(
