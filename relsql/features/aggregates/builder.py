@@ -3,12 +3,13 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
+from math import inf
 from typing import TYPE_CHECKING
 
 from relsql.arguments import Names
 from relsql.errors import UsageError
 from relsql.features.aggregates.check import checked
-from relsql.features.aggregates.compiler import Compiler
+from relsql.features.aggregates.compiler import Compiler, working_bytes
 from relsql.features.aggregates.families import Enumeration, Family
 from relsql.features.aggregates.neighbors import NO_FOLD, SharedLabels
 from relsql.features.aggregates.query import Query, select
@@ -97,9 +98,22 @@ class Builder:
         return self.joined(features, parts, tables)
 
     def parts(self, features: Sequence[Feature]) -> list[list[Feature]]:
-        """The features in one list for each query. DuckDB's time to plan one grows faster than its width."""
-        sides = self._sides(features)
-        return [side[at : at + _WIDEST] for side in sides for at in range(0, len(side), _WIDEST)] or [[]]
+        """The features in one list for each query.
+
+        DuckDB's time to plan a query grows faster than its width, and it runs out of memory when many of a
+        query's steps spill at once.
+        """
+        share, parts = min(self._n_rows / (self.rules.root.n_objects or 1), 1), list[list[Feature]]()
+        for side in self._sides(features):
+            load = inf
+            for feature in side:
+                size = share * working_bytes(feature)
+                if load + size > 3 * self._budget or len(parts[-1]) == _WIDEST:
+                    parts.append([])
+                    load = 0
+                parts[-1].append(feature)
+                load += size
+        return parts or [[]]
 
     def joined(
         self, features: Sequence[Feature], parts: Sequence[Sequence[Feature]], tables: "Sequence[pa.Table]"

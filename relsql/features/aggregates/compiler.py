@@ -25,6 +25,17 @@ from relsql.store.paths import Path
 # Aggregates that hold all of a group's values, and what a value takes, with room for other hops' beside it.
 _HOLISTIC = ("median", "skew", "mode", "n_unique", "entropy")
 _HELD_BYTES = 64
+_PASSING_BYTES = 8
+
+
+def working_bytes(feature: Feature) -> int:
+    """Roughly the memory that computing it for every object takes, if nothing spills."""
+    return sum(
+        (_HELD_BYTES if each.function in _HOLISTIC else _PASSING_BYTES) * each.steps[-1].hop.link.n_links
+        + sum(map(working_bytes, each.parts))
+        for each in feature.on_row()
+        if isinstance(each, Aggregate)
+    )
 
 
 @dataclass(frozen=True)
