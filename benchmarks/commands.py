@@ -5,6 +5,7 @@ It runs on the box-office movies if RELSQL_TEST_DATA names their folder, and oth
 
 import os
 import shlex
+import shutil
 from collections.abc import Iterator
 from functools import cache
 from pathlib import Path
@@ -19,7 +20,7 @@ CREATING = f"{LOADING}, alembic.command, duckdb_sqlalchemy"
 STATISTICS = f"{LOADING}, pandas, scipy.sparse, scipy.special"
 SEARCH = f"{STATISTICS}, lark"
 STUDY = "movies.duckdb --label movie.receipts"
-# In an order in which they can run. {run} is a new name each time.
+# {run} is 0, 1 and then 2.
 COMMANDS = {
     "--help": "duckdb",
     "map {data}": LOADING,
@@ -37,7 +38,7 @@ COMMANDS = {
     "extract movies.duckdb movie '(AND (made key) (acted_in key))' -o features.svm": SEARCH,
     "export movies.duckdb export{run}": LOADING,
     "upgrade movies.duckdb": LOADING,
-    "drop {run}.duckdb produced": LOADING,
+    "drop copy{run}.duckdb produced": LOADING,
     "demo demo{run}": f"{SEARCH}, {CREATING}, jinja2, matplotlib.figure",
 }
 
@@ -47,6 +48,8 @@ def figures() -> Iterator[Figure]:
         real = Path(os.environ.get("RELSQL_TEST_DATA", folder), "boxoffice", "movies.toml").resolve()
         mapping = real if real.exists() else synthetic.write_movies(Path(folder, "data"))
         python("-m", "relsql", "load", "movies.duckdb", mapping, cwd=folder)
+        for run in range(3):
+            shutil.copy(Path(folder, "movies.duckdb"), Path(folder, f"copy{run}.duckdb"))
         imports = cache(lambda libraries: python("-c", f"import {libraries}", repeats=3))
 
         def best_of_three(command: str) -> Step:
