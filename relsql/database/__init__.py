@@ -62,13 +62,11 @@ class Database(Loading, Measuring, Features, Ranking, Paper, Extracting, Reporti
 
     def sql(self, query: str, parameters: Parameters = None) -> "pd.DataFrame":
         """Run SQL on the tables and views, with `parameters` bound to its `?` or `$name` marks."""
-        before_query(self._store, query, parameters)
-        return self._store.frame(query, parameters)
+        return self._store.frame(before_query(self._store, query, parameters), parameters)
 
     def sql_rows(self, query: str, parameters: Parameters = None) -> tuple[list[str], list[tuple]]:
         """As `sql`, but as column names and rows of plain Python values."""
-        before_query(self._store, query, parameters)
-        return self._store.table(query, parameters)
+        return self._store.table(before_query(self._store, query, parameters), parameters)
 
     def info(self, type: str | None = None) -> "pd.DataFrame":
         """A row for each object type and link type or, given the name of one, for each of its attributes."""

@@ -56,9 +56,14 @@ def parse(text: str) -> exp.Expr:
     return trees[0]
 
 
+def unbracketed(node: exp.Expr) -> exp.Expr:
+    """An expression without the brackets around it. A subquery keeps its own."""
+    return node.unnest() if isinstance(node, exp.Paren) else node
+
+
 def conjuncts(condition: exp.Expr) -> Iterator[exp.Expr]:
     """The parts of a condition that must all hold."""
-    condition = condition.unnest() if isinstance(condition, exp.Paren) else condition
+    condition = unbracketed(condition)
     if isinstance(condition, exp.And):
         for part in condition.flatten(unnest=False):
             yield from conjuncts(part)

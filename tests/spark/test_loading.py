@@ -43,8 +43,10 @@ def sources(tmp_path_factory):
     (folder / "accounts.csv").write_text(ACCOUNTS)
     (folder / "payments.parquet").mkdir()
     for part, payers in enumerate([["007", "8", "nobody"], ["9", "9", "10", "11", "12"]]):
-        at = pa.array([1_600_000_000_000_000_000 + 1001 * n for n in range(len(payers))], pa.timestamp("ns"))
-        rows = pa.table({"payer": payers, "payee": ["8"] * len(payers), "when": at})
+        at = pa.array([1_600_000_000_000_000_000 + 1499 * n for n in range(len(payers))], pa.timestamp("ns"))
+        rows = pa.table(
+            {"payer": payers, "payee": ["8"] * len(payers), "when": at, "none": [None] * len(payers)}
+        )
         pq.write_table(rows, folder / "payments.parquet" / f"part-{part}.parquet")
     (folder / "at.csv.gz").write_bytes(gzip.compress(b"account,branches\n8,north|east\n9,east\n"))
     (folder / "files.toml").write_text(MAPPING % 'file = "at.csv.gz"')

@@ -100,7 +100,13 @@ QUERIES = [
     "objects_t ORDER BY n DESC, __key",
     "SELECT type, count(*) FROM objects GROUP BY ALL",
     "FROM links ORDER BY ALL",
-    "FROM rejects",
+    "FROM rejects; -- the end",
+    "SELECT -n AS n FROM main.objects_t ORDER BY (n)",
+    "SELECT [tags] FROM objects_t GROUP BY (1) ORDER BY (1)",
+    "SELECT pow(1, x / 0), pow(-1, far), abs(g), day - DATE '2000-01-01' FROM objects_t ORDER BY __key",
+    "SELECT count(*) FROM objects_t WHERE sign(n) <> 0 AND sign(10 // n) = 1",
+    "SELECT ntile(3) OVER w, lag(x, 1, 0) OVER w, stddev(g) OVER w FROM objects_t "
+    "WINDOW w AS (ORDER BY __key) ORDER BY __key",
     "SELECT tags FROM objects_t ORDER BY tags",
     "SELECT TRY_CAST(x * 1e20 AS HUGEINT) IS NULL FROM objects_t ORDER BY __key",
     "SELECT count(*) FROM attributes AS a(attribute, key, type) WHERE attribute = 't'",
@@ -170,6 +176,14 @@ def test_parameters_stay_values(odd):
         ("UPDATE objects_t SET n = 1", "UPDATE"),
         ("DELETE FROM objects_t", "written once"),
         ("CREATE TEMPORARY TABLE objects_t AS SELECT 1", "written once"),
+        ("FROM range((SELECT count(*) FROM objects_t))", "range"),
+        ("VALUES ((SELECT count(*) FROM objects_t))", "VALUES"),
+        ("FROM histogram_values(objects_t, g)", "histogram_values"),
+        ("FROM objects_t AS a, objects_t AS b JOIN (SELECT 1 AS g) USING (g)", "USING"),
+        ("FROM objects_t a LEFT JOIN objects_t b ON a.s LIKE b.s", "outer join"),
+        ("SELECT ~g * 2 FROM objects_t", "brackets"),
+        pytest.param(f"SELECT {' + '.join(['g'] * 500)} FROM objects_t", "many terms", id="long"),
+        ("BEGIN", "BEGIN"),
         ("SELECT 1; FROM objects_t", "More than one"),
     ],
 )
@@ -180,9 +194,14 @@ def test_what_spark_cannot_do_is_refused_by_name(odd, query, named):
 
 
 def test_a_temporary_table(odd):
-    for query in ["CREATE TEMPORARY TABLE mine AS SELECT n FROM objects_t", "DELETE FROM mine WHERE n > 2"]:
+    for query in [
+        "CREATE TEMPORARY TABLE mine AS SELECT n, NULL FROM objects_t",
+        "DELETE FROM mine WHERE n > 2",
+    ]:
         odd.agree_on(query)
     odd.agree_on("FROM mine ORDER BY n")
+    with pytest.raises(UsageError, match="3 values"):
+        odd.spark.sql("INSERT INTO mine VALUES (1, 2, 3)")
     odd.spark.sql("DROP TABLE mine")
     with pytest.raises(UsageError, match="mine does not exist"):
         odd.spark.sql("FROM mine")

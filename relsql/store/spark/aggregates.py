@@ -21,8 +21,18 @@ _AS_GIVEN = {
     ("arg_min", 2): "min_by({0}, if({0} IS NULL, NULL, {1}))",
     ("arg_max", 2): "max_by({0}, if({0} IS NULL, NULL, {1}))",
 }
-_ON_DOUBLES = ("avg", "median", "stddev_samp", "stddev_pop", "var_samp", "var_pop")
-_RANKS = ("row_number", "rank", "dense_rank", "percent_rank", "cume_dist")
+_ON_DOUBLES = (
+    "avg",
+    "mean",
+    "median",
+    "stddev",
+    "stddev_samp",
+    "stddev_pop",
+    "variance",
+    "var_samp",
+    "var_pop",
+)
+_RANKS = ("row_number", "rank", "dense_rank", "percent_rank", "cume_dist", "ntile")
 _SHIFTS = ("lag", "lead", "first_value", "last_value")
 
 
@@ -40,12 +50,16 @@ class Key:
 
     def value(self, terms: Terms) -> str:
         """What Spark sorts by. Within a list it would put NULLs first, and DuckDB puts them last."""
-        value = terms.spark(self.term)
-        return (
-            f"transform({value}, item -> struct(item IS NULL, item))"
-            if self.term.type.endswith("]")
-            else value
-        )
+
+        def sortable(value: str, depth: int) -> str:
+            item = f"item{depth}"
+            return (
+                f"transform({value}, {item} -> struct({item} IS NULL, {sortable(item, depth - 1)}))"
+                if depth
+                else value
+            )
+
+        return sortable(terms.spark(self.term), self.term.type.count("[]"))
 
     def sql(self, value: str) -> str:
         return (
@@ -119,8 +133,9 @@ def window(terms: Terms, node: exp.Expr, definition: exp.Expr, of: Operand) -> T
         f" OVER ({f'PARTITION BY {partition}' * bool(partition)} {f'ORDER BY {order}' * bool(order)} {frame})"
     )
     plain = not (call.distinct or call.order or call.condition)
-    if plain and call.name in (*_RANKS, *_SHIFTS) and len(call.operands) < 3:
-        operands = [terms.spark(each) for each in call.operands]
+    if plain and call.name in (*_RANKS, *_SHIFTS):
+        types = ["INTEGER"] if call.name == "ntile" else [sql_type, "INTEGER", sql_type]
+        operands = [terms.spark(terms.cast(*each)) for each in zip(call.operands, types, strict=False)]
         return terms.input(f"CAST({call.name}({', '.join(operands)}){over} AS {held_as(sql_type)})", sql_type)
     if sql := _native(terms, call, sql_type, over):
         return terms.input(sql, sql_type)

@@ -69,7 +69,7 @@ class Cluster:
 
     def uploaded(self, table: pa.Table, types: Sequence[str]) -> DataFrame:
         schema = _schema(types)
-        table = table.rename_columns(schema.names).cast(to_arrow_schema(schema, timezone="UTC"), safe=False)
+        table = table.rename_columns(schema.names).cast(to_arrow_schema(schema, timezone="UTC"))
         return self._session.createDataFrame(table, schema) if table.num_rows else self.empty(types)
 
     def parquet(self, path: Path, names: Sequence[str], types: Sequence[str]) -> DataFrame:

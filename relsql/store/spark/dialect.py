@@ -32,7 +32,9 @@ def unsupported(what: str, way_out: str = "") -> UsageError:
 def parse(sql: str) -> exp.Expr:
     """The tree of one statement."""
     try:
-        trees = [tree for tree in sqlglot.parse(sql, _Verbatim) if tree]
+        trees = [
+            tree for tree in sqlglot.parse(sql, _Verbatim) if tree and not isinstance(tree, exp.Semicolon)
+        ]
     except (sqlglot.errors.SqlglotError, RecursionError) as error:
         near = [detail["highlight"] for detail in getattr(error, "errors", [])]
         raise unsupported(f"The syntax near {near[0]!r}" if near else "This syntax") from None

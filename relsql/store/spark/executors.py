@@ -51,8 +51,7 @@ def read(
             for batch in connection.sql(each.query, params=[glob.escape(str(source))]).to_arrow_reader(
                 100_000
             ):
-                # Nanoseconds are dropped, as they are when a value is stored.
-                yield batch.rename_columns(schema.names).cast(schema, safe=False)
+                yield batch.rename_columns(schema.names).cast(schema)
 
 
 def _cut(path: Path, within: range, copy: Path) -> Path:

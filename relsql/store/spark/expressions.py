@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from sqlglot import exp
 
 from relsql.errors import UsageError
+from relsql.store.expressions import conjuncts
 from relsql.store.spark import aggregates, scalars
 from relsql.store.spark.dialect import called, duckdb_sql, spark_text, unsupported
 from relsql.store.spark.scope import Relation, Scope, folded
@@ -42,20 +43,23 @@ class Expressions:
         self.provided: dict[int, Term] = {}
         self._in_aggregate = False
 
-    def sql(self, node: exp.Expr) -> str:
-        return self.terms.spark(self.term(node))
-
     def condition(self, node: exp.Expr) -> str:
-        """Its conjuncts stay apart, and the two sides of an equality too, so that Spark can join on them."""
-        node = node.unnest() if isinstance(node, exp.Paren) else node
-        if isinstance(node, exp.And):
-            return " AND ".join(self.condition(each) for each in (node.this, node.expression))
-        term = self.terms.cast(self.term(node), "BOOLEAN")
-        if term.spark is None and isinstance(node, exp.EQ):
-            left, right = self.term(node.this), self.term(node.expression)
-            if left.inputs and right.inputs and left.type == right.type:
-                return f"({self.terms.spark(left)} = {self.terms.spark(right)})"
-        return self.terms.spark(term)
+        """Spark's conjuncts stay apart, for it to filter and join on. DuckDB's run as one, in order."""
+        tests, delegated = [], []
+        for part in conjuncts(node):
+            term = self.terms.cast(self.term(part), "BOOLEAN")
+            sides = [self.term(part.this), self.term(part.expression)] if isinstance(part, exp.EQ) else []
+            if term.spark is not None or not term.inputs:
+                tests.append(self.terms.spark(term))
+            elif sides and all(each.inputs and each.type == sides[0].type for each in sides):
+                tests.append("({} = {})".format(*map(self.terms.spark, sides)))
+            else:
+                delegated.append(term)
+        if delegated:
+            inputs = frozenset[str]().union(*(each.inputs for each in delegated))
+            arms = " ".join(f"WHEN {each.duck} IS NOT TRUE THEN FALSE" for each in delegated)
+            tests.append(self.terms.spark(Term("BOOLEAN", f"CASE {arms} ELSE TRUE END", inputs)))
+        return " AND ".join(tests)
 
     def term(self, node: exp.Expr) -> Term:
         term = self._term(node)
@@ -118,6 +122,8 @@ class Expressions:
         return exp.Window(**{name: parts.get(name) for name in ("partition_by", "order", "spec")})
 
     def _among(self, node: exp.Expr) -> Term:
+        if isinstance(node.this, exp.Tuple):
+            raise unsupported("IN on several columns", "Use a SEMI JOIN.")
         value, rows = self.term(node.this), self._subquery(node.args["query"])
         item = self.terms.input("c0", rows.types[0])
         try:
@@ -137,6 +143,9 @@ class Expressions:
         return self.terms.input(sql, "BOOLEAN")
 
     def _scalar(self, node: exp.Expr) -> Term:
+        if isinstance(node, exp.BitwiseNot) and isinstance(node.parent, exp.Binary):
+            # sqlglot applies it before arithmetic, and DuckDB after.
+            raise unsupported("~ beside another operator", "Put it in brackets.")
         children = list(_operands(node))
         operands = [self.term(child) for child in children]
         shape = _shape(node, children)

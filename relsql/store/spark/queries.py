@@ -146,7 +146,9 @@ class Translator:
         terms, shown, tests = self.terms, list(scope.shown), []
         names = [folded(each.name) for each in join.args.get("using") or ()]
         for name in names:
-            place = [each for each, _ in shown].index(name)
+            [place, *others] = [i for i, (each, _) in enumerate(shown) if each == name]
+            if others:
+                raise unsupported(f"USING ({name}), where two earlier tables have that column,", "Use ON.")
             pair = [shown[place][1], dict(columns)[name]]
             try:
                 common = terms.common_type(pair)
@@ -166,8 +168,8 @@ class Translator:
     ) -> tuple[str, list[Named]]:
         name = folded(node.name) if isinstance(node.this, exp.Identifier) else ""
         if isinstance(node, exp.Table):
-            only(node, "this", "alias")
-        if name in steps:
+            only(node, "this", "alias", *["db"] * (folded(node.db) == "main"))
+        if name in steps and not node.args.get("db"):
             rows = steps[name]()
         elif view := self._sources.view(name, constants(select, node)):
             rows = self.query(view)

@@ -1,7 +1,7 @@
 """Read users' files with DuckDB on the executors, a stretch a task, so that they read as on one machine."""
 
 import glob
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,9 +11,10 @@ from sqlglot import exp
 from relsql.errors import DataError
 from relsql.store.connection import Store
 from relsql.store.spark.cluster import Cluster
-from relsql.store.spark.dialect import duckdb_sql, unsupported
+from relsql.store.spark.dialect import called, duckdb_sql, unsupported
 from relsql.store.spark.executors import Stretch
 from relsql.store.spark.session import own_errors
+from relsql.store.spark.sql_types import NULL, held_as
 from relsql.store.sql import quote
 
 # How much of a file one task reads.
@@ -42,22 +43,41 @@ def text(cluster: Cluster, query: exp.Expr, call: exp.Expr, types: Sequence[str]
     return cluster.kept(cluster.read([Stretch(first, path)], types))
 
 
+def is_plain_parquet(call: exp.Expr) -> bool:
+    """Whether a table function reads Parquet files, and adds no column of its own."""
+    options = {duckdb_sql(each) for each in call.expressions[1:]} - {"union_by_name = TRUE"}
+    return called(call) == "read_parquet" and options == {"hive_partitioning = FALSE"}
+
+
 def parquet(local: Store, cluster: Cluster, call: exp.Expr, columns: Mapping[str, str]) -> DataFrame:
-    """The rows of a read_parquet, whose `columns` may not all be in every file."""
-    stretches = []
+    """The rows of such a function, whose `columns` may not all be in every file."""
+    stretches, source = [], "FROM read_parquet($1, hive_partitioning = false)"
     for path in _files(call):
-        source = "read_parquet($1, hive_partitioning = false, file_row_number = true)"
-        own = {row[0].lower() for row in local.rows(f"DESCRIBE FROM {source}", [glob.escape(str(path))])}
-        listed = (
-            f"CAST({quote(name) if name.lower() in own else 'NULL'} AS {to})" for name, to in columns.items()
-        )
-        query = f"SELECT {', '.join(listed)} FROM {source} WHERE file_row_number >= "
-        rows = local.value("SELECT num_rows FROM parquet_file_metadata(?)", [glob.escape(str(path))])
-        stretches += [
-            Stretch(f"{query}{at} AND file_row_number < {at + PARQUET_ROWS}", path)
-            for at in range(0, rows or 1, PARQUET_ROWS)
-        ]
+        pattern = [glob.escape(str(path))]
+        own = {row[0].lower() for row in local.rows(f"DESCRIBE {source}", pattern)}
+        missing = {name for name in columns if name.lower() not in own}
+        query = f"SELECT {as_held(columns, missing)} {source}"
+        rows = local.value("SELECT num_rows FROM parquet_file_metadata($1)", pattern)
+        if rows <= PARQUET_ROWS or "file_row_number" in own:
+            stretches.append(Stretch(query, path))
+            continue
+        for at in range(0, rows, PARQUET_ROWS):
+            stretches.append(
+                Stretch(f"{query} WHERE file_row_number BETWEEN {at} AND {at + PARQUET_ROWS - 1}", path)
+            )
     return cluster.read(stretches, list(columns.values()))
+
+
+def as_held(columns: Mapping[str, str], missing: Collection[str] = ()) -> str:
+    """A SELECT list for columns on their way to Spark. Nanoseconds are rounded, as when a value is stored."""
+    for name, sql_type in columns.items():
+        held_as(sql_type, f"The column {name},")
+    types = {
+        name: to.replace("TIMESTAMP_NS", "TIMESTAMP").replace(NULL, "INT") for name, to in columns.items()
+    }
+    return ", ".join(
+        f"CAST({'NULL' if name in missing else quote(name)} AS {to})" for name, to in types.items()
+    )
 
 
 def _files(call: exp.Expr) -> list[Path]:

@@ -37,16 +37,18 @@ _OPERATORS: dict[type, tuple[str, Sequence[str]]] = {
     exp.DPipe: ("({} || {})", ["VARCHAR"]),
 }
 _LOGARITHM = "CASE WHEN {{0}} = 0 THEN double('-inf') WHEN {{0}} < 0 THEN double('nan') ELSE {}({{0}}) END"
+# Where Java's power is NaN, C's is 1.
+_POWER = "pow({0}, if(abs({0}) = 1 AND abs({1}) = double('inf') OR {0} = 1 AND isnan({1}), 0, {1}))"
 _MICROSECONDS = "unix_micros(CAST({} AS TIMESTAMP))"
 _DATE_PARTS = ("year", "quarter", "month", "day", "weekofyear", "hour", "minute")
 # By name, number of operands, and the kind of the first.
 _FUNCTIONS = {
     ("sqrt", 1, "DOUBLE"): "sqrt({})",
-    ("pow", 2, "DOUBLE"): "pow({}, {})",
+    ("pow", 2, "DOUBLE"): _POWER,
     ("ln", 1, "DOUBLE"): _LOGARITHM.format("ln"),
     ("log2", 1, "DOUBLE"): _LOGARITHM.format("log2"),
     ("round", 1, "DOUBLE"): "round({})",
-    ("abs", 1, "DOUBLE"): "abs({})",
+    **{("abs", 1, number): "abs({})" for number in _WHOLE_OR_DOUBLE},
     ("isfinite", 1, "DOUBLE"): "(abs({}) < double('inf'))",
     ("epoch_us", 1, "TIMESTAMP"): _MICROSECONDS,
     ("epoch", 1, "TIMESTAMP"): f"({_MICROSECONDS} / 1e6)",
@@ -76,8 +78,8 @@ def native(terms: Terms, node: exp.Expr, sql_type: str, of: Operand) -> str:
     template, types = _OPERATORS.get(type(node), ("", ()))
     if sql_type in types:
         operands = [node.this] if isinstance(node, exp.Unary) else [node.this, node.expression]
-        if any(of(each).type == "DATE" for each in operands):
-            raise NotNativeError
+        if all(of(each).type == "DATE" for each in operands):
+            return "bigint(datediff({}, {}))".format(*alike(*operands))
         return template.format(*results(*operands))
     match node:
         case exp.Cast():

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
+from relsql.store.expressions import unbracketed
 from relsql.store.spark.aggregates import Key
 from relsql.store.spark.dialect import called, duckdb_sql, only, unsupported
 from relsql.store.spark.expressions import Expressions
@@ -91,7 +92,7 @@ class Select:
         else:
             keys = [
                 self._item(int(each.name)) if each.is_int else expressions.term(each)
-                for each in group.expressions
+                for each in map(unbracketed, group.expressions)
             ]
         values = [expressions.terms.spark(key) for key in keys]
         expressions.keys = {
@@ -107,7 +108,7 @@ class Select:
 
     def _order(self, shown: Sequence[Named]) -> Iterator[Key]:
         for ordered in (self.node.args.get("order") or exp.Order()).expressions:
-            key = ordered.this
+            key = unbracketed(ordered.this)
             if isinstance(key, exp.Var) and key.name.upper() == "ALL":
                 yield from (Key.of(ordered, term) for _, term in shown)
             elif key.is_int:

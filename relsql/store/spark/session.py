@@ -9,6 +9,7 @@ from contextlib import contextmanager
 
 from py4j.protocol import Py4JError
 from pyspark.errors import AnalysisException, PySparkException, PythonException
+from pyspark.logger import PySparkLogger
 from pyspark.sql import SparkSession
 
 from relsql.errors import DataError, StorageError, UsageError
@@ -94,18 +95,27 @@ def fit_partitions(given: SparkSession, session: SparkSession, rows: int) -> Non
 
 @contextmanager
 def own_errors() -> Iterator[None]:
+    # PySpark would also print each error with its Java stack.
+    logger = PySparkLogger.getLogger("SQLQueryContextLogger")
+    was_disabled, logger.disabled = logger.disabled, True
     try:
         yield
     except AnalysisException as error:
+        if "PYTHON_UDF" in str(error):
+            what = "A function that Spark lacks, on both sides of an outer join or a subquery,"
+            raise unsupported(what, "Compute each side first, or use an inner join.") from error
         raise UsageError(f"This query is not supported on Spark: {_reason(error)}") from error
     except (PySparkException, Py4JError) as error:
         if found := _IN_DUCKDB.search(str(error)):
             raise DataError(found[1]) from error
         if isinstance(error, PythonException):
             last = str(error).strip().splitlines()[-1]
-            raise StorageError(f"Python failed on an executor: {last}\nEach needs relsql[spark].") from error
+            needs = "\nEach executor needs relsql[spark]." * ("ModuleNotFoundError" in last)
+            raise StorageError(f"Python failed on an executor: {last}{needs}") from error
         kind = DataError if re.search(r"SQLSTATE: 2[12]", str(error)) else StorageError
         raise kind(f"Spark failed: {_reason(error)}") from error
+    finally:
+        logger.disabled = was_disabled
 
 
 def _reason(error: Exception) -> str:

@@ -55,15 +55,23 @@ class Tables:
         return list(enumerate(self._local.columns(f"FROM {quote(name)}").values()))
 
     def are_read_by(self, tree: exp.Expr) -> bool:
-        tables = list(tree.find_all(exp.Table))
-        for name in {called(table.this) for table in tables if table.this} & {"query", "query_table"}:
-            raise unsupported(f"{name}()")
-        return any(folded(table.name) in self.stored or folded(table.name) in VIEW_NAMES for table in tables)
+        """Whether a statement names one of these tables. It may not where the empty copy would be read."""
+        ours = {*self.stored, *VIEW_NAMES}
+        for source in tree.find_all(exp.Table, exp.Values):
+            function = called(source.this) if source.this else ""
+            names = {folded(each.name) for each in source.find_all(exp.Identifier) if each.arg_key == "this"}
+            hidden = (function or isinstance(source, exp.Values)) and names & ours - {folded(source.alias)}
+            if hidden or function in ("query", "query_table"):
+                raise unsupported(f"Reading a table within {function or 'VALUES'}(...)")
+        return any(folded(table.name) in ours for table in tree.find_all(exp.Table))
 
     def frame(self, query: exp.Expr, columns: Sequence[tuple[int, str]]) -> DataFrame:
         """A query's rows, with the column at each position as the type that is given with it."""
         translator = Translator(Terms(self._binder, self._cluster.function), self)
-        return self._cluster.query(translator.converted(translator.query(query), columns))
+        try:
+            return self._cluster.query(translator.converted(translator.query(query), columns))
+        except RecursionError:
+            raise unsupported("An expression with this many terms", "Use IN, or several steps.") from None
 
     def computed(self, query: exp.Expr, columns: Sequence[tuple[int, str]]) -> tuple[DataFrame, int]:
         """`frame`, computed now, and the number of its rows."""
@@ -103,10 +111,12 @@ class Tables:
                     table.numbered = True
             frame = table.read(places)
             names, types = [names[i] for i in places if i < len(names)], [types[i] for i in places]
-        elif node.this and called(node.this) == "read_parquet":
+        elif node.this and readers.is_plain_parquet(node.this):
             frame = readers.parquet(self._local, self._cluster, node.this, columns)
         else:
-            frame = self._cluster.uploaded(self._local.arrow(sql), types)
+            frame = self._cluster.uploaded(
+                self._local.arrow(f"SELECT {readers.as_held(columns)} FROM ({sql})"), types
+            )
         return Relation(self._cluster.named(frame), names, types)
 
     def kept(self, sql: str, *, numbered: bool = False) -> str:

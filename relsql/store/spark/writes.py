@@ -38,8 +38,10 @@ class Write:
     def run(self, parameters: Parameters) -> int:
         """The count is of the rows inserted or deleted."""
         tree = self._tree
+        self._local.execute(f"EXPLAIN {self._sql}", parameters)
+        reads_cluster = self._tables.are_read_by(tree)
         if not isinstance(tree, exp.Create) and self._name not in self._tables.stored:
-            if self._tables.are_read_by(tree):
+            if reads_cluster:
                 raise unsupported(f"Filling {self._name} from a table on the cluster")
             return sum(count for (count,) in self._local.rows(self._sql, parameters))
         dialect.bind(tree, parameters, self._local)
@@ -58,7 +60,7 @@ class Write:
         query = self._tree.expression
         columns = self._local.columns(duckdb_sql(query))
         frame, count = self._tables.computed(query, list(enumerate(columns.values())))
-        query.replace(dialect.parse(no_rows(columns)))
+        query.replace(exp.Var(this=no_rows(columns)))
         self._local.execute(duckdb_sql(self._tree))
         self._tables.stored[self._name] = Table.of(frame)
         return count
