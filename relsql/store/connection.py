@@ -83,7 +83,8 @@ class Store:
         self._connection.close()
 
     def execute(self, sql: str, parameters: Parameters = None) -> None:
-        self._fetch(sql, parameters, lambda _: None)
+        # A result that is left unread keeps the connection busy.
+        self._fetch(sql, parameters, lambda result: result.fetchall())
 
     def rows(self, sql: str, parameters: Parameters = None) -> list[tuple[Any, ...]]:
         return self.table(sql, parameters)[1]

@@ -62,6 +62,11 @@ def test_diagnose_and_bias_of_the_movies(movies):
     )
 
 
+def test_resampling_of_the_movies(movies):
+    movies.agree(lambda db: db.permutation_test(LABEL, ["made"], permutations=19))
+    movies.agree(lambda db: db.bootstrap(LABEL, ["count(acted_in)"], samples=20))
+
+
 def test_features_of_the_movies(movies):
     assert movies.agree(lambda db: db.features("movie", depth=2, label=LABEL)).shape[1] > 100
     named = ["mean(made.mean(made.receipts))"]
