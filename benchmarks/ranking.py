@@ -52,7 +52,7 @@ def figures() -> Iterator[Figure]:
     yield memory(f"`rank`, {N:,} movies, with the data in memory", usual, at_most=4)
     growth = f"`rank`, {10 * N:,} movies over {N:,}"
     try:
-        large = alone(ours, 10 * N, timeout=20 * usual.seconds + 90)
+        large = alone(ours, 10 * N, timeout=420)
     except StepFailed as error:
         yield failed(growth, error)
     else:

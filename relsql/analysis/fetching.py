@@ -42,7 +42,9 @@ def check_size(store: Store, label: Label, hubs: Sequence[HubPath]) -> None:
         _check(store, label, label.type.n_objects, [hub.most_links for hub in hubs])
     except TooLarge:
         counted = [XS, *(hub.ends(XS) for hub in hubs)]
-        selects = [f"SELECT {i} AS part, count(*) AS n FROM ({sql}) AS rows" for i, sql in enumerate(counted)]
+        selects = [
+            f"SELECT {i} AS part, count(*) AS n FROM ({sql}) AS found" for i, sql in enumerate(counted)
+        ]
         n, *links = (count for _, count in sorted(store.rows(on_objects(label, selects))))
     else:
         return
@@ -69,32 +71,29 @@ def fetch(store: Store, label: Label, ids: np.ndarray, hubs: Sequence[HubPath]) 
     """Each path's links, for the objects with these `ids`. Hubs stand in order of key, or of value."""
     if not hubs:
         return {}
+    rows, ends = _pairs(store, label, ids, hubs)
+    in_order = {hub: pd.Index(np.unique(ends[hub])) for hub in hubs if hub.attribute}
+    for owner in dict.fromkeys(hub.path.end for hub in hubs if not hub.attribute):
+        alike = [hub for hub in hubs if not hub.attribute and hub.path.end == owner]
+        reached = pd.unique(np.concatenate([ends[hub] for hub in alike]))
+        in_order |= dict.fromkeys(alike, _by_key(store, owner, reached))
+    return {hub: _links(rows[hub], len(ids), ends[hub], in_order[hub]) for hub in hubs}
+
+
+def _pairs(
+    store: Store, label: Label, ids: np.ndarray, hubs: Sequence[HubPath]
+) -> list[dict[HubPath, np.ndarray]]:
+    """For each path's linked pairs, in no set order: the objects' positions, and the hubs' ids."""
     selects = [
         f"SELECT CAST({i} AS SMALLINT) AS part, x_id, y_id FROM ({hub.ends(XS)}) AS ends"
         for i, hub in enumerate(hubs)
     ]
     found = store.arrays(on_objects(label, selects))
-    order, stops = (
-        np.argsort(found["part"], kind="stable"),
-        np.bincount(found["part"], None, len(hubs)).cumsum(),
-    )
+    order = np.argsort(found["part"], kind="stable")
+    starts = np.bincount(found["part"], None, len(hubs)).cumsum()[:-1]
     index = sparse.get_index_dtype(maxval=max(len(order), len(ids)))
-    rows = np.split(pd.Index(ids).get_indexer(found.pop("x_id")).astype(index)[order], stops[:-1])
-    ends = dict(zip(hubs, np.split(found.pop("y_id")[order], stops[:-1]), strict=True))
-    del order
-    by_key = {}
-    for owner in dict.fromkeys(hub.path.end for hub in hubs if not hub.attribute):
-        reached = [ends[hub] for hub in hubs if not hub.attribute and hub.path.end == owner]
-        by_key[owner] = _by_key(store, owner, pd.unique(np.concatenate(reached)))
-    return {
-        hub: _links(
-            own,
-            len(ids),
-            ends[hub],
-            pd.Index(np.unique(ends[hub])) if hub.attribute else by_key[hub.path.end],
-        )
-        for hub, own in zip(hubs, rows, strict=True)
-    }
+    rows = pd.Index(ids).get_indexer(found.pop("x_id")).astype(index)
+    return [dict(zip(hubs, np.split(each[order], starts), strict=True)) for each in (rows, found["y_id"])]
 
 
 def _by_key(store: Store, owner: ObjectType, ids: np.ndarray) -> pd.Index:
@@ -108,6 +107,5 @@ def _links(rows: np.ndarray, n: int, hub_ids: np.ndarray, in_order: pd.Index) ->
     reached[places] = True
     columns = (reached.cumsum(dtype=rows.dtype) - 1)[places]
     shape = n, np.count_nonzero(reached)
-    return Links(
-        sparse.csr_array((np.ones(len(rows), np.int8), (rows, columns)), shape), in_order.to_numpy()[reached]
-    )
+    incidence = sparse.csr_array((np.ones(len(rows), np.int8), (rows, columns)), shape)
+    return Links(incidence, in_order.to_numpy()[reached])

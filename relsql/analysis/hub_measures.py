@@ -17,18 +17,16 @@ from relsql.store.values import Variable
 
 
 def through_hub(study: Study, hub: HubPath) -> dict[str, float]:
-    """The rows of linkage.sql and default_measure.sql, for a study's label and one hub path."""
+    """The linkage of one hub path, and the autocorrelation of the study's label through it."""
     with hub_sides(study, hub) as (ends, left, right):
-        return linkage_and_pairs(
-            study.store, ends, f"SELECT __id AS id, '' AS key FROM {left.relation}", left, right
-        )
+        xs = f"SELECT __id AS id, '' AS key FROM {left.relation}"
+        return linkage_and_pairs(study.store, ends, xs, left, right)
 
 
 def linkage_and_pairs(store: Store, ends: str, xs: str, left: Side, right: Side) -> dict[str, float]:
-    pairs = measures.association(left, right, same_attribute=True)
-    return record(
-        store, f"SELECT * FROM ({measures.linkage(ends, xs)}) AS linkage CROSS JOIN ({pairs}) AS pairs"
-    )
+    """The rows of linkage.sql and default_measure.sql as one, from one statement."""
+    linkage, pairs = measures.linkage(ends, xs), measures.association(left, right, same_attribute=True)
+    return record(store, f"SELECT * FROM ({linkage}) AS linkage CROSS JOIN ({pairs}) AS pairs")
 
 
 @contextmanager

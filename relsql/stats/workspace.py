@@ -1,6 +1,7 @@
 """The memory, threads and time that array work may take.
 
-Half of the memory is for arrays that last, a quarter for a block of features, and a quarter for the threads.
+Half of the memory is for arrays that last, a quarter for a block of features, and a quarter for the
+groups of columns that threads work on, which may also borrow from the first half.
 Random draws are never laid out by it, so it changes a seeded result by rounding only.
 """
 
@@ -28,6 +29,8 @@ FEWER_OBJECTS = "narrow `where`, or give rank, diagnose or bias a `sample` (--sa
 _GROUP_CELLS = 2**21
 _WIDTHS = 16, 128
 _LEAST_WIDTH = 4
+# A sparse product with fewer columns takes about as long, so another thread would gain nothing.
+_THREAD_WIDTH = 8
 # What the work on a group takes for each of its cells.
 _CELL_BYTES = 32
 # On fewer rows, threads only wait for each other to leave the interpreter.
@@ -45,7 +48,18 @@ class TooLarge(UsageError):
 class _Space:
     memory: int = 2**31
     threads: int = 1
+    # How many threads are at work, where this is one of them.
+    running: int = 1
     held: weakref.WeakValueDictionary[int, np.ndarray] = field(default_factory=weakref.WeakValueDictionary)
+
+    @property
+    def room(self) -> int:
+        """The bytes that are left for arrays that last."""
+        return self.memory // 2 - sum(each.nbytes for each in list(self.held.values()))
+
+    def columns(self, n: int) -> int:
+        """How many columns of `n` rows can be worked on at once."""
+        return (self.memory // 4 + self.room // 2) // (self.running * _CELL_BYTES * max(n, 1))
 
 
 _space: ContextVar[_Space] = ContextVar("space", default=_Space())  # noqa: B039
@@ -70,7 +84,7 @@ def block_bytes() -> int:
 def array(shape: tuple[int, int], dtype: type, order: Literal["C", "F"] = "F") -> np.ndarray:
     """An unfilled array that lasts: in memory while there is room, and then in a temporary file."""
     space, size = _space.get(), math.prod(shape) * np.dtype(dtype).itemsize
-    if not size or size + sum(each.nbytes for each in list(space.held.values())) <= space.memory // 2:
+    if not size or size <= space.room:
         made: np.ndarray = np.empty(shape, dtype, order)
         space.held[id(made)] = made
         return made
@@ -87,9 +101,9 @@ def array(shape: tuple[int, int], dtype: type, order: Literal["C", "F"] = "F") -
 def groups(n: int, count: int) -> list[slice]:
     """Cut `count` columns of `n` rows into even groups, of which each thread can work on one."""
     threads = _threads(n)
-    affordable = max(block_bytes() // (threads * _CELL_BYTES * n), _LEAST_WIDTH)
+    affordable = max(_space.get().columns(n) // threads, _LEAST_WIDTH)
     number = -(-count // min(int(np.clip(_GROUP_CELLS // n, *_WIDTHS)), affordable))
-    number = max(number, min(-(-number // threads) * threads, count // _LEAST_WIDTH))
+    number = max(number, min(-(-number // threads) * threads, count // _THREAD_WIDTH))
     return [slice(*ends) for ends in pairwise(count * i // max(number, 1) for i in range(number + 1))]
 
 
@@ -99,7 +113,7 @@ def each(work: Callable[[Item], Result], items: Iterable[Item], n: int) -> list[
     threads, space = min(_threads(n), len(items)), _space.get()
     if threads <= 1:
         return list(map(work, items))
-    alone = replace(space, memory=space.memory // threads, threads=1)
+    alone = replace(space, threads=1, running=threads)
     pool = ThreadPoolExecutor(threads, initializer=_space.set, initargs=(alone,))
     try:
         return list(pool.map(work, items))
@@ -108,8 +122,8 @@ def each(work: Callable[[Item], Result], items: Iterable[Item], n: int) -> list[
 
 
 def _threads(n: int) -> int:
-    affordable = block_bytes() // (_CELL_BYTES * 2 * _LEAST_WIDTH * max(n, 1))
-    return max(min(_space.get().threads, affordable), 1) if n >= _THREADED_ROWS else 1
+    space = _space.get()
+    return max(min(space.threads, space.columns(n) // _THREAD_WIDTH), 1) if n >= _THREADED_ROWS else 1
 
 
 def check_time(what: str, nanoseconds: float, *ways_out: str) -> None:

@@ -27,7 +27,7 @@ def test_a_full_disk_is_an_error(monkeypatch):
 
 
 @pytest.mark.parametrize("count", [0, 1, 9, 17, 1000])
-@pytest.mark.parametrize(("memory", "widest"), [(2**40, 16), (2**30, 8), (1, 4)])
+@pytest.mark.parametrize(("memory", "widest"), [(2**40, 16), (2**28, 8), (1, 4)])
 def test_groups_cover_the_columns_within_memory(count, memory, widest):
     with workspace.limited(memory, 2):
         groups = [range(count)[each] for each in workspace.groups(2**19, count)]

@@ -81,7 +81,7 @@ def computed(builder: Builder, recipes: Iterable[Recipe], n: int) -> Iterator[Fa
 
 def query_width(n: int) -> int:
     """How many features of `n` objects to fetch at once."""
-    return min(max(workspace.block_bytes() // 2 // (8 * n), 1), _QUERY_COLUMNS)
+    return min(max(workspace.block_bytes() // (8 * n), 1), _QUERY_COLUMNS)
 
 
 def as_series(feature: Feature, column: pa.ChunkedArray) -> pd.Series:

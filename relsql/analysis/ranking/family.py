@@ -15,8 +15,6 @@ from relsql.store.paths import Path
 OUTSIDE = "(outside)"
 
 _MAX_BLOCK_MEMBERS = 2048
-# A larger block would save no time.
-_AMPLE_BYTES = 2**29
 
 Result = TypeVar("Result")
 
@@ -92,7 +90,7 @@ def in_blocks(families: Iterable[Family], n_models: int = 0) -> Iterator[Block]:
         size += sum(member.held for member in family.candidates)
         size += (1 + 2 * n_models) * sum(each.columns.nbytes for each in set(family.controls) - controls)
         controls.update(family.controls)
-        if width >= _MAX_BLOCK_MEMBERS or size >= min(workspace.block_bytes() // 2, _AMPLE_BYTES):
+        if width >= _MAX_BLOCK_MEMBERS or size >= workspace.block_bytes():
             yield Block(gathered)
             gathered, controls, width, size = [], set(), 0, 0
     if gathered:
