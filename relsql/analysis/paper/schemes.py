@@ -58,11 +58,16 @@ def compare_rankings(
             part = places(f"md5_number(__key || ':{salt}') % 1000000 < {round(share * 1e6)}")
             for method, order in part.items():
                 same_first = order.idxmin() == whole[method].idxmin()
-                agreements = (order.corr(whole[each], "spearman") for each in (method, "chi_square"))
+                agreements = (_spearman(order, whole[each]) for each in (method, "chi_square"))
                 rows.append((method, subset, *agreements, same_first))
             advance(1)
     columns = ["method", "subset", "spearman", "spearman_chi_square", "same_first"]
     return pd.DataFrame(rows, columns=columns)
+
+
+def _spearman(left: pd.Series, right: pd.Series) -> float:
+    """A frame's method, since that of a series imports scipy.stats, which takes a second."""
+    return pd.DataFrame({"left": left, "right": right}).corr("spearman").to_numpy()[0, 1]
 
 
 def _places(frame: pd.DataFrame) -> pd.DataFrame:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from copy import copy
+from functools import partial
 
 import numpy as np
 from scipy import sparse
@@ -19,6 +20,7 @@ TOLERANCE = 2e-3
 # A hub slows the iteration once it adds this many times its objects' private variance.
 _LARGE_HUB = 2.0
 _MAX_CROSSED_HUBS = 300
+_MAX_DENSE_CORE = 600
 _USUAL_ITERATIONS = 8
 _MAX_SINGLE_STRENGTH = 5e4
 
@@ -142,18 +144,25 @@ class _LargeHubInverse:
         scale = 1 / (covariance.variances.sum() - hubs.power(2).sum(axis=1))
         scaled_hubs = (sparse.diags_array(scale) @ hubs).tocsr()
         core = sparse.eye_array(hubs.shape[1]) + hubs.T @ scaled_hubs
-        # The hubs that overlap come last, so in this order the factors fill in only their corner.
-        self._core = splu(core.tocsc(), "NATURAL", diag_pivot_thresh=0) if core.shape[0] else None
+        self._solve_core = _solver(core)
         self._hubs, self._scaled_hubs = hubs, scaled_hubs.astype(dtype)
         self._scale = scale[:, None].astype(dtype)
 
     def __call__(self, columns: np.ndarray) -> np.ndarray:
         result = self._scale * columns
-        if self._core and columns.size:
+        if self._hubs.shape[1] and columns.size:
             # A hub's sum nearly cancels against its objects, so it is always taken in double precision.
-            effects = self._core.solve(self._hubs.T @ result)
+            effects = self._solve_core(self._hubs.T @ result)
             result -= self._scaled_hubs @ effects.astype(result.dtype, order="C")
         return result
+
+
+def _solver(core: sparse.sparray) -> Callable[[np.ndarray], np.ndarray]:
+    """What multiplies by the inverse of Woodbury's core. For a small one, the inverse itself is faster."""
+    if core.shape[0] <= _MAX_DENSE_CORE:
+        return partial(np.matmul, np.linalg.inv(core.toarray()))
+    # The hubs that overlap come last, so in this order the factors fill in only their corner.
+    return splu(core.tocsc(), "NATURAL", diag_pivot_thresh=0).solve
 
 
 def _strengths(covariance: Covariance) -> np.ndarray:

@@ -172,3 +172,8 @@ def test_the_bound_on_a_p_value_is_the_test_without_its_sandwich():
     log_p = world.model.test(features, [Setting((world.terms[2],))] * 50, exact=False).log_p
     gaps = log_p - world.model.least_log_p(flags, rows)
     assert gaps.min() == pytest.approx(0, abs=1e-3) and gaps.max() > 0.01
+
+
+def test_many_large_hubs_are_solved_as_few_are(monkeypatch):
+    monkeypatch.setattr(solver, "_MAX_DENSE_CORE", 0)
+    test_the_solver_applies_p((0.01, 0.2, 1))
