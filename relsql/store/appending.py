@@ -18,7 +18,7 @@ def extended(store: Store, old: Owner, numbered: str) -> Owner:
             error = unknown_name("attribute", name, old.attributes, f"of {old.name} in the new rows")
             raise DataError(f"{error} Rename or drop the column, or add the attribute first.")
     # A column with no values has no type worth keeping.
-    filled = {old.attribute(name).name: name for name in new if _has_values(store, old, numbered, name)}
+    filled = {old.attribute(name).name: name for name in _with_values(store, old, numbered, new)}
     blank = [name for name in filled if not old.attributes[name].n_known]
     unused = [name for name in new if name not in filled.values()]
     both = f"{_without(old.table, blank)} UNION ALL BY NAME {_without(f'({numbered})', unused)}"
@@ -35,16 +35,21 @@ def derived_last(owner: Attributed, names: list[str]) -> list[str]:
     )
 
 
-def check_fills(store: Store, owner: ObjectType, rows: Rows, name: str) -> bool:
-    """Whether a column has values to fill in. Refuse one that would change a stored value."""
-    if not _has_values(store, owner, rows.sql, name):
-        return False
-    for row, key in store.rows(
-        f"SELECT __row, __key FROM ({rows.sql}) AS new JOIN {owner.table} AS old USING (__key) "
-        f"WHERE new.{quote(name)} <> old.{quote(name)} ORDER BY __row LIMIT 1"
-    ):
-        raise DataError(f"{rows.place(row)}: {owner.name} {key!r} already has another {name}. Use --replace.")
-    return True
+def filling(store: Store, owner: ObjectType, rows: Rows, names: Sequence[str]) -> list[str]:
+    """Those columns that have values to fill in. Refuse one that would change a stored value."""
+    if not (names := _with_values(store, owner, rows.sql, names)):
+        return []
+    changes = ", ".join(f"min(CASE WHEN new.{c} <> old.{c} THEN __row END)" for c in map(quote, names))
+    [firsts] = store.rows(
+        f"SELECT {changes} FROM ({rows.sql}) AS new JOIN {owner.table} AS old USING (__key)"
+    )
+    for name, row in zip(names, firsts, strict=True):
+        if row is not None:
+            key = store.value(f"SELECT __key FROM ({rows.sql}) WHERE __row = {row}")
+            raise DataError(
+                f"{rows.place(row)}: {owner.name} {key!r} already has another {name}. Use --replace."
+            )
+    return names
 
 
 def check_new_keys(store: Store, old: ObjectType, rows: Rows) -> None:
@@ -84,19 +89,21 @@ def _without(relation: str, names: Sequence[str]) -> str:
     return f"SELECT *{excluded} FROM {relation}"
 
 
-def _has_values(store: Store, owner: Attributed, sql: str, name: str) -> bool:
-    """Whether a new column has values to put beside the stored ones. Refuse values of another kind."""
-    old, column = owner.attribute(name), quote(name)
-    if old.expression:
-        raise DataError(f"{owner.name}.{old.name} is derived, so it takes no values. Drop that column.")
-    example = store.rows(
-        f"SELECT {column}::VARCHAR, typeof({column}) FROM ({sql}) WHERE {column} IS NOT NULL LIMIT 1"
-    )
-    for value, sql_type in example:
-        sorts = {(default_kind(t), t.endswith("]"), t == "BOOLEAN") for t in (sql_type, old.sql_type)}
-        if old.n_known and len(sorts) > 1:
+def _with_values(store: Store, owner: Attributed, sql: str, names: Sequence[str]) -> list[str]:
+    """Those new columns that have values to put beside the stored ones. Refuse values of another kind."""
+    if not names:
+        return []
+    types = store.columns(sql)
+    [counts] = store.rows(f"SELECT {', '.join(f'count({quote(name)})' for name in names)} FROM ({sql})")
+    for name, count in zip(names, counts, strict=True):
+        old, column = owner.attribute(name), quote(name)
+        if old.expression:
+            raise DataError(f"{owner.name}.{old.name} is derived, so it takes no values. Drop that column.")
+        sorts = {(default_kind(t), t.endswith("]"), t == "BOOLEAN") for t in (types[name], old.sql_type)}
+        if count and old.n_known and len(sorts) > 1:
+            value = store.value(f"SELECT {column}::VARCHAR FROM ({sql}) WHERE {column} IS NOT NULL LIMIT 1")
             raise DataError(
-                f"{owner.name}.{old.name} holds {old.sql_type}, but the new rows have {sql_type}, "
+                f"{owner.name}.{old.name} holds {old.sql_type}, but the new rows have {types[name]}, "
                 f"such as {value!r}."
             )
-    return bool(example)
+    return [name for name, count in zip(names, counts, strict=True) if count]

@@ -59,6 +59,7 @@ def write_attributes(change: Change, owner: ObjectType, rows: Rows, if_exists: I
     """Join attributes onto objects that are stored. Appending fills in values, and changes none."""
     store, names = change.store, attribute_columns(change.store, rows.sql)
     terms = {name: f"old.{attribute.column}" for name, attribute in owner.attributes.items()}
+    gaps = {}
     for name in names:
         old, value = find(name, owner.attributes), f"new.{quote(name)}"
         if old and old.expression:
@@ -69,9 +70,11 @@ def write_attributes(change: Change, owner: ObjectType, rows: Rows, if_exists: I
                 "(in Python, replace=True), or rename the column."
             )
         if old and old.n_known and if_exists is IfExists.APPEND:
-            fits = appending.check_fills(store, owner, rows, name)
-            value = f"coalesce({terms[old.name]}, {value})" if fits else terms[old.name]
-        terms[old.name if old else name] = value
+            gaps[name] = old.name
+        else:
+            terms[old.name if old else name] = value
+    for name in appending.filling(store, owner, rows, list(gaps)):
+        terms[gaps[name]] = f"coalesce({terms[gaps[name]]}, new.{quote(name)})"
     reject_unknown(change, owner, rows, owner.table)
     columns = "".join(
         f", {terms[name]} AS {quote(name)}" for name in appending.derived_last(owner, list(terms))
