@@ -56,5 +56,5 @@ def figures() -> Iterator[Figure]:
     except StepFailed as error:
         yield failed(growth, error)
     else:
-        assert large.result["feature"][0] == "runtime"
+        assert large.result.set_index(["path", "attribute"])["verdict"]["self", "runtime"] == "holds"
         yield slower(growth, large, usual, at_most=15)
