@@ -9,6 +9,9 @@ import relsql
 from relsql import synthetic
 from relsql.cli import main
 
+# Test processes already fill the cores, and OpenMP's threads would spin while waiting for each other.
+os.environ.setdefault("OMP_NUM_THREADS", "1")
+
 settings.register_profile(
     "relsql",
     derandomize=True,

@@ -53,7 +53,7 @@ def run_blocks(text, cli):
             with relsql.connect("movies.duckdb", read_only=True) as db:
                 assert len(db.sql(block["code"]).columns)
         else:
-            assert block["language"] in ("text", "toml"), f"a block in {page.name} is not run"
+            assert block["language"] in ("text", "toml"), "this kind of block is not run"
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
