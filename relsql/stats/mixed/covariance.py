@@ -12,6 +12,8 @@ from relsql.stats.tall import by_rows, column_dots, stretches
 
 # A term does not matter if its largest hub adds less than this share of the private variance.
 _NEGLIGIBLE = 0.02
+# In a term with more links than this, it pays to ask the same of each hub.
+MANY_LINKS = 1_000_000
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,6 +62,11 @@ class Term:
         """Whether any object has two shared hubs."""
         return bool(np.diff(self.shared.indptr).max() > 1)
 
+    def above(self, weight: float) -> "Term":
+        """The same with its hubs up to this weight folded into `private`."""
+        shared = self.shared[:, np.flatnonzero(self.weights > weight)]
+        return Term(shared, np.maximum(1 - shared.power(2).sum(axis=1), 0), self.n_hubs)
+
     def times(self, column: np.ndarray) -> np.ndarray:
         """`Z Z' column`."""
         return self.shared @ (self.shared.T @ column) + self.private * column
@@ -105,9 +112,13 @@ class Covariance:
 
     def trimmed(self) -> "Covariance":
         """The same without terms too small to matter, each of which would slow every solve."""
-        largest = np.array([term.largest for term in self.terms])
-        kept = self.variances * largest > _NEGLIGIBLE * self.variances[0]
-        return Covariance(list(compress(self.terms, kept)), self.variances[kept])
+        least = _NEGLIGIBLE * self.variances[0]
+        kept = self.variances * np.array([term.largest for term in self.terms]) > least
+        terms = [
+            term.above(least / t) if term.shared.nnz > MANY_LINKS else term
+            for t, term in compress(zip(self.variances, self.terms, strict=True), kept)
+        ]
+        return Covariance(terms, self.variances[kept])
 
     def times(self, columns: np.ndarray) -> np.ndarray:
         """`S columns`, in the columns' own precision."""

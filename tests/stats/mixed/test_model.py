@@ -177,3 +177,14 @@ def test_the_bound_on_a_p_value_is_the_test_without_its_sandwich():
 def test_many_large_hubs_are_solved_as_few_are(monkeypatch):
     monkeypatch.setattr(solver, "_MAX_DENSE_CORE", 0)
     test_the_solver_applies_p((0.01, 0.2, 1))
+
+
+def test_trimming_a_large_term_hub_by_hub_changes_no_variance_by_much(monkeypatch):
+    world = World(0, (1, 0.5, 0.01))
+    monkeypatch.setattr("relsql.stats.mixed.covariance.MANY_LINKS", 100)
+    trimmed = world.covariance.trimmed()
+    assert 0 < trimmed.terms[2].shared.nnz < 0.7 * world.terms[2].shared.nnz
+    dense = trimmed.times(np.eye(N))
+    np.testing.assert_allclose(np.diag(dense), np.diag(world.s))
+    # The most by which the variance of any score is misjudged, either way.
+    assert np.abs(np.linalg.eigvals(np.linalg.solve(dense, world.s)) - 1).max() < 0.04
