@@ -1,11 +1,15 @@
 """Run the benchmarks, alone on the machine, and print one table of their figures."""
 
 import argparse
+import compileall
+import os
 import sys
+import sysconfig
 import time
 from pathlib import Path
 from tempfile import gettempdir
 
+import relsql
 from benchmarks import table
 from benchmarks.figures import StepFailed, alone, failed
 
@@ -46,6 +50,10 @@ def main() -> None:
         parser.error(f"no section is called {', '.join(sorted(unknown))}")
     paths = {name: arguments.folder / f"{name}.jsonl" for name in arguments.sections or SECTIONS}
     if not arguments.saved:
+        # Without bytecode every import would be compiled anew, which flatters any ratio to a start-up time.
+        os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+        for package in (Path(relsql.__file__).parent, sysconfig.get_path("purelib")):
+            compileall.compile_dir(package, quiet=2, workers=0)
         arguments.folder.mkdir(parents=True, exist_ok=True)
         for name, path in paths.items():
             run(name, path)

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, TypeVar
+from weakref import WeakKeyDictionary
 
 from relsql.errors import unknown_name
 from relsql.store.connection import Store
@@ -19,6 +20,7 @@ FEW_LEVELS = 50
 Kind = Literal["categorical", "numeric", "time", "text"]
 Named = TypeVar("Named")
 
+_UNCHANGING: "WeakKeyDictionary[Store, Catalog]" = WeakKeyDictionary()
 _NUMBERS = ("INT", "FLOAT", "DOUBLE", "DECIMAL")
 
 
@@ -134,6 +136,15 @@ class Catalog:
 
     @classmethod
     def read(cls, store: Store) -> "Catalog":
+        """Nothing can change a database that is open read-only, so its catalog is read once."""
+        if not store.read_only:
+            return cls._read(store)
+        if store not in _UNCHANGING or store.closed:
+            _UNCHANGING[store] = cls._read(store)
+        return _UNCHANGING[store]
+
+    @classmethod
+    def _read(cls, store: Store) -> "Catalog":
         attributes: dict[tuple[str, str], dict[str, Attribute]] = defaultdict(dict)
         for row in _records(store, "SELECT * EXCLUDE (position) FROM attribute_catalog ORDER BY position"):
             owner = row.pop("family"), row.pop("type")

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 
 import sqlglot
 from sqlglot import exp
+from sqlglot.tokens import TokenType
 
 from relsql.errors import UsageError, unknown_name
 from relsql.store.catalog import Attributed, ObjectType, find, require
-from relsql.store.connection import Store
+from relsql.store.connection import Parameters, Store
 from relsql.store.sql import quote
 
 MAX_LENGTH = 100_000
@@ -69,6 +70,16 @@ def conjuncts(condition: exp.Expr) -> Iterator[exp.Expr]:
             yield from conjuncts(part)
     else:
         yield condition
+
+
+def with_names(query: str, parameters: Parameters) -> tuple[str, Mapping[str, object]]:
+    """Name each `?`, so that a part of the query can be run apart from the rest."""
+    if parameters is None or isinstance(parameters, Mapping):
+        return query, parameters or {}
+    marks = [each for each in sqlglot.tokenize(query, "duckdb") if each.token_type == TokenType.PLACEHOLDER]
+    for number, mark in reversed(list(enumerate(marks, 1))):
+        query = f"{query[: mark.start]}${number} {query[mark.end + 1 :]}"
+    return query, {str(number): value for number, value in enumerate(parameters, 1)}
 
 
 def qualifiers(text: str) -> list[str]:

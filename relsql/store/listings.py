@@ -6,12 +6,11 @@ from dataclasses import dataclass
 import sqlglot
 from sqlglot import exp
 from sqlglot.optimizer.scope import Scope, build_scope
-from sqlglot.tokens import TokenType
 
 from relsql.errors import UsageError
 from relsql.store.catalog import Catalog
 from relsql.store.connection import Parameters, Store
-from relsql.store.expressions import conjuncts
+from relsql.store.expressions import conjuncts, with_names
 from relsql.store.paths import MAX_WALKS
 from relsql.store.views import PAIRS, pair_members
 
@@ -38,7 +37,7 @@ def check_listing(store: Store, query: str, parameters: Parameters) -> None:
     if query.lower().split()[0] == "explain":
         return
     try:
-        query, named = _with_names(query, parameters)
+        query, named = with_names(query, parameters)
         readings = [each for tree in sqlglot.parse(query, "duckdb") if tree for each in _in_statement(tree)]
     except sqlglot.errors.SqlglotError:
         # DuckDB says what is wrong with it, or else runs it.
@@ -59,16 +58,6 @@ def check_listing(store: Store, query: str, parameters: Parameters) -> None:
                 f"This query would return {streamed:.1e} pairs or more, and {fits:.1e} fit in memory. "
                 f"{_WAY_OUT} To keep them all, write COPY (...) TO 'pairs.parquet'."
             )
-
-
-def _with_names(query: str, parameters: Parameters) -> tuple[str, Mapping[str, object]]:
-    """Name each `?`, so that a condition can be run apart from the rest."""
-    if parameters is None or isinstance(parameters, Mapping):
-        return query, parameters or {}
-    marks = [each for each in sqlglot.tokenize(query, "duckdb") if each.token_type == TokenType.PLACEHOLDER]
-    for number, mark in reversed(list(enumerate(marks, 1))):
-        query = f"{query[: mark.start]}${number} {query[mark.end + 1 :]}"
-    return query, {str(number): value for number, value in enumerate(parameters, 1)}
 
 
 def _in_statement(tree: exp.Expr) -> Iterator[_Reading]:

@@ -22,20 +22,24 @@ def narrowed(store: Store, query: str) -> str:
         return query
     if more or not isinstance(select, exp.Select) or select.find(exp.Join, exp.TableSample, exp.Pivot):
         return query
-    tables, where = list(select.find_all(exp.Table)), select.args.get("where")
-    if not where or len(tables) != 1 or tables[0].parent is not select.args.get("from_"):
+    tables = list(select.find_all(exp.Table))
+    if len(tables) != 1 or tables[0].parent is not select.args.get("from_"):
         return query
     name = tables[0].name.lower()
-    if name not in VIEW_NAMES or tables[0].db or tables[0].alias_column_names:
+    if name not in VIEW_NAMES or tables[0].db:
         return query
-    allowed = dict(filter(None, map(_constants, conjuncts(where.this))))
+    allowed = allowed_texts(select, tables[0])
     return f"WITH {name} AS ({view_query(Catalog.read(store), name, allowed)})\n{query}" if allowed else query
 
 
-def _constants(condition: exp.Expr) -> tuple[str, set[str]] | None:
-    """The column and the texts of `column = 'a'` or `column IN ('a', 'b')`."""
-    if not isinstance(condition, exp.EQ | exp.In) or not isinstance(condition.this, exp.Column):
-        return None
-    values = condition.expressions if isinstance(condition, exp.In) else [condition.expression]
-    known = values and all(each.is_string for each in values)
-    return (condition.this.name.lower(), {each.name for each in values}) if known else None
+def allowed_texts(select: exp.Expr, view: exp.Expr) -> dict[str, set[str]]:
+    """The texts to which WHERE holds the columns of one of a SELECT's tables, by `=` or IN."""
+    where, allowed = select.args.get("where"), {}
+    qualifiers = {view.alias_or_name.lower()} | (set() if select.args.get("joins") else {""})
+    for test in conjuncts(where.this) if where and not view.alias_column_names else ():
+        if not isinstance(test, exp.EQ | exp.In) or not isinstance(test.this, exp.Column):
+            continue
+        values = test.expressions if isinstance(test, exp.In) else [test.expression]
+        if values and all(each.is_string for each in values) and test.this.table.lower() in qualifiers:
+            allowed[test.this.name.lower()] = {each.name for each in values}
+    return allowed

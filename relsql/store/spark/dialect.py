@@ -1,6 +1,5 @@
 """Read DuckDB's SQL into a tree that keeps every function call as it was written."""
 
-from collections.abc import Mapping
 from typing import Any, ClassVar
 
 import sqlglot
@@ -10,6 +9,7 @@ from sqlglot.parsers.duckdb import DuckDBParser
 
 from relsql.errors import UsageError
 from relsql.store.connection import Parameters, Store
+from relsql.store.expressions import with_names
 from relsql.store.sql import literal
 
 _OWN_SYNTAX = ("CAST", "TRY_CAST", "EXTRACT", "POSITION", "SUBSTRING", "TRIM")
@@ -47,20 +47,13 @@ def parse(sql: str) -> exp.Expr:
     return trees[0]
 
 
-def bind(tree: exp.Expr, parameters: Parameters, local: Store) -> None:
-    """Put the parameters' values in place of their marks."""
-    # A walk of the tree does not follow the text, so each `?` is numbered as the tree is written out.
-    marks = list(tree.find_all(exp.Placeholder))
-    numbered = [mark for mark in marks if not mark.this]
-    for number, mark in enumerate(numbered):
-        mark.set("this", f"__mark_{number}_")
-    text = duckdb_sql(tree) if numbered else ""
-    for place, mark in enumerate(sorted(numbered, key=lambda mark: text.index(mark.this)), 1):
-        mark.set("this", str(place))
-    given = parameters if isinstance(parameters, Mapping) else dict(enumerate(parameters or (), 1))
-    values = {str(name).lower(): value for name, value in given.items()}
-    for mark in marks:
+def bound(sql: str, parameters: Parameters, local: Store) -> exp.Expr:
+    """The tree of a valid statement, with the parameters' values in place of their marks."""
+    sql, named = with_names(sql, parameters)
+    tree, values = parse(sql), {name.lower(): value for name, value in named.items()}
+    for mark in list(tree.find_all(exp.Placeholder)):
         mark.replace(parse(_constant(values[mark.name.lower()], local)))
+    return tree
 
 
 def _constant(value: Any, local: Store) -> str:

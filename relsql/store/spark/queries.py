@@ -9,9 +9,10 @@ from typing import Protocol
 
 from sqlglot import exp
 
+from relsql.store.narrowing import allowed_texts
 from relsql.store.spark.dialect import duckdb_sql, only, unsupported
 from relsql.store.spark.expressions import Expressions
-from relsql.store.spark.reads import columns_read, constants, reads_rowid, takes_first
+from relsql.store.spark.reads import columns_read, reads_rowid, takes_first
 from relsql.store.spark.scope import Named, Relation, Scope, folded
 from relsql.store.spark.selects import MODIFIERS, PARTS, Select
 from relsql.store.spark.terms import NotNativeError, Terms
@@ -171,7 +172,7 @@ class Translator:
             only(node, "this", "alias", *["db"] * (folded(node.db) == "main"))
         if name in steps and not node.args.get("db"):
             rows = steps[name]()
-        elif view := self._sources.view(name, constants(select, node)):
+        elif view := self._sources.view(name, allowed_texts(select, node)):
             rows = self.query(view)
         elif isinstance(node, exp.Table):
             wanted = None if node.alias_column_names else columns_read(select)

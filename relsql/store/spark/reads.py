@@ -2,7 +2,6 @@
 
 from sqlglot import exp
 
-from relsql.store.expressions import conjuncts
 from relsql.store.spark.scope import folded
 
 
@@ -32,19 +31,3 @@ def takes_first(select: exp.Expr) -> bool:
     limit = select.args.get("limit")
     plain = parts == {"from_", "expressions", "limit"} and all(each.is_star for each in select.expressions)
     return bool(plain and limit and limit.expression.is_int and not limit.args.get("limit_options"))
-
-
-def constants(select: exp.Expr, source: exp.Expr) -> dict[str, set[str]]:
-    """The texts that WHERE allows in the columns of one table."""
-    allowed, table = {}, source.alias_or_name
-    if source.alias_column_names:
-        return {}
-    for test in conjuncts(select.args["where"].this) if select.args.get("where") else ():
-        values = (
-            [test.expression] if isinstance(test, exp.EQ) else test.expressions * isinstance(test, exp.In)
-        )
-        if not (values and isinstance(test.this, exp.Column) and all(value.is_string for value in values)):
-            continue
-        if folded(test.this.table) == folded(table) or not (test.this.table or select.args.get("joins")):
-            allowed[folded(test.this.name)] = {value.name for value in values}
-    return allowed

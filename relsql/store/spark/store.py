@@ -139,7 +139,7 @@ class SparkStore(Store):
         if not self._tables.are_read_by(tree):
             return self._local._fetch(sql, parameters, take)
         described = self._local.rows(f"DESCRIBE {sql}", parameters)
-        dialect.bind(tree, parameters, self._local)
+        tree = dialect.bound(sql, parameters, self._local) if parameters else tree
         with self._cluster.statement():
             rows = self._tables.frame(tree, [(i, row[1]) for i, row in enumerate(described)]).toArrow()
         typed = ", ".join(f"CAST(c{i} AS {row[1]}) AS {quote(row[0])}" for i, row in enumerate(described))

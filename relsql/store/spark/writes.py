@@ -44,7 +44,7 @@ class Write:
             if reads_cluster:
                 raise unsupported(f"Filling {self._name} from a table on the cluster")
             return sum(count for (count,) in self._local.rows(self._sql, parameters))
-        dialect.bind(tree, parameters, self._local)
+        self._tree = dialect.bound(self._sql, parameters, self._local)
         if isinstance(tree, exp.Create):
             return self._create()
         if isinstance(tree, exp.Drop):
