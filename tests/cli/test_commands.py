@@ -92,7 +92,11 @@ def test_light_commands_import_no_heavy_library(movies_file, arguments):
 
 def test_ctrl_c_stops_an_endless_query(movies_file):
     endless = "SELECT count(*) FROM range(1000000000000000) WHERE hash(range) = 0"
-    script = "import relsql.database, relsql.cli; print(flush=True); relsql.cli.main()"
+    # Tests that run in the background inherit a SIGINT that is ignored.
+    script = (
+        "import signal; signal.signal(signal.SIGINT, signal.default_int_handler); "
+        "import relsql.database, relsql.cli; print(flush=True); relsql.cli.main()"
+    )
     with subprocess.Popen(
         [sys.executable, "-c", script, "sql", movies_file, endless], stdout=-1, stderr=-1
     ) as process:
