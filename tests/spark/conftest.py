@@ -31,7 +31,8 @@ def spark(request, tmp_path_factory):
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
     }
-    return SparkSession.builder.master(master).config(map=settings).getOrCreate()
+    with SparkSession.builder.master(master).config(map=settings).getOrCreate() as session:
+        yield session
 
 
 def assert_same(found, expected):
