@@ -149,6 +149,8 @@ class Loading(Base):
         from relsql.store.changes import changing
 
         with changing(self._store):
+            # A write keeps the views that it does not change, and these may be another release's.
+            self._store.needs_views = True
             return self._store.value("SELECT version_num FROM alembic_version")
 
     def _add(

@@ -75,3 +75,12 @@ def test_a_closed_database_says_so(db):
     db.close()
     with pytest.raises(relsql.UsageError, match="closed"):
         db.sql("SELECT 1")
+
+
+def test_upgrade_rebuilds_the_views_though_the_catalog_is_unchanged(movies_file, tmp_path):
+    (path := tmp_path / "movies.duckdb").write_bytes(movies_file.read_bytes())
+    with relsql.connect(path) as db:
+        expected = db.sql_rows("SELECT link, x_type, n_y FROM linkage ORDER BY ALL")
+        db.sql("DROP VIEW linkage")
+        db.upgrade()
+        assert db.sql_rows("SELECT link, x_type, n_y FROM linkage ORDER BY ALL") == expected
