@@ -186,13 +186,11 @@ def _writing(path: Path, *, create: bool = False) -> Iterator["Database"]:
     is_new = not path.exists()
     if is_new and not create:
         raise StorageError(f"{path} does not exist.")
-    # Spark's folder appears only at its first commit, and so needs no draft.
-    drafted = is_new and not limits.get("spark")
     with ExitStack() as stack:
         db = stack.enter_context(
-            connect(stack.enter_context(written_whole(path)) if drafted else path, **limits)
+            connect(stack.enter_context(written_whole(path)) if is_new else path, **limits)
         )
         yield db
-        if drafted:
+        if is_new:
             # Closing would do this too, but would not say if the disk is full, and the log is not moved.
             db._store.execute("CHECKPOINT")

@@ -24,7 +24,7 @@ from relsql.store.spark.tables import Table
 from relsql.store.spark.writes import Write
 from relsql.store.sql import quote
 
-_LOCAL = re.compile(r"\s*(DESCRIBE|SHOW)\b[^;]*", re.IGNORECASE)
+_LOCAL = re.compile(r"\s*(CHECKPOINT|DESCRIBE|SHOW)\b[^;]*", re.IGNORECASE)
 
 
 class SparkStore(Store):
