@@ -146,13 +146,13 @@ class Catalog:
     @classmethod
     def _read(cls, store: Store) -> "Catalog":
         attributes: dict[tuple[str, str], dict[str, Attribute]] = defaultdict(dict)
-        for row in _records(store, "SELECT * EXCLUDE (position) FROM attribute_catalog ORDER BY position"):
+        for row in named_rows(store, "SELECT * EXCLUDE (position) FROM attribute_catalog ORDER BY position"):
             owner = row.pop("family"), row.pop("type")
             row["derived_from"] = tuple(json.loads(row["derived_from"] or "[]"))
             attributes[owner][row["name"]] = Attribute(**row)
 
         def types(of: type[Attributed]) -> dict[str, Any]:
-            rows = _records(store, f"SELECT * FROM {of.catalog_table} ORDER BY name")
+            rows = named_rows(store, f"SELECT * FROM {of.catalog_table} ORDER BY name")
             return {row["name"]: of(**row, attributes=attributes[of.family, row["name"]]) for row in rows}
 
         return cls(types(ObjectType), types(LinkType))
@@ -164,6 +164,6 @@ class Catalog:
         return require("link", name, self.link_types)
 
 
-def _records(store: Store, sql: str) -> Iterable[dict[str, Any]]:
+def named_rows(store: Store, sql: str) -> Iterable[dict[str, Any]]:
     names, rows = store.table(sql)
     return (dict(zip(names, row, strict=True)) for row in rows)

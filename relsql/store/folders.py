@@ -8,6 +8,7 @@ from pathlib import Path
 
 from relsql.errors import StorageError
 from relsql.store import records
+from relsql.store.catalog import named_rows
 from relsql.store.connection import Store
 from relsql.store.migrate import formats
 
@@ -34,15 +35,11 @@ class Manifest:
 
 def write(store: Store, folder: Path, tables: Mapping[str, StoredTable]) -> None:
     """Describe a folder whose tables and mapping are in place."""
-    catalog = {}
-    for table in _CATALOG_TABLES:
-        names, rows = store.table(f"FROM {table}")
-        catalog[table] = [dict(zip(names, row, strict=True)) for row in rows]
     content = {
         "format": formats()[-1],
         "files": _fingerprints(folder, tables),
         "tables": {name: asdict(table) for name, table in tables.items()},
-        "catalog": catalog,
+        "catalog": {table: list(named_rows(store, f"FROM {table}")) for table in _CATALOG_TABLES},
     }
     (folder / MANIFEST_FILE).write_text(json.dumps(content, default=str), encoding="utf-8")
 

@@ -96,10 +96,6 @@ class Covariance:
         """The variance that each object shares with no other."""
         return np.sum([t * term.private for t, term in zip(self.variances, self.terms, strict=True)], axis=0)
 
-    @cached_property
-    def links(self) -> int:
-        return sum(term.shared.nnz for term in self.terms)
-
     def hubs(self, chosen: np.ndarray) -> sparse.csr_array:
         """Some columns of H, the matrix of all terms' hubs, where `S = diag(private) + H H'`."""
         ascending = np.sort(chosen)

@@ -48,10 +48,11 @@ class Expressions:
         tests, delegated = [], []
         for part in conjuncts(node):
             term = self.terms.cast(self.term(part), "BOOLEAN")
-            sides = [self.term(part.this), self.term(part.expression)] if isinstance(part, exp.EQ) else []
             if term.spark is not None or not term.inputs:
                 tests.append(self.terms.spark(term))
-            elif sides and all(each.inputs and each.type == sides[0].type for each in sides):
+                continue
+            sides = [self.term(part.this), self.term(part.expression)] if isinstance(part, exp.EQ) else []
+            if sides and all(each.inputs and each.type == sides[0].type for each in sides):
                 tests.append("({} = {})".format(*map(self.terms.spark, sides)))
             else:
                 delegated.append(term)
