@@ -130,13 +130,6 @@ class Builder:
         arrays = [*tables[0].columns[: len(labels)], *(columns[each] for each in features)]
         return pa.table(arrays, names=[*labels, *map(str, features)])
 
-    def blocks(
-        self, features: Sequence[Feature], size: int
-    ) -> "Iterator[tuple[Sequence[Feature], pa.Table]]":
-        """`table`, for `size` features at a time. Those on one path should stand together."""
-        for start in range(0, len(features), size):
-            yield features[start : start + size], self.table(features[start : start + size])
-
     def sql(self, features: Sequence[Feature], names: Sequence[str] | None = None) -> str:
         """One query for the rows' labels and then the features. Both are called `names`, if given."""
         query, listed = Query(), dict[Path, bool]()
