@@ -8,13 +8,13 @@ import pandas as pd
 import pyarrow as pa
 from scipy import sparse
 
+from relsql.sql.text import union_all
 from relsql.stats import workspace
 from relsql.stats.workspace import FEWER_OBJECTS, TooLarge
 from relsql.store.catalog import ObjectType
 from relsql.store.connection import Store
 from relsql.store.hubs import HubPath
-from relsql.store.labels import Label
-from relsql.store.sql import union_all
+from relsql.tasks.labels import Label
 
 # The bytes that cannot go to disk: of an object, of an object for each hub path, and of a link.
 _OBJECT_BYTES, _PATH_BYTES, _LINK_BYTES = 240, 8, 48

@@ -7,9 +7,9 @@ from relsql.store import measures
 from relsql.store.catalog import MAX_LEVELS, default_kind
 from relsql.store.connection import Store
 from relsql.store.hubs import HubPath
-from relsql.store.labels import Label
 from relsql.store.measures import Side
 from relsql.store.paths import Path
+from relsql.tasks.labels import Label
 
 # The column of default_measure.sql that holds each measure.
 _COLUMNS = {

@@ -14,7 +14,7 @@ from relsql.stats.mixed.covariates import FEW_HUBS
 from relsql.store import measures
 from relsql.store.connection import Store
 from relsql.store.hubs import HubPath
-from relsql.store.labels import Label
+from relsql.tasks.labels import Label
 
 _HEX_DIGITS = 12
 

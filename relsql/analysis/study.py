@@ -18,8 +18,8 @@ from relsql.stats import workspace
 from relsql.store.catalog import MAX_LEVELS
 from relsql.store.connection import Store
 from relsql.store.hubs import HubPath
-from relsql.store.labels import Label
 from relsql.store.paths import Path
+from relsql.tasks.labels import Label
 
 
 @dataclass(frozen=True, eq=False)

@@ -11,7 +11,7 @@ from relsql.store.hubs import HubPath, hub_paths
 
 if TYPE_CHECKING:
     from relsql.analysis.study import Study
-    from relsql.store.labels import Label
+    from relsql.tasks.labels import Label
 
 
 class Base:
@@ -23,7 +23,7 @@ class Base:
         return Catalog.read(self._store)
 
     def _label(self, text: str, where: str | None = None) -> "Label":
-        from relsql.store.labels import parse_label
+        from relsql.tasks.labels import parse_label
 
         return parse_label(self._store, self.catalog, text, where)
 

@@ -89,7 +89,7 @@ def request(
     import pyarrow as pa
 
     from relsql.features.aggregates.request import Request
-    from relsql.load.frames import to_array, to_arrow
+    from relsql.store.frames import to_array, to_arrow
 
     given, is_frame = None, hasattr(cutoff, "columns")
     if is_frame or hasattr(cutoff, "iloc") or isinstance(cutoff, Mapping):

@@ -157,7 +157,7 @@ class Loading(Base):
         self, section: str, name: str, frame: Any, replace: bool, append: bool, /, **options: Any
     ) -> "Loaded":
         from relsql.load import sources
-        from relsql.load.frames import to_arrow
+        from relsql.store.frames import to_arrow
         from relsql.store.writes import IfExists
 
         entry = {"data": to_arrow(frame), **options}

@@ -31,7 +31,7 @@ class Measuring(Base):
         `linked_only`. Five movies from two studios have L = (5 - 2) / 5. With no objects it is NaN.
         """
         from relsql.analysis import measures
-        from relsql.store.labels import where_sql
+        from relsql.tasks.labels import where_sql
 
         catalog = self.catalog
         start = catalog.object_type(type)

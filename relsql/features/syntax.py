@@ -6,7 +6,7 @@ from collections.abc import Collection
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedInput, UnexpectedToken
 
 from relsql.errors import UsageError
-from relsql.store.sql import quote
+from relsql.sql.text import quote
 
 MAX_LENGTH = 100_000
 

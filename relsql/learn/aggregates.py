@@ -22,8 +22,8 @@ from relsql.features.aggregates.request import MAX_FEATURES, Request
 from relsql.features.aggregates.tree import Feature, picked
 from relsql.files import PathLike
 from relsql.learn.labels import stored_label
-from relsql.load.frames import to_array
 from relsql.store.connection import Store
+from relsql.store.frames import to_array
 
 
 class OnDatabase:

@@ -19,7 +19,7 @@ from relsql.errors import UsageError, at_least
 from relsql.files import PathLike
 from relsql.learn.aggregates import OnDatabase
 from relsql.store.catalog import Catalog
-from relsql.store.labels import Label, parse_label
+from relsql.tasks.labels import Label, parse_label
 
 
 class RankSelector(OnDatabase, SelectorMixin, BaseEstimator):

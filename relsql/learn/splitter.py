@@ -14,11 +14,11 @@ from relsql.arguments import Names, Rng
 from relsql.database import Database
 from relsql.errors import DataError, at_least
 from relsql.features.aggregates.rows import chosen_rows
-from relsql.features.leaks import Leaks
 from relsql.files import PathLike
 from relsql.learn.aggregates import OnDatabase, keys_and_cutoffs
 from relsql.store.catalog import Catalog
 from relsql.store.hubs import hub_paths
+from relsql.tasks.leaks import Leaks
 
 # Hubs are kept whole only while no group of joined objects is larger than this share of them.
 LARGEST_GROUP = 0.5

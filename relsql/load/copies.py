@@ -8,11 +8,11 @@ import logging
 from dataclasses import replace
 
 from relsql.load.mapping import Entry, Plan
+from relsql.sql.text import quote
 from relsql.store.catalog import Catalog, ObjectType, find
 from relsql.store.connection import Store
 from relsql.store.derived import names_in
 from relsql.store.records import Rows, attribute_columns
-from relsql.store.sql import quote
 from relsql.store.stored import key_text
 
 logger = logging.getLogger("relsql")

@@ -7,12 +7,12 @@ from relsql.errors import UsageError
 from relsql.files import PathLike, written_whole
 from relsql.load.mapping import Document, to_toml
 from relsql.progress import task
+from relsql.sql.text import quote
 from relsql.store import folders
 from relsql.store.catalog import Attributed, Catalog, LinkType, ObjectType, default_kind, find
 from relsql.store.connection import Store
 from relsql.store.folders import MAPPING_FILE, StoredTable
 from relsql.store.paths import parse_path
-from relsql.store.sql import quote
 from relsql.store.stored import key_text
 
 

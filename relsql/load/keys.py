@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from relsql.errors import DataError
-from relsql.load.columns import among, markers_in, text_value
 from relsql.load.staging import Column, Staged
+from relsql.load.text.columns import among, markers_in, text_value
+from relsql.sql.text import literal
 from relsql.store.catalog import ObjectType
-from relsql.store.sql import literal
 from relsql.store.stored import key_text
 
 _EXACT_BELOW = {"DOUBLE": 2**53, "FLOAT": 2**24}

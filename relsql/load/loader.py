@@ -12,11 +12,11 @@ from relsql.load.mapping import ROW_NUMBER, Entry, Plan
 from relsql.load.rows import EntryRows, stage
 from relsql.load.staging import Tables
 from relsql.progress import task
+from relsql.sql.text import quote, union_all
 from relsql.store import appending, derived, linking, writes
 from relsql.store.catalog import Catalog, LinkType, ObjectType, find
 from relsql.store.changes import Change, Loaded, changing, define_links
 from relsql.store.records import Rows, attribute_columns
-from relsql.store.sql import quote, union_all
 from relsql.store.writes import IfExists
 
 

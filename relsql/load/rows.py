@@ -5,15 +5,16 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from relsql.errors import DataError, UsageError, one_of
-from relsql.load import keys, lineage, oddities
-from relsql.load.columns import TYPES, text_value, typed_values
+from relsql.load import keys, lineage
 from relsql.load.mapping import ROW_NUMBER, End, Entry, Plan
 from relsql.load.staging import Column, Staged, Tables
+from relsql.load.text import oddities
+from relsql.load.text.columns import TYPES, text_value, typed_values
+from relsql.sql.text import literal, quote
 from relsql.store import expressions
 from relsql.store.catalog import Attribute, Catalog, ObjectType, find, require
 from relsql.store.derived import names_in
 from relsql.store.records import Declared, Rows, check_name
-from relsql.store.sql import literal, quote
 from relsql.store.stored import composite_key, key_text, stored
 
 _STORED = {"VARCHAR": "words", "DATE": "time", "TIMESTAMP": "time"}

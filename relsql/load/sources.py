@@ -13,11 +13,13 @@ from typing import Any
 
 from relsql.errors import DataError, StorageError, UsageError, one_of
 from relsql.files import PathLike
-from relsql.load import imdb, job, linqs, loader, mapping, shapes, workbook
-from relsql.load.inference import infer
+from relsql.load import loader, mapping
+from relsql.load.discover import shapes
+from relsql.load.discover.inference import infer
+from relsql.load.discover.shapes import Shape
+from relsql.load.formats import imdb, job, linqs, workbook
 from relsql.load.mapping import Dialect, Document
 from relsql.load.options import ANY_ENTRY, checked
-from relsql.load.shapes import Shape
 from relsql.load.staging import Tables, database_kind, is_parquet, missing_file
 from relsql.load.urls import is_url, without_password
 from relsql.store.catalog import Catalog, find
@@ -168,10 +170,10 @@ def _parser(paths: list[Path], stated: str | None, encoding: str | None) -> Modu
     """The module for a stated format, or else the one that knows every path. A folder's tables come first."""
     if stated is not None:
         name = one_of("format", stated, ("tables", *PARSERS))
-        return None if name == "tables" else import_module(f"relsql.load.{name}")
+        return None if name == "tables" else import_module(f"relsql.load.formats.{name}")
     if any(_is_table(file) for path in paths if path.is_dir() for file in path.iterdir()):
         return None
-    parsers = (import_module(f"relsql.load.{name}") for name in PARSERS)
+    parsers = (import_module(f"relsql.load.formats.{name}") for name in PARSERS)
     return next((parser for parser in parsers if all(parser.files(path, encoding) for path in paths)), None)
 
 

@@ -13,15 +13,16 @@ from typing import TYPE_CHECKING, Any
 
 from relsql.errors import DataError, RelsqlError, UsageError, unknown_name
 from relsql.files import is_duckdb_file
-from relsql.load import oddities, workbook
+from relsql.load.formats import workbook
 from relsql.load.mapping import Dialect, Origin
-from relsql.load.text import TextFile, path_literal, unzipped
+from relsql.load.text import oddities
+from relsql.load.text.delimited import TextFile, path_literal, unzipped
 from relsql.progress import task
 from relsql.store.catalog import require
 from relsql.store.connection import Store
 
 if TYPE_CHECKING:
-    from relsql.load.databases import SourceDatabase
+    from relsql.load.formats.databases import SourceDatabase
 
 logger = logging.getLogger("relsql")
 
@@ -145,7 +146,7 @@ class Tables:
         return size > 1.5 * self.store.memory_budget
 
     def database(self, address: str | Path) -> "SourceDatabase":
-        from relsql.load.databases import open_source
+        from relsql.load.formats.databases import open_source
 
         if address not in self._databases:
             self._databases[address] = self._stack.enter_context(open_source(self.store, address))

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from relsql.errors import DataError, UsageError, unknown_name
+from relsql.sql.text import quote
 from relsql.store.catalog import Attribute, Attributed, LinkType, ObjectType, default_kind, find
 from relsql.store.connection import Store
 from relsql.store.records import RESERVED, Owner, Rows, rewrite
-from relsql.store.sql import quote
 
 
 def extended(store: Store, old: Owner, numbered: str) -> Owner:

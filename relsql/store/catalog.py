@@ -8,8 +8,8 @@ from typing import Any, ClassVar, Literal, TypeVar
 from weakref import WeakKeyDictionary
 
 from relsql.errors import unknown_name
+from relsql.sql.text import quote
 from relsql.store.connection import Store
-from relsql.store.sql import quote
 
 # A categorical attribute counts as an identifier (a title, a name) past MAX_LEVELS distinct values, or past
 # FEW_LEVELS when most of its values are different.

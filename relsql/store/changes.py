@@ -8,11 +8,11 @@ from datetime import UTC, datetime
 from typing import TYPE_CHECKING
 
 from relsql.errors import UsageError
+from relsql.sql.text import literal, quote, union_all
 from relsql.store import derived, records
 from relsql.store.catalog import Attributed, Catalog, LinkType, ObjectType, find, require
 from relsql.store.connection import Store
 from relsql.store.paths import Path, parse_path
-from relsql.store.sql import literal, quote, union_all
 from relsql.store.views import rebuild_views
 
 if TYPE_CHECKING:

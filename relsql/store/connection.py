@@ -13,9 +13,9 @@ from uuid import uuid4
 import duckdb
 
 from relsql.errors import DataError, RelsqlError, StorageError, UsageError
+from relsql.sql.text import literal
 from relsql.store.opening import open_database
 from relsql.store.output import Written, stream
-from relsql.store.sql import literal
 
 if TYPE_CHECKING:
     import numpy as np

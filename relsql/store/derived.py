@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 from sqlglot import exp
 
 from relsql.errors import DataError, UsageError
+from relsql.sql.text import quote
 from relsql.store import expressions
 from relsql.store.catalog import Attributed, ObjectType, default_kind, find
 from relsql.store.connection import Store
 from relsql.store.paths import Hop, Path
 from relsql.store.records import Owner, check_name, described, rewrite
-from relsql.store.sql import quote
 from relsql.store.stored import stored
 
 # The one attribute of a derived link type whose path is timed.

@@ -5,11 +5,11 @@ from contextlib import suppress
 from dataclasses import replace
 
 from relsql.errors import UsageError, unknown_name
+from relsql.sql.text import quote
 from relsql.store import derived, records
 from relsql.store.catalog import Attributed, LinkType, ObjectType, find
 from relsql.store.changes import Change, changing
 from relsql.store.connection import Store
-from relsql.store.sql import quote
 
 # A whole type, or one attribute of it.
 Part = tuple[Attributed, str | None]

@@ -8,9 +8,9 @@ from sqlglot import exp
 from sqlglot.tokens import TokenType
 
 from relsql.errors import UsageError, unknown_name
+from relsql.sql.text import quote
 from relsql.store.catalog import Attributed, ObjectType, find, require
 from relsql.store.connection import Parameters, Store
-from relsql.store.sql import quote
 
 MAX_LENGTH = 100_000
 

@@ -6,11 +6,11 @@ from difflib import get_close_matches
 from itertools import groupby
 
 from relsql.errors import UsageError, unknown_name
+from relsql.sql.text import literal, union_all
 from relsql.store import appending, records
 from relsql.store.catalog import LinkType, ObjectType, find
 from relsql.store.changes import Change
 from relsql.store.records import Rows
-from relsql.store.sql import literal, union_all
 from relsql.store.writes import IfExists, finish, write_objects
 
 _FOUND = "__source_id IS NOT NULL AND __target_id IS NOT NULL"

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from relsql.sql.text import formula
 from relsql.store import values
 from relsql.store.connection import Store
 from relsql.store.paths import MAX_WALKS, Path
-from relsql.store.sql import formula
 from relsql.store.values import Variable
 
 # A hub with at most this many members has its pairs listed, which is then faster than counting by groups.

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from relsql.files import FORMULA_START
-from relsql.store.sql import literal, quote
+from relsql.sql.text import literal, quote
 
 if TYPE_CHECKING:
     from relsql.store.connection import Store

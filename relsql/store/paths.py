@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Literal
 
 from relsql.errors import UsageError, one_of
+from relsql.sql.text import quote, union_all
 from relsql.store.catalog import Catalog, LinkType, ObjectType
 from relsql.store.connection import Store
-from relsql.store.sql import quote, union_all
 
 MAX_HOPS = 32
 # The most walks along a path that relsql will list.

@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from math import ceil
 
+from relsql.sql.text import literal, union_all
 from relsql.store.catalog import Attribute, Attributed, ObjectType, default_kind
-from relsql.store.sql import literal, union_all
 
 # Planning a branch costs time in proportion to the table's width, so past this many attributes a branch
 # holds several. A query for one of them then reads that branch's columns.

@@ -8,12 +8,12 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
+from relsql.sql.text import formula, literal, union_all
 from relsql.store import measures, values
 from relsql.store.catalog import Catalog
 from relsql.store.connection import Parameters, Store
 from relsql.store.measures import Side
 from relsql.store.paths import Path, hops_from
-from relsql.store.sql import formula, literal, union_all
 from relsql.store.values import Variable, measurable
 
 PAIRS = "autocorrelation_pairs"

@@ -5,12 +5,12 @@ from dataclasses import replace
 from enum import Enum
 
 from relsql.errors import DataError, UsageError
+from relsql.sql.text import literal, quote
 from relsql.store import appending, derived, records
 from relsql.store.catalog import Attributed, LinkType, ObjectType, find
 from relsql.store.changes import Change
 from relsql.store.connection import Store
 from relsql.store.records import Declared, Owner, Rows, attribute_columns
-from relsql.store.sql import literal, quote
 
 logger = logging.getLogger("relsql")
 

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 import relsql
-from relsql.features.leaks import Leaks, known_at
+from relsql.tasks.leaks import Leaks, known_at
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 import relsql
 from relsql import DataError, RelsqlError, UsageError
-from relsql.load import databases
+from relsql.load.formats import databases
 from relsql.load.urls import without_password
 from tests.load.helpers import contents, counts, links, objects, rows, write
 

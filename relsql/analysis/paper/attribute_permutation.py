@@ -15,10 +15,10 @@ from relsql.arguments import Rng
 from relsql.errors import UsageError, at_least
 from relsql.features.aggregates.builder import Builder
 from relsql.features.aggregates.tree import Feature, Read
+from relsql.sql.text import quote
 from relsql.stats.random_features import blocks
 from relsql.stats.resampling import exceedance
 from relsql.store.paths import Hop, Path
-from relsql.store.sql import quote
 
 # Each permutation is a column of one query, and planning slows past about this many.
 _COLUMNS = 100

@@ -13,12 +13,12 @@ from relsql.analysis.hub_measures import hub_sides
 from relsql.analysis.study import Study, check_repeats
 from relsql.arguments import Rng
 from relsql.errors import DataError, at_least
+from relsql.sql.text import formula
 from relsql.stats.pair_matrix import PairMatrix
 from relsql.stats.random_features import blocks, shuffles
 from relsql.stats.resampling import exceedance
 from relsql.store import measures
 from relsql.store.hubs import HubPath
-from relsql.store.sql import formula
 
 # The work for each permutation grows with the square of the number of classes.
 MAX_CLASSES = 50

@@ -13,12 +13,12 @@ from relsql.analysis.paper.bootstrap import METHODS
 from relsql.analysis.study import Study, check_repeats
 from relsql.arguments import Rng
 from relsql.errors import at_least, one_of
+from relsql.sql.text import literal
 from relsql.stats.resampling import hub_copies, link_pseudosample
 from relsql.store.catalog import ObjectType
 from relsql.store.connection import Store
 from relsql.store.hubs import HubPath
 from relsql.store.measures import Side
-from relsql.store.sql import literal
 from relsql.store.values import Variable, measurable
 
 # Some of the original's links, each with the version of its object and the version of its hub.

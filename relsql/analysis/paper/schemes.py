@@ -17,7 +17,7 @@ from relsql.errors import UsageError, at_least, one_of
 from relsql.stats.resampling import equivalence_classes
 from relsql.store.catalog import Catalog
 from relsql.store.connection import Store
-from relsql.store.labels import Label
+from relsql.tasks.labels import Label
 
 SCHEMES = {
     "lower_bound": Ordering({"lower_bound": False}),

@@ -21,7 +21,7 @@ from relsql.stats import workspace
 from relsql.store.catalog import Catalog
 from relsql.store.connection import Store
 from relsql.store.hubs import HubPath
-from relsql.store.labels import Label
+from relsql.tasks.labels import Label
 
 
 @dataclass(frozen=True)

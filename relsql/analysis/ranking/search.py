@@ -24,8 +24,8 @@ from relsql.features.aggregates.tree import Apply, Feature
 from relsql.store.catalog import Catalog, find
 from relsql.store.connection import Store
 from relsql.store.hubs import HubPath, hub_paths
-from relsql.store.labels import Label
 from relsql.store.paths import Path, parse_path
+from relsql.tasks.labels import Label
 
 MAX_GIVEN_VALUES = 100
 # A longer path joins the hub paths by itself only while its walks are at most this many.

@@ -12,20 +12,21 @@ from relsql.features.aggregates.check import checked
 from relsql.features.aggregates.compiler import Compiler, working_bytes
 from relsql.features.aggregates.families import Enumeration, Family
 from relsql.features.aggregates.neighbors import NO_FOLD, SharedLabels
-from relsql.features.aggregates.query import Query, select
 from relsql.features.aggregates.rows import Rows
 from relsql.features.aggregates.rules import Rules
 from relsql.features.aggregates.selection import Selection
-from relsql.features.aggregates.tree import Constant, Feature, Read, Window
+from relsql.features.aggregates.tree import Constant, Feature, Read
 from relsql.features.aggregates.values import stored_value
 from relsql.features.aggregates.walks import Walker
-from relsql.features.leaks import Leaks
 from relsql.progress import task
+from relsql.sql.query import Query, select
+from relsql.sql.text import quote
 from relsql.store.catalog import Catalog, ObjectType
 from relsql.store.connection import Store
-from relsql.store.labels import Label
 from relsql.store.paths import Path
-from relsql.store.sql import quote
+from relsql.tasks.labels import Label
+from relsql.tasks.leaks import Leaks
+from relsql.tasks.windows import Window
 
 if TYPE_CHECKING:
     import pyarrow as pa

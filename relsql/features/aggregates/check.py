@@ -12,12 +12,12 @@ from lark import Token, Tree
 from relsql.errors import UsageError
 from relsql.features import syntax
 from relsql.features.aggregates import grammar
-from relsql.features.aggregates.clock import read_window
 from relsql.features.aggregates.functions import AGGREGATES, DATE_PARTS
 from relsql.features.aggregates.rules import Rules
 from relsql.features.aggregates.tree import Aggregate, Apply, Compare, Constant, Feature, Read, Step
 from relsql.store.catalog import Attributed, ObjectType, find
 from relsql.store.paths import follow
+from relsql.tasks.windows import read_window
 
 MAX_DEPTH = 12
 MAX_NESTING = 40

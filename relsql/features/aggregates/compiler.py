@@ -8,19 +8,20 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from relsql.features.aggregates.clock import span
+from relsql.features.aggregates.as_of import Timeline, running
 from relsql.features.aggregates.excluded import excluded
 from relsql.features.aggregates.functions import AGGREGATES
 from relsql.features.aggregates.grouped import grouped
 from relsql.features.aggregates.items import Items, conditions, finished, last_parts, times
+from relsql.features.aggregates.leave_one_out import Subtraction
+from relsql.features.aggregates.measures import Found
 from relsql.features.aggregates.methods import Method, Place, leaves_out, method, varies
-from relsql.features.aggregates.others import Subtraction
-from relsql.features.aggregates.query import Found, select, where
-from relsql.features.aggregates.running import Timeline, running
 from relsql.features.aggregates.tree import Aggregate, Feature, Step
 from relsql.features.aggregates.values import value_sql
 from relsql.features.aggregates.walks import Askers, Walker
+from relsql.sql.query import select, where
 from relsql.store.paths import Path
+from relsql.tasks.windows import span
 
 # Aggregates that hold all of a group's values, and what a value takes, with room for other hops' beside it.
 _HOLISTIC = ("median", "skew", "mode", "n_unique", "entropy")

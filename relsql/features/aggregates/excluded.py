@@ -7,7 +7,8 @@ from collections.abc import Collection
 
 from relsql.features.aggregates import medians
 from relsql.features.aggregates.grouped import TALLIED
-from relsql.features.aggregates.query import Found, Measure, Query, left_join, select
+from relsql.features.aggregates.measures import Found, Measure, left_join
+from relsql.sql.query import Query, select
 
 _KEYS = {"x_id": "y_id", "y_id": "x_id"}
 

@@ -8,14 +8,15 @@ from itertools import pairwise
 
 from relsql.errors import UsageError
 from relsql.features.aggregates.check import MAX_DEPTH
-from relsql.features.aggregates.clock import clocks
 from relsql.features.aggregates.functions import AGGREGATES
 from relsql.features.aggregates.methods import Place, hops_back, lists_pairs
 from relsql.features.aggregates.rules import Rules
 from relsql.features.aggregates.selection import COUNT, Selection
-from relsql.features.aggregates.tree import Aggregate, Apply, Compare, Constant, Feature, Read, Step, Window
+from relsql.features.aggregates.tree import Aggregate, Apply, Compare, Constant, Feature, Read, Step
 from relsql.store.catalog import Attributed
 from relsql.store.paths import Hop, Path, follow, hops_from
+from relsql.tasks.clock import clocks
+from relsql.tasks.windows import Window
 
 MAX_PATHS = 20_000
 # Hop-back and timed paths get these aggregates, to this depth, unless others are asked for.

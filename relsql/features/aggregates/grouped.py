@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping
 
 from relsql.features.aggregates import medians
-from relsql.features.aggregates.query import Columns, Found, Measure, Query, left_join, select
+from relsql.features.aggregates.measures import Found, Measure, left_join
+from relsql.sql.query import Columns, Query, select
 
 # {v} is the value, {x} the same as a DOUBLE, and {first} and {last} the item's earliest and latest time.
 _DIRECT = {

@@ -6,13 +6,15 @@ A filter only blanks out a value, so aggregates with different filters share one
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from relsql.features.aggregates.clock import clocks, latest, span
 from relsql.features.aggregates.functions import AGGREGATES
+from relsql.features.aggregates.measures import Measure
 from relsql.features.aggregates.methods import COMPUTED_AS
-from relsql.features.aggregates.query import Columns, Measure, Query, select, when, where
 from relsql.features.aggregates.rules import Rules
 from relsql.features.aggregates.tree import Aggregate, Feature, Read, Step
 from relsql.features.aggregates.walks import stamp_column
+from relsql.sql.query import Columns, Query, select, when, where
+from relsql.tasks.clock import clocks, latest
+from relsql.tasks.windows import span
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Medians from a sort, which spills to disk where DuckDB's own `median` runs out of memory."""
 
-from relsql.features.aggregates.query import Measure, Query, select
+from relsql.features.aggregates.measures import Measure
+from relsql.sql.query import Query, select
 
 # Of the columns of `middles`.
 MEDIAN = "CASE WHEN n % 2 = 0 THEN (below + middle) / 2 ELSE middle END"

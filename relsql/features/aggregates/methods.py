@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from relsql.features.aggregates.clock import clocks, span
 from relsql.features.aggregates.rules import Rules
 from relsql.features.aggregates.tree import Aggregate, Apply, Feature, Read
 from relsql.store.paths import Hop
+from relsql.tasks.clock import clocks
+from relsql.tasks.windows import span
 
 # Aggregates that are another under the hood.
 COMPUTED_AS = {

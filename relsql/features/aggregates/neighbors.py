@@ -11,15 +11,15 @@ from dataclasses import dataclass, replace
 import pyarrow as pa
 
 from relsql.errors import DataError
-from relsql.features.aggregates.clock import Clock, seen
-from relsql.features.aggregates.query import select, when
 from relsql.features.aggregates.rules import Rules
 from relsql.features.aggregates.tree import Read
+from relsql.sql.query import select, when
+from relsql.sql.text import literal, quote
 from relsql.store.catalog import Attribute, Catalog, Kind, default_kind, find
 from relsql.store.connection import Store
-from relsql.store.labels import Label
-from relsql.store.sql import literal, quote
 from relsql.store.stored import key_text, stored
+from relsql.tasks.clock import Clock, seen
+from relsql.tasks.labels import Label
 
 # The fold of rows that may read every label.
 NO_FOLD = -1

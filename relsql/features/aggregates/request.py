@@ -13,17 +13,17 @@ import pyarrow as pa
 from relsql.arguments import Names, Rng, listed
 from relsql.errors import UsageError, at_least, one_of
 from relsql.features.aggregates.builder import Builder
-from relsql.features.aggregates.clock import read_window
 from relsql.features.aggregates.families import within
 from relsql.features.aggregates.functions import AGGREGATES
 from relsql.features.aggregates.names import distinct_names, safe_name
 from relsql.features.aggregates.neighbors import SharedLabels, training_labels
 from relsql.features.aggregates.rows import chosen_rows
-from relsql.features.aggregates.tree import Feature, Window
-from relsql.features.leaks import Leaks
+from relsql.features.aggregates.tree import Feature
 from relsql.store.catalog import Catalog, ObjectType
 from relsql.store.connection import Store
-from relsql.store.labels import Label, parse_label, where_sql
+from relsql.tasks.labels import Label, parse_label, where_sql
+from relsql.tasks.leaks import Leaks
+from relsql.tasks.windows import Window, read_window
 
 MAX_FEATURES = 5000
 MAX_FOLDS = 20

@@ -11,14 +11,14 @@ import pyarrow as pa
 
 from relsql.errors import DataError, UsageError
 from relsql.features.aggregates.check import read_moment
-from relsql.features.aggregates.clock import NEVER, Clock
 from relsql.features.aggregates.values import constant_sql
-from relsql.features.leaks import Leaks
+from relsql.sql.text import literal, quote
 from relsql.store import expressions
 from relsql.store.catalog import ObjectType, default_kind
 from relsql.store.connection import Store
-from relsql.store.sql import literal, quote
 from relsql.store.stored import key_text, stored
+from relsql.tasks.clock import NEVER, Clock
+from relsql.tasks.leaks import Leaks
 
 _CUTOFF = "the cutoff"
 

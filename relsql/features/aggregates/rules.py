@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from relsql.errors import UsageError
-from relsql.features.aggregates.clock import Clock, clocks
 from relsql.features.aggregates.tree import Read, Step
-from relsql.features.leaks import Leaks, known_at, sources
 from relsql.store.catalog import Attributed, Catalog, ObjectType
 from relsql.store.paths import Hop
+from relsql.tasks.clock import Clock, clocks
+from relsql.tasks.leaks import Leaks, known_at, sources
 
 
 @dataclass(frozen=True)

@@ -7,9 +7,10 @@ from typing import TypeAlias, TypeVar
 
 from relsql.features.aggregates.functions import AGGREGATES, Sort
 from relsql.features.syntax import spell
+from relsql.sql.text import literal
 from relsql.store.catalog import Attribute, Attributed, LinkType, default_kind
 from relsql.store.paths import Hop
-from relsql.store.sql import literal
+from relsql.tasks.windows import Window
 
 Constant: TypeAlias = bool | int | float | str | date
 Tree = TypeVar("Tree", bound=type)
@@ -146,18 +147,6 @@ class Compare(_Unary):
     @property
     def sort(self) -> Sort:
         return "boolean"
-
-
-@dataclass(frozen=True)
-class Window:
-    """The stretch before a row's time: `last 30 days`, or `last 5` where times are plain numbers."""
-
-    length: int | float
-    unit: str | None = None
-
-    def __str__(self) -> str:
-        unit = f" {self.unit}{'s' * (self.length != 1)}" if self.unit else ""
-        return f"last {self.length}{unit}"
 
 
 @_hashed_once

@@ -5,8 +5,8 @@ from datetime import date
 
 from relsql.features.aggregates.functions import ROW_FUNCTIONS
 from relsql.features.aggregates.tree import Apply, Compare, Constant, Feature, Read, picked, written
+from relsql.sql.text import literal, quote
 from relsql.store.catalog import default_kind
-from relsql.store.sql import literal, quote
 
 
 def stored_value(read: Read, column: str) -> str:

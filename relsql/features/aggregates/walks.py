@@ -3,14 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from relsql.features.aggregates.clock import Clock, latest, seen
-from relsql.features.aggregates.query import Query, select, when, where
 from relsql.features.aggregates.rules import Rules
 from relsql.features.aggregates.tree import Feature, Read
 from relsql.features.aggregates.values import column_of, stored_value
+from relsql.sql.query import Query, select, when, where
+from relsql.sql.text import quote
 from relsql.store.catalog import Attributed, LinkType, ObjectType
 from relsql.store.paths import Hop
-from relsql.store.sql import quote
+from relsql.tasks.clock import Clock, latest, seen
 
 
 @dataclass(frozen=True)

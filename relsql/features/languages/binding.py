@@ -7,8 +7,6 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 from relsql.errors import DataError, UsageError
-from relsql.features import leaks
-from relsql.features.aggregates.clock import Clock
 from relsql.features.languages import tree
 from relsql.features.languages.calculus import bounded
 from relsql.features.languages.columns import Columns
@@ -19,6 +17,8 @@ from relsql.features.languages.tree import OTHER, Automatic, Member, Node, Role,
 from relsql.store.catalog import Attributed, Catalog, LinkType, ObjectType, find
 from relsql.store.connection import Store
 from relsql.store.paths import Hop, follow, hops_from, parse_path
+from relsql.tasks import leaks
+from relsql.tasks.clock import Clock
 
 logger = logging.getLogger("relsql")
 

@@ -8,7 +8,6 @@ Only where a node varies with the example (time, a hidden target, `other`) are i
 from collections.abc import Sequence
 from functools import singledispatchmethod
 
-from relsql.features.aggregates.clock import seen
 from relsql.features.languages import tree
 from relsql.features.languages.columns import Column
 from relsql.features.languages.earliest import Earliest, dates_suffice
@@ -17,8 +16,9 @@ from relsql.features.languages.moves import Mover, Place, by_link, is_single, re
 from relsql.features.languages.rows import Rows, joined, numbered
 from relsql.features.languages.steps import Steps
 from relsql.features.languages.tree import Node, Role, Sensor
+from relsql.sql.text import literal, quote, union_all
 from relsql.store.paths import Hop
-from relsql.store.sql import literal, quote, union_all
+from relsql.tasks.clock import seen
 
 # How the values of several ways to one feature combine. Ways are taken to be independent.
 _COMBINED = {"count": "sum({})", "probability": "1 - product(1 - {})"}

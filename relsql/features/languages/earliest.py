@@ -6,15 +6,15 @@ and a feature from its earliest match. So a hub is summarised once, and not once
 
 from collections.abc import Callable, Sequence
 
-from relsql.features.aggregates.clock import NEVER, Clock, latest
 from relsql.features.languages import tree
 from relsql.features.languages.examples import Examples
 from relsql.features.languages.moves import edges, reads_link, varies
 from relsql.features.languages.rows import Rows, joined, numbered
 from relsql.features.languages.steps import Steps
 from relsql.features.languages.tree import Node, Role, Sensor
+from relsql.sql.text import quote
 from relsql.store.catalog import Attributed
-from relsql.store.sql import quote
+from relsql.tasks.clock import NEVER, Clock, latest
 
 # The date of what is untimed: before every example, even one that has no time.
 _ALWAYS = str(NEVER)

@@ -10,13 +10,13 @@ import pyarrow as pa
 from relsql.arguments import listed
 from relsql.errors import DataError, UsageError
 from relsql.features.languages.request import Request
-from relsql.features.leaks import Leaks
+from relsql.sql.text import quote
 from relsql.store.catalog import ObjectType
 from relsql.store.connection import Store
 from relsql.store.derived import dependents
-from relsql.store.labels import Label, where_sql
-from relsql.store.sql import quote
 from relsql.store.stored import key_text
+from relsql.tasks.labels import Label, where_sql
+from relsql.tasks.leaks import Leaks
 
 
 @dataclass(frozen=True)

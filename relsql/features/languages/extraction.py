@@ -19,8 +19,8 @@ from relsql.features.languages.request import Request
 from relsql.features.languages.result import Extraction
 from relsql.features.languages.sizes import check_size
 from relsql.files import PathLike
+from relsql.sql.text import union_all
 from relsql.store.connection import Store
-from relsql.store.sql import union_all
 
 logger = logging.getLogger("relsql")
 

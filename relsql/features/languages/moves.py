@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from relsql.features.aggregates.clock import seen
 from relsql.features.languages import tree
 from relsql.features.languages.examples import Examples
 from relsql.features.languages.steps import Steps
 from relsql.features.languages.tree import Node, Role, Sensor
+from relsql.sql.text import quote, union_all
 from relsql.store.catalog import Attributed
 from relsql.store.paths import Hop, Path
-from relsql.store.sql import quote, union_all
+from relsql.tasks.clock import seen
 
 
 @dataclass(frozen=True)

@@ -12,10 +12,10 @@ from relsql.arguments import listed
 from relsql.errors import DataError, UsageError
 from relsql.features.languages.examples import Examples, keyed
 from relsql.features.languages.request import Request
+from relsql.sql.text import literal, quote, union_all
 from relsql.store.catalog import Catalog, LinkType, ObjectType, default_kind
 from relsql.store.connection import Store
-from relsql.store.labels import where_sql
-from relsql.store.sql import literal, quote, union_all
+from relsql.tasks.labels import where_sql
 
 ALL_PAIRS = "*"
 

@@ -14,8 +14,8 @@ from relsql.features.languages.request import Request
 from relsql.features.languages.tree import Node
 from relsql.store.catalog import Catalog, find
 from relsql.store.connection import Store
-from relsql.store.labels import Label, parse_label
 from relsql.store.paths import Hop, follow
+from relsql.tasks.labels import Label, parse_label
 
 
 @dataclass(frozen=True)

@@ -14,8 +14,8 @@ from relsql.features.languages.plan import Plan
 from relsql.features.languages.rows import Rows, joined
 from relsql.features.languages.steps import Steps
 from relsql.features.languages.tree import Node, Role, Sensor
+from relsql.sql.text import literal, union_all
 from relsql.store.catalog import ObjectType
-from relsql.store.sql import literal, union_all
 
 
 def check_size(plan: Plan) -> None:

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 from relsql.errors import UsageError
 from relsql.features.syntax import point_at, spell
-from relsql.store.sql import literal, quote
+from relsql.sql.text import literal, quote
 
 if TYPE_CHECKING:
     from relsql.features.languages.binding import Move

@@ -8,9 +8,9 @@ from sqlglot.dialects.duckdb import DuckDB
 from sqlglot.parsers.duckdb import DuckDBParser
 
 from relsql.errors import UsageError
+from relsql.sql.text import literal
 from relsql.store.connection import Parameters, Store
 from relsql.store.expressions import with_names
-from relsql.store.sql import literal
 
 _OWN_SYNTAX = ("CAST", "TRY_CAST", "EXTRACT", "POSITION", "SUBSTRING", "TRIM")
 

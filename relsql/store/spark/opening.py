@@ -6,6 +6,7 @@ from pathlib import Path
 
 from pyspark.sql import DataFrame
 
+from relsql.sql.text import literal, quote, union_all
 from relsql.store import folders
 from relsql.store.catalog import Attributed, Catalog
 from relsql.store.connection import Store
@@ -15,7 +16,6 @@ from relsql.store.spark.scope import folded
 from relsql.store.spark.sql_types import held_as
 from relsql.store.spark.tables import Table, Tables
 from relsql.store.spark.writes import no_rows
-from relsql.store.sql import literal, quote, union_all
 
 # The fixed tables that grow with the data. The others stay on the driver.
 _BULK = ("objects", "links", "rejects")

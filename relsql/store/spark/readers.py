@@ -9,13 +9,13 @@ from pyspark.sql import DataFrame
 from sqlglot import exp
 
 from relsql.errors import DataError
+from relsql.sql.text import quote
 from relsql.store.connection import Store
 from relsql.store.spark.cluster import Cluster
 from relsql.store.spark.dialect import called, duckdb_sql, unsupported
 from relsql.store.spark.executors import Stretch
 from relsql.store.spark.session import own_errors
 from relsql.store.spark.sql_types import NULL, held_as
-from relsql.store.sql import quote
 
 # How much of a file one task reads.
 TEXT_BYTES = 64 * 2**20

@@ -13,6 +13,7 @@ from pyspark.sql import SparkSession
 from sqlglot import exp
 
 from relsql.errors import DataError, UsageError
+from relsql.sql.text import quote
 from relsql.store import folders
 from relsql.store.connection import Parameters, Result, Store
 from relsql.store.output import Written
@@ -22,7 +23,6 @@ from relsql.store.spark.dialect import unsupported
 from relsql.store.spark.opening import open_tables
 from relsql.store.spark.tables import Table
 from relsql.store.spark.writes import Write
-from relsql.store.sql import quote
 
 _LOCAL = re.compile(r"\s*(CHECKPOINT|DESCRIBE|SHOW)\b[^;]*", re.IGNORECASE)
 

@@ -7,6 +7,7 @@ from functools import partial
 from pyspark.sql import DataFrame
 from sqlglot import exp
 
+from relsql.sql.text import quote
 from relsql.store.catalog import Catalog
 from relsql.store.connection import Store
 from relsql.store.spark import dialect, readers
@@ -15,7 +16,6 @@ from relsql.store.spark.dialect import called, duckdb_sql, unsupported
 from relsql.store.spark.queries import Translator
 from relsql.store.spark.scope import Relation, folded
 from relsql.store.spark.terms import Binder, Terms
-from relsql.store.sql import quote
 from relsql.store.views import VIEW_NAMES, view_query
 
 _MANY_ROWS = (

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 
 from sqlglot import exp
 
+from relsql.sql.text import quote
 from relsql.store.connection import Parameters, Store
 from relsql.store.spark import dialect
 from relsql.store.spark.dialect import duckdb_sql, only, unsupported
 from relsql.store.spark.scope import folded
 from relsql.store.spark.tables import Table, Tables
-from relsql.store.sql import quote
 
 
 def no_rows(columns: Mapping[str, str]) -> str:

@@ -15,8 +15,8 @@ import pyarrow as pa
 
 from relsql.errors import DataError
 from relsql.features.syntax import unquote
-from relsql.load.lines import ending, expanded, files_in, refuse_options, whole_text
 from relsql.load.mapping import Document
+from relsql.load.text.lines import ending, expanded, files_in, refuse_options, whole_text
 
 logger = logging.getLogger("relsql")
 

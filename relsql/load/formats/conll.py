@@ -12,8 +12,8 @@ import pyarrow.compute as pc
 
 from relsql.arguments import Names, listed
 from relsql.errors import DataError, UsageError
-from relsql.load.lines import Lines, expanded, files_in, refuse_options
 from relsql.load.mapping import Document
+from relsql.load.text.lines import Lines, expanded, files_in, refuse_options
 
 logger = logging.getLogger("relsql")
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from relsql.store.sql import literal
+from relsql.sql.text import literal
 
 # These mean "missing" in any column. The doubtful ones could be a real category or name.
 MISSING: tuple[str, ...] = (

@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 
 from relsql.errors import DataError
-from relsql.load.lines import Lines, expanded, refuse_options
 from relsql.load.mapping import Document
+from relsql.load.text.lines import Lines, expanded, refuse_options
 
 _PARTS = r"A|graph_indicator|(?:graph|node|edge)_(?:labels|attributes)"
 _NAME = re.compile(rf"(.+?)_({_PARTS})\.txt(?:\.gz)?", re.IGNORECASE)

@@ -4,11 +4,11 @@ import logging
 import re
 from pathlib import Path
 
-from relsql.load.imdb import CREDITS
-from relsql.load.layout import opened
+from relsql.load.formats.imdb import CREDITS
 from relsql.load.mapping import Document, locate
 from relsql.load.staging import Tables
-from relsql.store.sql import literal
+from relsql.load.text.layout import opened
+from relsql.sql.text import literal
 
 logger = logging.getLogger("relsql")
 

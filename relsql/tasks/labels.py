@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from relsql.errors import UsageError, unknown_name
+from relsql.sql.text import quote
 from relsql.store import expressions
 from relsql.store.catalog import Attribute, Catalog, Kind, ObjectType, default_kind, find
 from relsql.store.connection import Store
 from relsql.store.expressions import Expression
 from relsql.store.measures import Side
-from relsql.store.sql import quote
 from relsql.store.values import Variable
 
 

@@ -4,8 +4,9 @@ from collections.abc import Callable, Collection
 from functools import partial
 
 from relsql.features.aggregates.grouped import direct
+from relsql.features.aggregates.measures import Found, Measure, left_join
 from relsql.features.aggregates.medians import middles
-from relsql.features.aggregates.query import Columns, Found, Measure, Query, left_join, select, when
+from relsql.sql.query import Columns, Query, select, when
 
 # Takes SQL for a column of some step, and gives the SQL that reads that column.
 Column = Callable[[str], str]

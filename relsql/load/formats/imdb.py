@@ -5,7 +5,7 @@ from pathlib import Path
 
 from relsql.load.mapping import Document, locate
 from relsql.load.staging import Tables
-from relsql.store.sql import literal
+from relsql.sql.text import literal
 
 logger = logging.getLogger("relsql")
 

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from relsql.errors import DataError, UsageError
-from relsql.load.layout import opened
+from relsql.load.text.layout import opened
 
 _START = 20_000
 # Endings that say nothing of the format.

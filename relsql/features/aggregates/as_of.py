@@ -3,10 +3,11 @@
 from collections.abc import Collection
 from dataclasses import dataclass, replace
 
-from relsql.features.aggregates.clock import seen
 from relsql.features.aggregates.grouped import direct
-from relsql.features.aggregates.others import Column, named, subtract
-from relsql.features.aggregates.query import Columns, Found, Measure, Query, left_join, select, where
+from relsql.features.aggregates.leave_one_out import Column, named, subtract
+from relsql.features.aggregates.measures import Found, Measure, left_join
+from relsql.sql.query import Columns, Query, select, where
+from relsql.tasks.clock import seen
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from relsql.errors import DataError
-from relsql.load import oddities, spellings
-from relsql.load.spellings import MARKERS, Spelling
 from relsql.load.staging import Column, Staged
-from relsql.store.sql import literal
+from relsql.load.text import oddities, spellings
+from relsql.load.text.spellings import MARKERS, Spelling
+from relsql.sql.text import literal
 
 logger = logging.getLogger("relsql")
 

@@ -7,7 +7,7 @@ from relsql.arguments import Names, listed
 from relsql.errors import UsageError, unknown_name
 from relsql.store.catalog import Attributed, Catalog, find
 from relsql.store.derived import dependents
-from relsql.store.labels import Label
+from relsql.tasks.labels import Label
 
 
 @dataclass(frozen=True)

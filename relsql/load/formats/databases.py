@@ -14,13 +14,13 @@ import sqlalchemy as sa
 
 from relsql.errors import DataError, RelsqlError, UsageError
 from relsql.extras import optional
-from relsql.load.frames import to_array
-from relsql.load.shapes import Reference, Shape
+from relsql.load.discover.shapes import Reference, Shape
 from relsql.load.staging import database_kind, missing_file
 from relsql.load.urls import scrubbed, without_password
+from relsql.sql.text import literal, quote
 from relsql.store.catalog import find, require
 from relsql.store.connection import Store
-from relsql.store.sql import literal, quote
+from relsql.store.frames import to_array
 
 _BATCH_ROWS = 50_000
 

@@ -1,7 +1,7 @@
-"""A query as a chain of named steps, and the small pieces that its steps pass to each other."""
+"""A query as a chain of named steps, and the clauses that they are written from."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 _QUOTES = re.compile("['\"]")
@@ -35,27 +35,6 @@ class Columns(dict[str, str]):
         return [f"{sql} AS {name}" for sql, name in self.items()]
 
 
-@dataclass(frozen=True)
-class Measure:
-    """An aggregate of one column of items. `exact` says that the values are small whole numbers."""
-
-    function: str
-    column: str
-    exact: bool = False
-
-    @property
-    def number(self) -> str:
-        return f"CAST({self.column} AS DOUBLE)"
-
-
-@dataclass
-class Found:
-    """What to join to the relation `here`, and then the SQL of each measure."""
-
-    joins: list[str]
-    values: dict[Measure, str]
-
-
 def select(columns: Iterable[str], source: str, *clauses: str) -> str:
     return "\n".join(["SELECT " + ",\n  ".join(columns), f"FROM {source}", *filter(None, clauses)])
 
@@ -69,12 +48,6 @@ def when(conditions: Iterable[str], value: str) -> str:
     """`value` where all the conditions hold, and otherwise NULL, which every aggregate passes over."""
     joined = " AND ".join(conditions)
     return f"CASE WHEN {joined} THEN {value} END" if joined else value
-
-
-def left_join(relation: str, keys: Mapping[str, str], *conditions: str) -> str:
-    """`keys` maps the relation's columns to those of `here`."""
-    equal = [f"{relation}.{theirs} = here.{ours}" for theirs, ours in keys.items()]
-    return f"LEFT JOIN {relation} ON {' AND '.join([*equal, *conditions])}"
 
 
 def _indented(sql: str) -> str:

@@ -4,10 +4,10 @@ import logging
 import re
 from dataclasses import dataclass
 
-from relsql.load.columns import among
-from relsql.load.shapes import Reference, Shape, link_name
-from relsql.load.spellings import MARKERS
+from relsql.load.discover.shapes import Reference, Shape, link_name
 from relsql.load.staging import Column, Tables
+from relsql.load.text.columns import among
+from relsql.load.text.spellings import MARKERS
 from relsql.store.catalog import Catalog, default_kind, find
 from relsql.store.stored import key_text
 

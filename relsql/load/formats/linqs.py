@@ -4,8 +4,8 @@ import re
 from pathlib import Path
 
 from relsql.errors import DataError
-from relsql.load.layout import opened
 from relsql.load.mapping import Document
+from relsql.load.text.layout import opened
 
 _NAME = re.compile(r"(.+)\.(content|cites)(\.gz)?")
 

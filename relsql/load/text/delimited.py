@@ -12,9 +12,9 @@ from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
 from relsql.errors import DataError
-from relsql.load.layout import MAX_LINE_BYTES, Layout, Record, find_layout, opened, records
 from relsql.load.mapping import Dialect
-from relsql.store.sql import literal
+from relsql.load.text.layout import MAX_LINE_BYTES, Layout, Record, find_layout, opened, records
+from relsql.sql.text import literal
 
 logger = logging.getLogger("relsql")
 

@@ -1,0 +1,1 @@
+"""Find the keys of tables and the links between them."""
