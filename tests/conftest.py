@@ -6,11 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import relsql
-from relsql import synthetic
 from relsql.cli import main
-
-# Test processes already fill the cores, and OpenMP's threads would spin while waiting for each other.
-os.environ.setdefault("OMP_NUM_THREADS", "1")
 
 settings.register_profile(
     "relsql",
@@ -21,10 +17,6 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("relsql")
-
-
-def pytest_addoption(parser):
-    parser.addoption("--spark", metavar="MASTER", help="also run tests/spark, on this Spark master")
 
 
 @pytest.fixture(scope="session")
@@ -55,21 +47,6 @@ def boxoffice_file(data, tmp_path_factory):
 def boxoffice(boxoffice_file):
     """The real box-office movies, read-only."""
     with relsql.connect(boxoffice_file, read_only=True) as database:
-        yield database
-
-
-@pytest.fixture(scope="session")
-def movies_file(tmp_path_factory):
-    mapping = synthetic.write_movies(tmp_path_factory.mktemp("movies"))
-    with relsql.connect(mapping.with_suffix(".duckdb")) as database:
-        database.load(mapping)
-    return mapping.with_suffix(".duckdb")
-
-
-@pytest.fixture
-def movies(movies_file):
-    """The synthetic movies of the demo, read-only."""
-    with relsql.connect(movies_file, read_only=True) as database:
         yield database
 
 
