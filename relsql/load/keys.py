@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from relsql.errors import DataError
-from relsql.load.staging import Column, Staged
-from relsql.load.text.columns import among, markers_in, text_value
+from relsql.load.staged import Column, Staged
+from relsql.load.text.column_types import among, markers_in, text_value
 from relsql.sql.text import literal
 from relsql.store.catalog import ObjectType
 from relsql.store.stored import key_text
@@ -24,7 +24,7 @@ def own_key(staged: Staged, column: Column) -> str:
                 f"{staged.place(row)}: the key {value!r} in {column.name} is a float too large to be exact. "
                 "Read that column as text or as integers."
             )
-    if column.spelt and not staged.store.rows(
+    if column.from_text and not staged.store.rows(
         f"SELECT 1 FROM {staged.table} WHERE NOT regexp_full_match({column.sql}, {_WHOLE_FLOAT}) LIMIT 1"
     ):
         return f"{column.sql}[:-3]"
@@ -32,7 +32,7 @@ def own_key(staged: Staged, column: Column) -> str:
 
 
 def _as_written(column: Column) -> str:
-    return column.sql if column.spelt else key_text(column.sql, column.sql_type)
+    return column.sql if column.from_text else key_text(column.sql, column.sql_type)
 
 
 def named_key(staged: Staged, column: Column, owner: ObjectType | None) -> str:
@@ -42,7 +42,7 @@ def named_key(staged: Staged, column: Column, owner: ObjectType | None) -> str:
     found = markers_in(staged, column)
     keys = _keys_among(staged, owner, found) if owner and found else []
     if owner is None or (owner.implied and not keys):
-        sql = text_value(staged, column, is_key=True) if column.spelt else _as_written(column)
+        sql = text_value(staged, column, is_key=True) if column.from_text else _as_written(column)
     elif missing := [marker for marker in found if marker not in keys]:
         sql = f"if({among(column.sql, missing)}, NULL, {column.sql})"
     else:

@@ -10,7 +10,7 @@ from relsql.load import narrowing
 from relsql.load.copies import without_copies
 from relsql.load.mapping import ROW_NUMBER, Entry, Plan
 from relsql.load.rows import EntryRows, stage
-from relsql.load.staging import Tables
+from relsql.load.staging import Staging
 from relsql.progress import task
 from relsql.sql.text import quote, union_all
 from relsql.store import appending, derived, linking, writes
@@ -20,7 +20,7 @@ from relsql.store.records import Rows, attribute_columns
 from relsql.store.writes import IfExists
 
 
-def load(tables: Tables, plan: Plan, source: str, if_exists: IfExists, where: str | None = None) -> Loaded:
+def load(tables: Staging, plan: Plan, source: str, if_exists: IfExists, where: str | None = None) -> Loaded:
     """Write a mapping's objects, links and attributes. `source` is what the table `loads` calls it."""
     catalog = Catalog.read(tables.store)
     for section, types in (("objects", catalog.object_types), ("links", catalog.link_types)):
@@ -47,7 +47,7 @@ def load(tables: Tables, plan: Plan, source: str, if_exists: IfExists, where: st
 
 class _Loader:
     def __init__(
-        self, change: Change, tables: Tables, plan: Plan, if_exists: IfExists, where: str | None
+        self, change: Change, tables: Staging, plan: Plan, if_exists: IfExists, where: str | None
     ) -> None:
         self.change, self.tables, self.plan, self.if_exists, self.where = (
             change,

@@ -7,9 +7,10 @@ from functools import cached_property
 from relsql.errors import DataError, UsageError, one_of
 from relsql.load import keys, lineage
 from relsql.load.mapping import ROW_NUMBER, End, Entry, Plan
-from relsql.load.staging import Column, Staged, Tables
-from relsql.load.text import oddities
-from relsql.load.text.columns import TYPES, text_value, typed_values
+from relsql.load.staged import Column, Staged
+from relsql.load.staging import Staging
+from relsql.load.text import notices
+from relsql.load.text.column_types import TYPES, text_value, typed_values
 from relsql.sql.text import literal, quote
 from relsql.store import expressions
 from relsql.store.catalog import Attribute, Catalog, ObjectType, find, require
@@ -23,7 +24,7 @@ _CASTS = {"text": "VARCHAR", "integer": "BIGINT", "number": "DOUBLE", "boolean":
 _CASTS |= {"time": "DATE", "numeric": "DOUBLE"}
 
 
-def stage(tables: Tables, plan: Plan, entry: Entry) -> Staged:
+def stage(tables: Staging, plan: Plan, entry: Entry) -> Staged:
     names = [name for other in plan.sharing(entry) for end in other.ends.values() for name in end.columns]
     return tables.get(entry.origin, entry.dialect, frozenset(map(str.lower, [*names, *entry.rename])))
 
@@ -36,7 +37,7 @@ class EntryRows:
     the `stored` attribute of its name is: text stays text even if all the new values look like numbers.
     """
 
-    tables: Tables
+    tables: Staging
     plan: Plan
     entry: Entry
     first_number: int = 1
@@ -189,7 +190,7 @@ class EntryRows:
             column: kind
             for name, column in columns.items()
             if column.sql_type == "VARCHAR" and column not in separators
-            if (kind := stated.get(column) or hinted.get(name.lower())) or column.spelt
+            if (kind := stated.get(column) or hinted.get(name.lower())) or column.from_text
         }
         values = typed_values(self.staged, wanted)
         for name, column in columns.items():
@@ -224,8 +225,8 @@ class EntryRows:
         ):
             return composite_key([keys.own_key(self.staged, column) for column in columns]), False
         implied = owner.implied if owner else not find(end.type, self.plan.section("objects"))
-        if columns[0].spelt and self.entry.section == "links" and implied:
-            oddities.note_near_keys(self.staged, columns[0])
+        if columns[0].from_text and self.entry.section == "links" and implied:
+            notices.note_near_keys(self.staged, columns[0])
         owner = None if len(columns) > 1 or end.by else owner
         return composite_key([keys.named_key(self.staged, column, owner) for column in columns]), False
 

@@ -14,13 +14,14 @@ from typing import Any
 from relsql.errors import DataError, StorageError, UsageError, one_of
 from relsql.files import PathLike
 from relsql.load import loader, mapping
-from relsql.load.discover import shapes
+from relsql.load.discover import to_mapping
 from relsql.load.discover.inference import infer
-from relsql.load.discover.shapes import Shape
+from relsql.load.discover.tables import SourceTable
+from relsql.load.file_kinds import database_kind, is_parquet, missing_file
 from relsql.load.formats import imdb, job, linqs, workbook
 from relsql.load.mapping import Dialect, Document
 from relsql.load.options import ANY_ENTRY, checked
-from relsql.load.staging import Tables, database_kind, is_parquet, missing_file
+from relsql.load.staging import Staging
 from relsql.load.urls import is_url, without_password
 from relsql.store.catalog import Catalog, find
 from relsql.store.changes import Loaded
@@ -105,7 +106,7 @@ def mapping_text(store: Store, source: Sources, options: Document, folder: Path 
     return mapping.to_toml(found.document, notes)
 
 
-def read(tables: Tables, sources: Sources, options: Document, stored: Catalog) -> Found:
+def read(tables: Staging, sources: Sources, options: Document, stored: Catalog) -> Found:
     options = {name: value for name, value in options.items() if value is not None}
     stated, type_name = options.pop("format", None), options.pop("type", None)
     for name in options:
@@ -133,10 +134,10 @@ def read(tables: Tables, sources: Sources, options: Document, stored: Catalog) -
 
 
 @contextmanager
-def _tables(store: Store) -> Iterator[Tables]:
+def _tables(store: Store) -> Iterator[Staging]:
     try:
         with ExitStack() as stack:
-            yield Tables(store, stack)
+            yield Staging(store, stack)
     except OSError as error:
         # A source that may not be read, or no room for a scratch copy of one.
         raise StorageError(
@@ -151,7 +152,7 @@ def _listed(sources: Sources) -> list[PathLike]:
     return listed
 
 
-def _whole_source(tables: Tables, path: Path, options: Document, stored: Catalog) -> Found | None:
+def _whole_source(tables: Staging, path: Path, options: Document, stored: Catalog) -> Found | None:
     """The mapping of a source that stands alone: a mapping, a database or a dump."""
     if file := _mapping_file(path):
         return Found(_tidied(mapping.read_document(file), options), file.parent)
@@ -208,31 +209,31 @@ def _tidied(document: Document, options: Document) -> Document:
     return document
 
 
-def _database(tables: Tables, address: str | Path, stored: Catalog) -> Found:
+def _database(tables: Staging, address: str | Path, stored: Catalog) -> Found:
     where = {"file": str(address)} if isinstance(address, Path) else {"url": address}
-    found = tables.database(address).shapes()
+    found = tables.database(address).tables()
     for shape in found:
-        shape.options, shape.tables = where | shape.options, tables
+        shape.options, shape.read = where | shape.options, tables.get
     if not found:
         raise DataError(f"{without_password(str(address))} has no tables.")
     if not any(shape.references for shape in found):
         return _inferred(tables, found, stored)
-    return _described(shapes.mapping_of(found, stored))
+    return _described(to_mapping.mapping_of(found, stored))
 
 
-def _inferred(tables: Tables, found: list[Shape], stored: Catalog) -> Found:
+def _inferred(tables: Staging, found: list[SourceTable], stored: Catalog) -> Found:
     doubts = infer(tables, found, stored)
-    return _described(shapes.mapping_of(found, stored), tuple(doubts))
+    return _described(to_mapping.mapping_of(found, stored), tuple(doubts))
 
 
 def _described(document: Document, doubts: tuple[str, ...] = ()) -> Found:
-    shapes.describe(document)
+    to_mapping.describe(document)
     return Found(document, doubts=doubts)
 
 
-def _table_shapes(tables: Tables, sources: list[Path], options: Document) -> list[Shape]:
+def _table_shapes(tables: Staging, sources: list[Path], options: Document) -> list[SourceTable]:
     """A shape for each table in a folder, for each sheet of a workbook, and for each file."""
-    found: dict[str, Shape] = {}
+    found: dict[str, SourceTable] = {}
     for path in (path for source in sources for path in _table_files(source)):
         ending = next(end for end in _TABLE_ENDINGS if path.name.lower().endswith(end))
         entry: dict[str, Any] = {"file": str(path), **options}
@@ -246,7 +247,7 @@ def _table_shapes(tables: Tables, sources: list[Path], options: Document) -> lis
                 raise DataError(
                     f"{Path(twin.options['file']).name} and {path.name} both hold a table {name}. Remove one."
                 )
-            found[name] = Shape(name, entry, tables=tables)
+            found[name] = SourceTable(name, entry, read=tables.get)
     if not found:
         raise DataError(f"{sources[0]} has no sheet with anything in it.")
     return list(found.values())

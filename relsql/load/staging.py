@@ -1,30 +1,29 @@
 """Read each table of a load once, into a temporary table whose columns are __c0, __c1, ..."""
 
 import glob
-import logging
-from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from itertools import count
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from relsql.errors import DataError, RelsqlError, UsageError, unknown_name
-from relsql.files import is_duckdb_file
+import duckdb
+
+from relsql.errors import DataError, RelsqlError, UsageError
+from relsql.load.file_kinds import database_kind, is_parquet, missing_file
 from relsql.load.formats import workbook
 from relsql.load.mapping import Dialect, Origin
-from relsql.load.text import oddities
+from relsql.load.staged import Column, Staged
 from relsql.load.text.delimited import TextFile, path_literal, unzipped
+from relsql.load.text.notices import note_swallowed_rows
+from relsql.load.text.totals_rows import drop_totals
 from relsql.progress import task
-from relsql.store.catalog import require
 from relsql.store.connection import Store
 
 if TYPE_CHECKING:
     from relsql.load.formats.databases import SourceDatabase
-
-logger = logging.getLogger("relsql")
 
 # About how many bytes of memory a byte of a compressed file takes, once it is read.
 _GROWTH = dict.fromkeys((".gz", ".zip", ".parquet", ".pq"), 8)
@@ -32,81 +31,7 @@ _GROWTH = dict.fromkeys((".gz", ".zip", ".parquet", ".pq"), 8)
 _PARTS = "[!._]*.parquet"
 
 
-@dataclass(eq=False)
-class Column:
-    """In a `spelt` column, text may stand for a number, a date or a missing value."""
-
-    name: str
-    sql: str
-    sql_type: str
-    spelt: bool = False
-
-
-@dataclass(eq=False)
-class Staged:
-    """A table that has been read. `keys` is what a three-line header says of each column."""
-
-    store: Store
-    label: str
-    dialect: Dialect
-    # Keeps a query's rows for as long as the load lasts, and names their table.
-    keep: Callable[[str], str]
-    table: str = ""
-    columns: list[Column] = field(default_factory=list)
-    n_rows: int = 0
-    delimiter: str = ","
-    keys: tuple[str, ...] = ()
-    # What has been found out about its values, so that no entry pays for it twice.
-    known: dict[Any, Any] = field(default_factory=dict)
-    places: list[tuple[int, Callable[[int], str]]] = field(default_factory=list)
-
-    @property
-    def rows(self) -> str:
-        """A relation with the columns and `__row`, from 0."""
-        return f"(SELECT rowid AS __row, * FROM {self.table})"
-
-    def column(self, name: str) -> Column:
-        return require("column", name, {column.name: column for column in self.columns}, f"of {self.label}")
-
-    def note(self, column: Column, text: str) -> None:
-        """Tell the user something about a column, once."""
-        if ("note", column, text) not in self.known:
-            self.known["note", column, text] = True
-            logger.warning(f"{self.label}, column {column.name}: {text}")
-
-    def keep_first(self, n_rows: int) -> None:
-        # A DELETE would leave a gap in the row numbers.
-        self.table = self.keep(f"SELECT * FROM {self.table} WHERE rowid < {n_rows}")
-        self.n_rows = n_rows
-
-    def place(self, row: int) -> str:
-        if not self.places:
-            return f"{self.label}, row {row + 1}"
-        start, place = self.places[bisect_right(self.places, row, key=lambda part: part[0]) - 1]
-        return place(row - start)
-
-
-def database_kind(path: Path) -> str | None:
-    """Whether a file is a "sqlite" or a "duckdb" database, by its first bytes."""
-    try:
-        with path.open("rb") as file:
-            start = file.read(16)
-    except OSError as error:
-        raise DataError(f"Cannot read {path}: {error.strerror}.") from error
-    return "sqlite" if start == b"SQLite format 3\0" else "duckdb" if is_duckdb_file(path) else None
-
-
-def is_parquet(path: Path) -> bool:
-    return path.suffix.lower() in (".parquet", ".pq")
-
-
-def missing_file(path: Path) -> DataError:
-    beside = [entry.name for entry in path.parent.iterdir()] if path.parent.is_dir() else []
-    hint = str(unknown_name("file", path.name, beside)).partition(" Did you mean")[2]
-    return DataError(f"{path} does not exist.{' Did you mean' + hint if hint else ''}")
-
-
-class Tables:
+class Staging:
     """The staged tables of one load. Their temporary tables, copies and connections last as long as `stack`.
 
     Tables are read before the load's transaction begins: within it, a reading that failed could not be
@@ -128,7 +53,7 @@ class Tables:
             staged = Staged(self.store, label, dialect, self._packed if self._is_large(origin) else self.kept)
             with task(f"Reading {label}"):
                 self._read(staged, origin, expected)
-            oddities.note_swallowed_rows(staged)
+            note_swallowed_rows(staged)
             self._staged[origin, dialect] = staged
         return self._staged[origin, dialect]
 
@@ -146,6 +71,7 @@ class Tables:
         return size > 1.5 * self.store.memory_budget
 
     def database(self, address: str | Path) -> "SourceDatabase":
+        # SQLAlchemy is slow to import.
         from relsql.load.formats.databases import open_source
 
         if address not in self._databases:
@@ -204,14 +130,15 @@ class Tables:
         if file.layout.folded or not self._add_as_it_is(staged, file):
             self._add(staged, names, file.tidied(self._scratch_file()).sql(), names)
         if not file.dialect.columns:
-            oddities.drop_totals(staged, first_row)
+            drop_totals(staged, first_row)
 
     def _add_as_it_is(self, staged: Staged, file: TextFile) -> bool:
         """Whether DuckDB could read the file. It is fast, but strict, and its errors count no lines."""
         try:
             self._add(staged, file.layout.names, file.in_utf8(self._scratch_file()).sql(), file.layout.names)
         except RelsqlError as error:
-            if not any(sign in str(error) for sign in ("CSV", "GZIP")):
+            # A damaged gzip file is an error of input and output to DuckDB.
+            if not isinstance(error, DataError) and not isinstance(error.__cause__, duckdb.IOException):
                 raise
             return False
         return True
@@ -233,7 +160,7 @@ class Tables:
         types, as_text = self.store.columns(f"FROM {staged.table}"), set(spelt)
         for column in staged.columns:
             column.sql_type = types[column.sql]
-            column.spelt = column.sql_type == "VARCHAR" and (column.spelt or column.name in as_text)
+            column.from_text = column.sql_type == "VARCHAR" and (column.from_text or column.name in as_text)
         staged.n_rows = self.store.value(f"SELECT count(*) FROM {staged.table}")
 
     def _scratch_file(self, suffix: str = ".csv") -> Path:

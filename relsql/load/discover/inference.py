@@ -4,9 +4,11 @@ import logging
 import re
 from dataclasses import dataclass
 
-from relsql.load.discover.shapes import Reference, Shape, link_name
-from relsql.load.staging import Column, Tables
-from relsql.load.text.columns import among
+from relsql.load.discover.tables import ForeignKey, SourceTable
+from relsql.load.discover.to_mapping import link_name
+from relsql.load.staged import Column
+from relsql.load.staging import Staging
+from relsql.load.text.column_types import among
 from relsql.load.text.spellings import MARKERS
 from relsql.store.catalog import Catalog, default_kind, find
 from relsql.store.stored import key_text
@@ -42,7 +44,7 @@ class _Target:
     n_keys: int
 
 
-def infer(tables: Tables, shapes: list[Shape], stored: Catalog) -> list[str]:
+def infer(tables: Staging, shapes: list[SourceTable], stored: Catalog) -> list[str]:
     """Fill in each shape's key and references. Return the doubts, where two readings are plausible.
 
     The `stored` types, which the tables add rows to, can be referred to as well.
@@ -63,7 +65,7 @@ def infer(tables: Tables, shapes: list[Shape], stored: Catalog) -> list[str]:
             ]
             found = found or _referred_to(tables, shape, column, targets)
             if len(found) == 1:
-                shape.references.append(Reference((column.name,), found[0].name))
+                shape.references.append(ForeignKey((column.name,), found[0].name))
             elif found:
                 readings = " or ".join(f"{target.name}.{target.key or 'key'}" for target in found)
                 doubts.append(f"{shape.name}.{column.name} could refer to {readings}: its values join each.")
@@ -117,7 +119,7 @@ def _may_be_key(column: Column) -> bool:
     )
 
 
-def _read_header_keys(shape: Shape) -> bool:
+def _read_header_keys(shape: SourceTable) -> bool:
     """Take the keys from a three-line header, if the table has one."""
     said = list(zip(shape.staged.columns, shape.staged.keys, strict=False))
     if not said:
@@ -125,11 +127,13 @@ def _read_header_keys(shape: Shape) -> bool:
     shape.key = tuple(column.name for column, text in said if "primary key" in text)
     for column, text in said:
         if match := re.search(r"foreign key \[(.+)\.(.+)\]", text):
-            shape.references.append(Reference((column.name,), match[1], (match[2],)))
+            shape.references.append(ForeignKey((column.name,), match[1], (match[2],)))
     return bool(shape.key or shape.references)
 
 
-def _own_key(shape: Shape, shapes: list[Shape], tables: list[str], stored: Catalog) -> tuple[str, ...]:
+def _own_key(
+    shape: SourceTable, shapes: list[SourceTable], tables: list[str], stored: Catalog
+) -> tuple[str, ...]:
     names = [column.name for column in shape.staged.columns if _may_be_key(column)]
     if old := find(shape.name, stored.object_types):
         return tuple(name for name in names if name.lower() == (old.key_column or "").lower())
@@ -152,14 +156,14 @@ def _own_key(shape: Shape, shapes: list[Shape], tables: list[str], stored: Catal
     return tuple(name for name in called if name.lower().endswith("id"))[:1]
 
 
-def _values(shape: Shape, column: Column) -> str:
+def _values(shape: SourceTable, column: Column) -> str:
     """SQL for a column's known values as keys, in `value`."""
     value = key_text(column.sql, column.sql_type)
     whole = rf"regexp_replace({value}, '^(-?\d+)\.0$', '\1')"
     return f"SELECT {whole} AS value FROM {shape.staged.table} WHERE {value} IS NOT NULL"
 
 
-def _targets(tables: Tables, shapes: list[Shape], stored: Catalog) -> list[_Target]:
+def _targets(tables: Staging, shapes: list[SourceTable], stored: Catalog) -> list[_Target]:
     keys = {
         o.name: (o.key_column, [f"SELECT __key AS value FROM {o.table}"])
         for o in stored.object_types.values()
@@ -175,7 +179,9 @@ def _targets(tables: Tables, shapes: list[Shape], stored: Catalog) -> list[_Targ
     return targets
 
 
-def _referred_to(tables: Tables, shape: Shape, column: Column, targets: list[_Target]) -> list[_Target]:
+def _referred_to(
+    tables: Staging, shape: SourceTable, column: Column, targets: list[_Target]
+) -> list[_Target]:
     """The tables that a column may refer to, on the best evidence that there is."""
     name, is_key = column.name, (column.name,) == shape.key
     if is_key and (name.lower() == "id" or _names_table(name, shape.name, wholly=True)):
@@ -220,19 +226,19 @@ def _referred_to(tables: Tables, shape: Shape, column: Column, targets: list[_Ta
     return found
 
 
-def _is_low(tables: Tables, counts: str, target: _Target) -> bool:
+def _is_low(tables: Staging, counts: str, target: _Target) -> bool:
     """Whether numbers all lie in a table's lower half, as a `rating` does among the ids of ratings."""
     largest = tables.store.value(f"SELECT max(TRY_CAST(value AS DOUBLE)) FROM {counts}")
     return largest is not None and 2 * largest < target.n_keys
 
 
-def _no_link(shape: Shape, column: str, joined: list[_Target]) -> list[_Target]:
+def _no_link(shape: SourceTable, column: str, joined: list[_Target]) -> list[_Target]:
     names = " or ".join(target.name for target in joined)
     logger.warning(f"{shape.name}.{column} joins only a small part of {names}, so it is no link.")
     return []
 
 
-def _joins(tables: Tables, counts: str, target: _Target) -> tuple[float, int]:
+def _joins(tables: Staging, counts: str, target: _Target) -> tuple[float, int]:
     """The share of rows that join a table, and the number of distinct values that do."""
     [(share, n_values)] = tables.store.rows(
         f"SELECT sum(n) FILTER (keys.value IS NOT NULL) / sum(n), count(keys.value) FROM {counts} AS counts "
@@ -242,7 +248,7 @@ def _joins(tables: Tables, counts: str, target: _Target) -> tuple[float, int]:
     return share or 0.0, n_values
 
 
-def _note_spoilt_key(shape: Shape, shapes: list[Shape]) -> None:
+def _note_spoilt_key(shape: SourceTable, shapes: list[SourceTable]) -> None:
     """A first column that others name too, and that is nearly unique, was probably meant as the key."""
     first = shape.staged.columns[0]
     shared = any(
@@ -262,7 +268,7 @@ def _note_spoilt_key(shape: Shape, shapes: list[Shape]) -> None:
         )
 
 
-def _settle_key(shape: Shape, referred: set[str]) -> None:
+def _settle_key(shape: SourceTable, referred: set[str]) -> None:
     """A column that merely has no repeats is a key only if it is used as one, or measures nothing."""
     if len(shape.key) != 1 or shape.name in referred:
         return

@@ -14,8 +14,8 @@ import sqlalchemy as sa
 
 from relsql.errors import DataError, RelsqlError, UsageError
 from relsql.extras import optional
-from relsql.load.discover.shapes import Reference, Shape
-from relsql.load.staging import database_kind, missing_file
+from relsql.load.discover.tables import ForeignKey, SourceTable
+from relsql.load.file_kinds import database_kind, missing_file
 from relsql.load.urls import scrubbed, without_password
 from relsql.sql.text import literal, quote
 from relsql.store.catalog import find, require
@@ -29,7 +29,7 @@ Part = tuple[list[str], str, list[str]]
 
 
 class SourceDatabase(Protocol):
-    def shapes(self) -> list[Shape]:
+    def tables(self) -> list[SourceTable]:
         """Each table, with the keys that it declares."""
 
     def parts(self, table: str) -> Iterator[Part]:
@@ -117,7 +117,7 @@ class _Connected:
         self._store, self._connection, self._address = store, connection, address
         self._inspector = sa.inspect(connection)
 
-    def shapes(self) -> list[Shape]:
+    def tables(self) -> list[SourceTable]:
         with _explained(self._address):
             return [self._shape(name) for name in self._inspector.get_table_names()]
 
@@ -159,16 +159,16 @@ class _Connected:
             pc.all(pc.match_substring_regex(array, r"^\d{4}-\d\d-\d\d")).as_py()
         )
 
-    def _shape(self, name: str) -> Shape:
+    def _shape(self, name: str) -> SourceTable:
         references = [
-            Reference(
+            ForeignKey(
                 tuple(key["constrained_columns"]), key["referred_table"], tuple(key["referred_columns"])
             )
             for key in self._inspector.get_foreign_keys(name)
             if key["referred_schema"] is None
         ]
         key = tuple(self._inspector.get_pk_constraint(name)["constrained_columns"])
-        return Shape(name, {"table": name}, key, references)
+        return SourceTable(name, {"table": name}, key, references)
 
 
 @contextmanager
@@ -196,13 +196,13 @@ class _Attached:
         )
         self._tables = {_qualified(schema, table): (schema, table) for schema, table in listed}
 
-    def shapes(self) -> list[Shape]:
+    def tables(self) -> list[SourceTable]:
         if find("attribute_catalog", self._tables) and find("alembic_version", self._tables):
             raise UsageError(
                 f"{self._path} is a relsql database. To copy its data, run "
                 f"`relsql export {self._path} FOLDER` and load that folder."
             )
-        shapes = {name: Shape(name, {"table": name}) for name in self._tables}
+        shapes = {name: SourceTable(name, {"table": name}) for name in self._tables}
         for schema, table, columns, target, target_columns in self._store.rows(
             "SELECT schema_name, table_name, constraint_column_names, referenced_table, "
             "referenced_column_names FROM duckdb_constraints() WHERE database_name = ? "
@@ -212,7 +212,7 @@ class _Attached:
             shape = shapes[_qualified(schema, table)]
             if target:
                 shape.references.append(
-                    Reference(tuple(columns), _qualified(schema, target), tuple(target_columns))
+                    ForeignKey(tuple(columns), _qualified(schema, target), tuple(target_columns))
                 )
             else:
                 shape.key = tuple(columns)

@@ -4,7 +4,7 @@ import logging
 from pathlib import Path
 
 from relsql.load.mapping import Document, locate
-from relsql.load.staging import Tables
+from relsql.load.staging import Staging
 from relsql.sql.text import literal
 
 logger = logging.getLogger("relsql")
@@ -33,7 +33,7 @@ def dump(folder: Path, name: str) -> Path | None:
     )
 
 
-def mapping(tables: Tables, folder: Path, stated: Document) -> Document:
+def mapping(tables: Staging, folder: Path, stated: Document) -> Document:
     """`stated` holds what the user says of how the files are written."""
 
     def entry(name: str, **options: object) -> list[Document]:
@@ -95,7 +95,7 @@ def _columns(**types: str) -> Document:
     return {"rename": names, "types": {names[name]: kind for name, kind in types.items()}}
 
 
-def _credits(tables: Tables, principals: list[Document]) -> dict[str, list[Document]]:
+def _credits(tables: Staging, principals: list[Document]) -> dict[str, list[Document]]:
     """One link type for each kind of credit that title.principals has."""
     links: dict[str, list[Document]] = {}
     for options in principals:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from relsql.load.formats.imdb import CREDITS
 from relsql.load.mapping import Document, locate
-from relsql.load.staging import Tables
+from relsql.load.staging import Staging
 from relsql.load.text.layout import opened
 from relsql.sql.text import literal
 
@@ -65,7 +65,7 @@ def is_dump(folder: Path) -> bool:
     return all(table_file(folder, name) for name in ("title", "kind_type", "info_type"))
 
 
-def mapping(tables: Tables, folder: Path, stated: Document) -> Document:
+def mapping(tables: Staging, folder: Path, stated: Document) -> Document:
     """`stated` holds what the user says of how the files are written."""
     dump = _Dump(tables, folder, stated)
     entry = dump.entry
@@ -95,7 +95,7 @@ def _lines_above(head: str, path: Path) -> int:
 
 
 class _Dump:
-    def __init__(self, tables: Tables, folder: Path, stated: Document) -> None:
+    def __init__(self, tables: Staging, folder: Path, stated: Document) -> None:
         self._tables, self._stated = tables, stated
         self._paths = {name: path for name in COLUMNS if (path := table_file(folder, name))}
         heads = {}

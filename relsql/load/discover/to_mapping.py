@@ -2,12 +2,10 @@
 
 import logging
 import re
-from dataclasses import dataclass, field
-from functools import cached_property
 
 from relsql.errors import DataError
-from relsql.load.mapping import ROW_NUMBER, Document, locate
-from relsql.load.staging import Staged, Tables
+from relsql.load.discover.tables import ForeignKey, SourceTable
+from relsql.load.mapping import ROW_NUMBER, Document
 from relsql.store.catalog import Catalog, find
 
 logger = logging.getLogger("relsql")
@@ -17,44 +15,7 @@ logger = logging.getLogger("relsql")
 _JUNCTION_ATTRIBUTES = 2
 
 
-@dataclass(frozen=True)
-class Reference:
-    columns: tuple[str, ...]
-    table: str
-    target_columns: tuple[str, ...] = ()
-
-
-@dataclass(eq=False)
-class Shape:
-    """A table, the options of an entry that reads it, its key, and what it refers to."""
-
-    name: str
-    options: Document
-    key: tuple[str, ...] = ()
-    references: list[Reference] = field(default_factory=list)
-    tables: Tables | None = None
-
-    @cached_property
-    def staged(self) -> Staged:
-        assert self.tables is not None
-        return self.tables.get(*locate(self.options))
-
-    def repeats(self, names: tuple[str, ...]) -> bool:
-        """Whether two rows have the same values in these columns."""
-        listed = ", ".join(self.staged.column(name).sql for name in names)
-        return self._any(f"NOT {self._gaps(names)} GROUP BY {listed} HAVING count(*) > 1")
-
-    def has_gaps(self, names: tuple[str, ...]) -> bool:
-        return self._any(self._gaps(names))
-
-    def _any(self, condition: str) -> bool:
-        return bool(self.staged.store.rows(f"SELECT 1 FROM {self.staged.table} WHERE {condition} LIMIT 1"))
-
-    def _gaps(self, names: tuple[str, ...]) -> str:
-        return f"({' OR '.join(f'{self.staged.column(name).sql} IS NULL' for name in names)})"
-
-
-def mapping_of(shapes: list[Shape], stored: Catalog) -> Document:
+def mapping_of(shapes: list[SourceTable], stored: Catalog) -> Document:
     """The mapping for some tables. `stored` has the types that they add rows to, which keep their family."""
     by_name = {shape.name: shape for shape in shapes}
     _turn_backward_references(by_name)
@@ -106,7 +67,7 @@ def _folded(columns: tuple[str, ...]) -> set[str]:
     return {name.lower() for name in columns}
 
 
-def _turn_backward_references(shapes: dict[str, Shape]) -> None:
+def _turn_backward_references(shapes: dict[str, SourceTable]) -> None:
     """A key that "refers" to a column that is no key, and repeats, is the end that is referred to."""
     declared = [(shape, ref) for shape in shapes.values() for ref in shape.references]
     for shape, ref in declared:
@@ -115,7 +76,7 @@ def _turn_backward_references(shapes: dict[str, Shape]) -> None:
             continue
         if _folded(ref.target_columns) != _folded(target.key) and target.repeats(ref.target_columns):
             shape.references.remove(ref)
-            turned = Reference(ref.target_columns, shape.name, ref.columns)
+            turned = ForeignKey(ref.target_columns, shape.name, ref.columns)
             target.references += [turned] if turned not in target.references else []
             logger.info(
                 f"{shape.name} declares its key to {target.name} backwards; it is read as "
@@ -123,7 +84,7 @@ def _turn_backward_references(shapes: dict[str, Shape]) -> None:
             )
 
 
-def _is_usable(shape: Shape, ref: Reference, shapes: dict[str, Shape], stored: Catalog) -> bool:
+def _is_usable(shape: SourceTable, ref: ForeignKey, shapes: dict[str, SourceTable], stored: Catalog) -> bool:
     target = find(ref.table, shapes)
     if target is None:
         usable, fault = find(ref.table, stored.object_types) is not None, "which is not there"
@@ -140,7 +101,7 @@ def _is_usable(shape: Shape, ref: Reference, shapes: dict[str, Shape], stored: C
     return usable
 
 
-def _is_junction(shape: Shape, stored: Catalog) -> bool:
+def _is_junction(shape: SourceTable, stored: Catalog) -> bool:
     if find(shape.name, stored.object_types):
         return False
     if find(shape.name, stored.link_types):
@@ -158,7 +119,7 @@ def _is_junction(shape: Shape, stored: Catalog) -> bool:
     return not shape.key or _folded(ends) <= _folded(shape.key) or len(others) <= _JUNCTION_ATTRIBUTES
 
 
-def _junction(shape: Shape, shapes: dict[str, Shape]) -> Document:
+def _junction(shape: SourceTable, shapes: dict[str, SourceTable]) -> Document:
     order = [column.name.lower() for column in shape.staged.columns]
     source, target = sorted(shape.references, key=lambda ref: [order.index(c.lower()) for c in ref.columns])
     entry = {**shape.options, **_end("source", source, shapes), **_end("target", target, shapes)}
@@ -168,7 +129,7 @@ def _junction(shape: Shape, shapes: dict[str, Shape]) -> Document:
     return entry | ({"drop": list(shape.key)} if surrogate else {})
 
 
-def _end(side: str, ref: Reference, shapes: dict[str, Shape]) -> Document:
+def _end(side: str, ref: ForeignKey, shapes: dict[str, SourceTable]) -> Document:
     target = find(ref.table, shapes)
     if target is None or not ref.target_columns:
         return {side: {target.name if target else ref.table: _listed(ref.columns)}}
@@ -179,7 +140,9 @@ def _end(side: str, ref: Reference, shapes: dict[str, Shape]) -> Document:
     return {side: {target.name: _listed(tuple(columns[name.lower()] for name in target.key))}}
 
 
-def _keep_referred_columns(objects: Document, shapes: list[Shape], by_name: dict[str, Shape]) -> None:
+def _keep_referred_columns(
+    objects: Document, shapes: list[SourceTable], by_name: dict[str, SourceTable]
+) -> None:
     """Links find objects `by` attributes, so such a column stays one even where it is a link's end."""
     for ref in (ref for shape in shapes for ref in shape.references):
         target = find(ref.table, by_name)
@@ -194,7 +157,7 @@ def link_name(table: str, column: str) -> str:
     return table + "_" + re.sub(r"(?i:[_ ]id)$|(?<=[a-z\d])(Id|ID)$", "", column)
 
 
-def _free_link_name(shape: Shape, ref: Reference, taken: Document) -> str:
+def _free_link_name(shape: SourceTable, ref: ForeignKey, taken: Document) -> str:
     telling = len(ref.columns) == 1 and ref.columns[0].lower() != "id"
     name = link_name(shape.name, ref.columns[0] if telling else ref.table)
     names = (name if number == 1 else f"{name}_{number}" for number in range(1, len(taken) + 2))

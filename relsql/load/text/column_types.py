@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from relsql.errors import DataError
-from relsql.load.staging import Column, Staged
-from relsql.load.text import oddities, spellings
+from relsql.load.staged import Column, Staged
+from relsql.load.text import notices, spellings
 from relsql.load.text.spellings import MARKERS, Spelling
 from relsql.sql.text import literal
 
@@ -67,7 +67,7 @@ def typed_values(staged: Staged, wanted: Mapping[Column, str | None]) -> dict[Co
 
 def markers_in(staged: Staged, column: Column) -> list[str]:
     """The spellings of "missing" that a column has, unless `null` says which ones the file uses."""
-    if not column.spelt or staged.dialect.null is not None:
+    if not column.from_text or staged.dialect.null is not None:
         return []
     if ("markers", column) not in staged.known:
         sql = (
@@ -157,7 +157,7 @@ def _settle(staged: Staged, trial: _Trial) -> str:
     if trial.wanted == "text":
         return column.sql
     if trial.wanted is None:
-        oddities.note_numbers(staged, column, trial.sample)
+        notices.note_numbers(staged, column, trial.sample)
     if not trial.fitting:
         if trial.wanted != "words":
             _explain_text(staged, trial)

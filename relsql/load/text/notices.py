@@ -1,42 +1,17 @@
-"""Things in a hand-kept table that load without error but are probably not meant."""
+"""Notices about values that load without error, but are probably not what was meant."""
 
 import logging
 import re
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
-if TYPE_CHECKING:
-    from relsql.load.staging import Column, Staged
+from relsql.load.staged import Column, Staged
 
 logger = logging.getLogger("relsql")
 
-_TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt):?", re.IGNORECASE)
 _WITH_UNIT = re.compile(r"-?[$€£¥] ?-?[\d.,]+|-?[\d.,]+ ?[%$€£¥]|-?[\d.,]+ [^\W\d]{1,7}|\([\d.,]+\)")
 
 
-def drop_totals(staged: "Staged", first_row: int) -> None:
-    """Leave out a file's last row if it is called a total and does add up the rows from `first_row`."""
-    store, last = staged.store, staged.n_rows - 1
-    if last <= first_row:
-        return
-    [cells] = store.rows(f"FROM {staged.table} WHERE rowid = {last}")
-    if not _TOTAL.fullmatch(str(next(filter(None, cells), ""))):
-        return
-    sums = []
-    for column in staged.columns:
-        for marks in ("', ', ''", "',. ', '.'"):
-            number = f"TRY_CAST(translate({column.sql}::VARCHAR, {marks}) AS DOUBLE)"
-            total, rest = (f"sum({number}) FILTER (rowid {test} {last})" for test in ("=", "<"))
-            sums.append(f"abs({total} - {rest}) < 1e-6 * abs({total})")
-    place = staged.place(last)
-    if any(store.rows(f"SELECT {', '.join(sums)} FROM {staged.table} WHERE rowid >= {first_row}")[0]):
-        logger.warning(f"{place}: left out the row of totals.")
-        staged.keep_first(last)
-    else:
-        logger.warning(f"{place}: this looks like a row of totals, but is loaded. If it is one, remove it.")
-
-
-def note_swallowed_rows(staged: "Staged") -> None:
+def note_swallowed_rows(staged: Staged) -> None:
     """Many tab-separated files have no quoting, and there two stray quotes join all the rows between them."""
     if staged.delimiter != "\t" or not staged.dialect.quote:
         return
@@ -49,7 +24,7 @@ def note_swallowed_rows(staged: "Staged") -> None:
         )
 
 
-def note_numbers(staged: "Staged", column: "Column", sample: Sequence[str]) -> None:
+def note_numbers(staged: Staged, column: Column, sample: Sequence[str]) -> None:
     """Speak up where a column's values are numbers with units, or a spreadsheet's serial dates."""
     if sample and all(map(_WITH_UNIT.fullmatch, sample)):
         staged.note(
@@ -66,7 +41,7 @@ def note_numbers(staged: "Staged", column: "Column", sample: Sequence[str]) -> N
         )
 
 
-def note_near_keys(staged: "Staged", column: "Column") -> None:
+def note_near_keys(staged: Staged, column: Column) -> None:
     """Where keys make a type, two spellings of one name would silently make two objects."""
     if ("near keys", column) in staged.known:
         return

@@ -1,0 +1,67 @@
+"""A table that has been read into a temporary table, whose columns are __c0, __c1, ..."""
+
+import logging
+from bisect import bisect_right
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any
+
+from relsql.load.mapping import Dialect
+from relsql.store.catalog import require
+from relsql.store.connection import Store
+
+logger = logging.getLogger("relsql")
+
+
+@dataclass(eq=False)
+class Column:
+    """Where it is `from_text`, a value may stand for a number, a date or a missing value."""
+
+    name: str
+    sql: str
+    sql_type: str
+    from_text: bool = False
+
+
+@dataclass(eq=False)
+class Staged:
+    """A table that has been read. `keys` is what a three-line header says of each column."""
+
+    store: Store
+    label: str
+    dialect: Dialect
+    # Keeps a query's rows for as long as the load lasts, and names their table.
+    keep: Callable[[str], str]
+    table: str = ""
+    columns: list[Column] = field(default_factory=list)
+    n_rows: int = 0
+    delimiter: str = ","
+    keys: tuple[str, ...] = ()
+    # What has been found out about its values, so that no entry pays for it twice.
+    known: dict[Any, Any] = field(default_factory=dict)
+    places: list[tuple[int, Callable[[int], str]]] = field(default_factory=list)
+
+    @property
+    def rows(self) -> str:
+        """A relation with the columns and `__row`, from 0."""
+        return f"(SELECT rowid AS __row, * FROM {self.table})"
+
+    def column(self, name: str) -> Column:
+        return require("column", name, {column.name: column for column in self.columns}, f"of {self.label}")
+
+    def note(self, column: Column, text: str) -> None:
+        """Tell the user something about a column, once."""
+        if ("note", column, text) not in self.known:
+            self.known["note", column, text] = True
+            logger.warning(f"{self.label}, column {column.name}: {text}")
+
+    def keep_first(self, n_rows: int) -> None:
+        # A DELETE would leave a gap in the row numbers.
+        self.table = self.keep(f"SELECT * FROM {self.table} WHERE rowid < {n_rows}")
+        self.n_rows = n_rows
+
+    def place(self, row: int) -> str:
+        if not self.places:
+            return f"{self.label}, row {row + 1}"
+        start, place = self.places[bisect_right(self.places, row, key=lambda part: part[0]) - 1]
+        return place(row - start)
