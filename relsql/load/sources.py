@@ -3,15 +3,14 @@
 import logging
 import os
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from relsql.errors import DataError, StorageError, UsageError, one_of
+from relsql.errors import DataError, UsageError, one_of
 from relsql.files import PathLike
 from relsql.load import loader, mapping
 from relsql.load.discover import to_mapping
@@ -21,7 +20,7 @@ from relsql.load.file_kinds import database_kind, is_parquet, missing_file
 from relsql.load.formats import imdb, job, linqs, workbook
 from relsql.load.mapping import Dialect, Document
 from relsql.load.options import ANY_ENTRY, checked
-from relsql.load.staging import Staging
+from relsql.load.staging import Staging, staging
 from relsql.load.urls import is_url, without_password
 from relsql.store.catalog import Catalog, find
 from relsql.store.changes import Loaded
@@ -63,7 +62,7 @@ class Found:
 def load(store: Store, source: Sources, if_exists: IfExists, where: str | None, options: Document) -> Loaded:
     """Load any source. `options` say how its text files are written, where their entries do not."""
     shown = " ".join(without_password(str(each)) for each in _listed(source))
-    with _tables(store) as tables:
+    with staging(store) as tables:
         found = read(
             tables, source, options, Catalog.read(store) if if_exists is IfExists.APPEND else _NOTHING
         )
@@ -77,13 +76,13 @@ def load(store: Store, source: Sources, if_exists: IfExists, where: str | None, 
 
 def load_document(store: Store, document: Document, label: str, if_exists: IfExists) -> Loaded:
     """Load a mapping that was built in memory."""
-    with _tables(store) as tables:
+    with staging(store) as tables:
         return loader.load(tables, mapping.parse(document), label, if_exists)
 
 
 def mapping_text(store: Store, source: Sources, options: Document, folder: Path | None = None) -> str:
     """A source's mapping as TOML. Its paths are relative to `folder`, or else absolute."""
-    with _tables(store) as tables:
+    with staging(store) as tables:
         found = read(tables, source, options, _NOTHING)
     mapping.parse(found.document)
 
@@ -131,18 +130,6 @@ def read(tables: Staging, sources: Sources, options: Document, stored: Catalog) 
     if type_name:
         raise UsageError("`type` names the objects of a file of facts. Other sources name their own types.")
     return _inferred(tables, _table_shapes(tables, paths, options), stored)
-
-
-@contextmanager
-def _tables(store: Store) -> Iterator[Staging]:
-    try:
-        with ExitStack() as stack:
-            yield Staging(store, stack)
-    except OSError as error:
-        # A source that may not be read, or no room for a scratch copy of one.
-        raise StorageError(
-            f"Cannot load {error.filename or 'the source'}: {error.strerror or error}."
-        ) from error
 
 
 def _listed(sources: Sources) -> list[PathLike]:

@@ -2,7 +2,7 @@
 
 import glob
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from itertools import count
 from pathlib import Path
@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 import duckdb
 
-from relsql.errors import DataError, RelsqlError, UsageError
+from relsql.errors import DataError, RelsqlError, StorageError, UsageError
 from relsql.load.file_kinds import database_kind, is_parquet, missing_file
 from relsql.load.formats import workbook
 from relsql.load.mapping import Dialect, Origin
@@ -166,6 +166,19 @@ class Staging:
     def _scratch_file(self, suffix: str = ".csv") -> Path:
         self._scratch = self._scratch or Path(self._stack.enter_context(TemporaryDirectory(prefix="relsql-")))
         return self._scratch / f"{next(self._serial)}{suffix}"
+
+
+@contextmanager
+def staging(store: Store) -> Iterator[Staging]:
+    """A place to read tables into, which is cleared at the end of the block."""
+    try:
+        with ExitStack() as stack:
+            yield Staging(store, stack)
+    except OSError as error:
+        # A source that may not be read, or no room for a scratch copy of one.
+        raise StorageError(
+            f"Cannot load {error.filename or 'the source'}: {error.strerror or error}."
+        ) from error
 
 
 def _parts_literal(folder: Path) -> str:
