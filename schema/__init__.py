@@ -5,7 +5,7 @@ whose columns follow the data; `relsql.store` creates those. The bulk tables car
 would make a load many times slower: keys and link ends are checked as they are written.
 """
 
-from sqlalchemy import BigInteger, Boolean, Column, DateTime, MetaData, String, Table
+from sqlalchemy import BigInteger, Boolean, Column, DateTime, MetaData, String, Table, false
 
 metadata = MetaData()
 
@@ -37,6 +37,8 @@ object_types = Table(
     Column("time", String),
     # The type was never declared: its objects are the keys that links name.
     Column("implied", Boolean, nullable=False),
+    # The type was declared to have no time: its dates are plain attributes.
+    Column("timeless", Boolean, server_default=false()),
 )
 
 link_types = Table(
@@ -54,6 +56,9 @@ link_types = Table(
     Column("time", String),
     # For a derived link type, the path from source_type that it stores.
     Column("path", String),
+    Column("timeless", Boolean, server_default=false()),
+    # For the link type of an entity, the attribute of source_type that holds the targets' keys.
+    Column("entity_column", String),
 )
 
 attribute_catalog = Table(
@@ -74,6 +79,8 @@ attribute_catalog = Table(
     # For a derived attribute, its expression and a JSON array of the attributes that it reads.
     Column("expression", String),
     Column("derived_from", String),
+    # For an attribute that was read from text, its decimal mark or its date format.
+    Column("written_as", String),
 )
 
 loads = Table(
@@ -85,6 +92,21 @@ loads = Table(
     Column("n_objects", BigInteger, nullable=False),
     Column("n_links", BigInteger, nullable=False),
     Column("n_rejected", BigInteger, nullable=False),
+)
+
+load_entries = Table(
+    "load_entries",
+    metadata,
+    Column("load_id", BigInteger, nullable=False),
+    # The entry's place in the load's mapping: 'objects', 'links' or 'attributes', and its type.
+    Column("section", String, nullable=False),
+    Column("type", String, nullable=False),
+    # The name of the file (less its ending), sheet or table that it read. NULL for a frame.
+    Column("source_table", String),
+    # Its options as a JSON object, less the file or URL.
+    Column("options", String, nullable=False),
+    # A hash of the rows that it read, whatever their order.
+    Column("digest", String),
 )
 
 rejects = Table(

@@ -71,8 +71,9 @@ def _entry(owner: Attributed, entry: Document) -> Document:
     if isinstance(owner, LinkType) and owner.path:
         return {"type": owner.source_type, "path": owner.path} | ({"derive": derive} if derive else {})
     ids = ["__id", "__source", "__target"] if isinstance(owner, LinkType) else ["__id"]
+    if owner.time or owner.timeless:
+        entry["time"] = owner.time or False
     declared = {
-        "time": owner.time,
         "outcomes": [a.name for a in attributes if a.outcome],
         "known_at": {a.name: a.known_at for a in attributes if a.known_at},
         "kinds": {a.name: a.kind for a in attributes if a.kind != default_kind(a.sql_type)},

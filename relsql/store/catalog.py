@@ -59,6 +59,8 @@ class Attribute:
     known_at: str | None = None
     expression: str | None = None
     derived_from: tuple[str, ...] = ()
+    # The decimal mark or date format by which its text was read.
+    written_as: str | None = field(default=None, repr=False)
 
     @property
     def column(self) -> str:
@@ -85,6 +87,8 @@ class Attributed:
 
     name: str
     time: str | None = None
+    # It was declared to have no time, so its dates are plain attributes.
+    timeless: bool = False
     attributes: Mapping[str, Attribute] = field(default_factory=dict, compare=False, repr=False)
 
     @property
@@ -125,6 +129,8 @@ class LinkType(Attributed):
     one_source: bool = False
     repeats: bool = True
     path: str | None = None
+    # For the links to an entity, the attribute of `source_type` that holds their targets' keys.
+    entity_column: str | None = None
 
 
 @dataclass(frozen=True)

@@ -63,8 +63,10 @@ def read(folder: Path, *, must_exist: bool) -> Manifest | None:
         raise StorageError(
             f"{folder} was not written by relsql: it has no valid {MANIFEST_FILE}. {anew}"
         ) from error
-    if stored != formats()[-1]:
-        raise StorageError(f"{folder} has format {stored}, and this relsql opens {formats()[-1]}. {anew}")
+    if stored not in formats():
+        raise StorageError(
+            f"{folder} has format {stored}, and this relsql opens those up to {formats()[-1]}. {anew}"
+        )
     # The catalog's counts and outcomes would be wrong for other data, and so would the results.
     for name, fingerprint in _fingerprints(folder, tables).items():
         if fingerprint != files.get(name):

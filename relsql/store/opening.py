@@ -14,7 +14,7 @@ _STORAGE_VERSION = "v1.4.0"
 
 
 def open_database(path: Path | None, *, read_only: bool) -> tuple[duckdb.DuckDBPyConnection, bool]:
-    """Connect to a database in the current format, and say whether it had to be created or upgraded."""
+    """Connect to a database, and say whether it had to be created or upgraded. Only a writer upgrades it."""
     if path is None:
         connection = duckdb.connect()
         migrate(connection)
@@ -68,7 +68,8 @@ def _upgrade(connection: duckdb.DuckDBPyConnection, path: Path, read_only: bool)
             "Install a newer relsql."
         )
     if read_only:
-        raise StorageError(f"{path} has the older format {stored}. Run `relsql upgrade {path}` first.")
+        # Later formats only add what writes need, and catalog columns for which `Catalog` has defaults.
+        return False
     migrate(connection)
     return True
 

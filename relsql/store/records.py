@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, fields, replace
 from itertools import islice
-from typing import Any, TypeVar, cast, get_args
+from typing import Any, Literal, TypeVar, cast, get_args
 
 from relsql.errors import DataError, UsageError, one_of
 from relsql.store.catalog import Attribute, Attributed, Kind, LinkType, default_kind, find
@@ -27,7 +27,8 @@ _FIRST_ROWS = 50_000
 class Declared:
     """What a user says of a type's attributes, beyond their values."""
 
-    time: str | None = None
+    # False says that the type has no time, and None says nothing.
+    time: str | Literal[False] | None = None
     outcomes: Sequence[str] = ()
     known_at: Mapping[str, str] = field(default_factory=dict)
     kinds: Mapping[str, str] = field(default_factory=dict)
@@ -43,7 +44,7 @@ class Declared:
 
     def __or__(self, other: "Declared") -> "Declared":
         return Declared(
-            other.time or self.time,
+            self.time if other.time is None else other.time,
             (*self.outcomes, *other.outcomes),
             {**self.known_at, **other.known_at},
             {**self.kinds, **other.kinds},
@@ -118,10 +119,12 @@ def declare(owner: Owner, declared: Declared) -> Owner:
         change(name, derived_from=tuple(dict.fromkeys(sources)))
     for name, kind in declared.kinds.items():
         change(name, kind=_checked_kind(owner, owner.attribute(name), kind))
-    time = owner.attribute(declared.time).name if declared.time else owner.time
-    for moment in filter(None, [time, *(attribute.known_at for attribute in attributes.values())]):
+    if declared.time is not None:
+        time = owner.attribute(declared.time).name if declared.time else None
+        owner = replace(owner, time=time, timeless=time is None)
+    for moment in filter(None, [owner.time, *(attribute.known_at for attribute in attributes.values())]):
         _check_time(owner, owner.attribute(moment))
-    return replace(owner, time=time, attributes=attributes)
+    return replace(owner, attributes=attributes)
 
 
 def record(store: Store, owner: Owner, changed: Iterable[str] | None = None) -> Owner:
