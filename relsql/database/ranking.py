@@ -51,12 +51,12 @@ class Ranking(Base):
         `paths` and `hubs` add to the default hub paths. `sample` studies about that share of the objects,
         drawn by whole hubs of the path with the highest linkage.
         """
-        from relsql.analysis.paper.schemes import rank_by
+        from relsql.analysis.paper.schemes import SCHEMES, rank_by_scheme
         from relsql.analysis.ranking.search import Search
-        from relsql.analysis.ranking.table import Options
+        from relsql.analysis.ranking.table import Options, rank
         from relsql.analysis.sample import Sample
 
-        options = Options(correction=correction, alpha=alpha)
+        options = Options(method, correction, alpha)
         search = Search(
             depth=depth,
             features=features,
@@ -70,7 +70,7 @@ class Ranking(Base):
             sample=Sample(sample, rng),
         )
         with search.candidates(self._store, self.catalog, self._label(label, where)) as candidates:
-            return rank_by(method, candidates, options, rng)
+            return (rank_by_scheme if method in SCHEMES else rank)(candidates, options, rng)
 
     def selection_bias(
         self,

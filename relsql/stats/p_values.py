@@ -35,9 +35,10 @@ def cauchy_combination(log_p: np.ndarray) -> float:
 
 def adjusted(p_values: np.ndarray, correction: str) -> np.ndarray:
     """Holm's p-values, which bound the chance of any false finding, or those that bound their share."""
-    order, count = np.argsort(p_values, kind="stable"), len(p_values)
-    if correction == "holm":
-        ordered = np.maximum.accumulate(p_values[order] * np.arange(count, 0, -1))
-    else:
-        ordered = np.minimum.accumulate((p_values[order] * count / np.arange(1, count + 1))[::-1])[::-1]
+    if correction != "holm":
+        from scipy.stats import false_discovery_control  # It takes a second to import.
+
+        return false_discovery_control(p_values)
+    order = np.argsort(p_values, kind="stable")
+    ordered = np.maximum.accumulate(p_values[order] * np.arange(len(order), 0, -1))
     return np.minimum(ordered, 1)[np.argsort(order)]

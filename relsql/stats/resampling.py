@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 from scipy.special import ndtri, pdtr
 
+from relsql.stats.chunked import chunks
 from relsql.stats.scores import score_of_classes, score_of_sums
-from relsql.stats.tall import stretches
 
 # The values of a standard normal at which a Poisson count with mean 1 steps up.
 _POISSON_STEPS = ndtri(pdtr(np.arange(12), 1))
@@ -71,7 +71,7 @@ def weighted_scores(
     labels = y if classes else np.subtract(y, y[0], dtype=float)
     parts = (
         _weighted_sums(weights[:, rows].astype(float), features[rows] - first, labels[rows], classes)
-        for rows in stretches(len(y))
+        for rows in chunks(len(y))
     )
     sums = reduce(np.add, parts)
     if classes:

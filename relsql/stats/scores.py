@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from relsql.stats.tall import column_dots, inner, stretches
+from relsql.stats.chunked import chunks, column_dots, inner
 
 Sums = tuple[np.ndarray, np.ndarray]
 
@@ -20,7 +20,7 @@ def chi_square(features: np.ndarray, labels: np.ndarray, n_classes: int | None) 
     if n_classes is not None and n_classes > 2:
         width = features.shape[1]
         starts, counts = n_classes * np.arange(width), np.zeros(2 * n_classes * width, np.int64)
-        for rows in stretches(n):
+        for rows in chunks(n):
             counts += np.bincount((2 * (labels[rows] + starts) + features[rows]).ravel(), None, len(counts))
         tables = counts.reshape(width, n_classes, 2).T
         return score_of_classes(tables.sum(axis=0), tables[1], ones)

@@ -6,8 +6,8 @@ import numpy as np
 from scipy import sparse
 from scipy.special import chdtrc
 
+from relsql.stats.chunked import column_dots, inner
 from relsql.stats.scores import score_of_classes, score_of_sums
-from relsql.stats.tall import column_dots, inner
 
 # Up to this many classes, a dense product gives the sums in each class sooner than a sparse one.
 _FEW_CLASSES = 16

@@ -13,7 +13,7 @@ from relsql.analysis.ranking.family import in_blocks
 from relsql.analysis.ranking.search import Candidates, Search
 from relsql.analysis.ranking.table import Options, Ordering
 from relsql.arguments import Rng
-from relsql.errors import UsageError, at_least, one_of
+from relsql.errors import UsageError, at_least
 from relsql.stats.resampling import equivalence_classes
 from relsql.store.catalog import Catalog
 from relsql.store.connection import Store
@@ -28,13 +28,11 @@ _SAMPLES = 400
 _COMPARED = {"p_value": Ordering({"p_value": True}), "chi_square": table.METHODS["chi_square"], **SCHEMES}
 
 
-def rank_by(method: str, candidates: Candidates, options: Options, rng: Rng) -> pd.DataFrame:
-    """`rank` by any method. A scheme reorders the members that chi-square picks."""
-    if one_of("method", method, [*table.METHODS, *SCHEMES]) in table.METHODS:
-        return table.rank(candidates, replace(options, method=method), rng)
+def rank_by_scheme(candidates: Candidates, options: Options, rng: Rng) -> pd.DataFrame:
+    """`rank` by one of `SCHEMES`, which reorders the members that chi-square picks."""
     frame = _with_variances(candidates, options, rng)
-    frame.attrs["method"] = method
-    return table.ordered(frame, SCHEMES[method])
+    frame.attrs["method"] = options.method
+    return table.ordered(frame, SCHEMES[options.method])
 
 
 def compare_rankings(

@@ -14,9 +14,9 @@ from relsql.features.aggregates import families
 from relsql.features.aggregates.builder import Builder
 from relsql.features.aggregates.tree import Aggregate, Compare, Feature, missing
 from relsql.stats import workspace
+from relsql.stats.chunked import side_by_side
 from relsql.stats.mixed.covariates import count_columns
 from relsql.stats.mixed.model import Control
-from relsql.stats.tall import side_by_side
 
 # One query computes at most this many columns, and fewer where memory is short.
 _QUERY_COLUMNS = 400

@@ -22,9 +22,9 @@ MAX_CLASSES = 50
 
 # The objects that must be left over once each covariate has taken one.
 _MIN_SPARE = 10
-# Simulated labels cost a solve each, so small data gets more: (cells to spend, fewest, most).
-_FIT_SIMULATIONS = 2**20, 8, 32
-_TEST_SIMULATIONS = 2**23, 48, 256
+# Simulated labels cost a solve each, so small data gets more.
+# For the fit and for the tests: (cells to spend, fewest, most).
+_SIMULATIONS = (2**20, 8, 32), (2**23, 48, 256)
 
 logger = logging.getLogger("relsql")
 
@@ -40,10 +40,7 @@ class Dependence:
         self.study, self.structure = study, structure
         _check_size(study, structure.covariates)
         fit_seed, test_seed = np.random.default_rng(rng).integers(2**62, size=2).tolist()
-        fits, tests = (
-            _simulations(len(study), *_FIT_SIMULATIONS),
-            _simulations(len(study), *_TEST_SIMULATIONS),
-        )
+        fits, tests = (min(max(cells // len(study), fewest), most) for cells, fewest, most in _SIMULATIONS)
         labels = {
             target: label for target, label in _targets(study) if not explained(label, structure.covariates)
         }
@@ -69,10 +66,6 @@ class Dependence:
             span = self.structure.span(without)
             self._reduced = without, [model.with_fewer(span) for model in self._models]
         return self._reduced[1] if without else self._models
-
-
-def _simulations(n: int, cells: int, fewest: int, most: int) -> int:
-    return min(max(cells // n, fewest), most)
 
 
 def _check_size(study: Study, covariates: np.ndarray) -> None:

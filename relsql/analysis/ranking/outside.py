@@ -22,7 +22,7 @@ _NUMBERS = ("integer", "floating", "mixed-integer-float", "decimal", "boolean")
 
 
 @dataclass(frozen=True)
-class Columns:
+class OutsideColumns:
     """A row for each of `keys`, which are text, and a column for each of `names`."""
 
     keys: pd.Index
@@ -32,7 +32,7 @@ class Columns:
     reads: frozenset[str] = frozenset()
 
     @classmethod
-    def of(cls, store: Store, features: Any, owner: ObjectType) -> "Columns":
+    def of(cls, store: Store, features: Any, owner: ObjectType) -> "OutsideColumns":
         if isinstance(features, pd.Series):
             features = features.to_frame()
         if isinstance(features, pd.DataFrame):

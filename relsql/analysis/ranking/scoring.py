@@ -14,11 +14,11 @@ from relsql.analysis.ranking.structure import Group, counted_by
 from relsql.analysis.study import Study
 from relsql.features.aggregates.selection import COUNT
 from relsql.stats import workspace
+from relsql.stats.chunked import by_rows, column_dots
 from relsql.stats.mixed.covariance import Covariance
 from relsql.stats.mixed.model import NullModel, Scores, Setting
 from relsql.stats.p_values import cauchy_combination
 from relsql.stats.standardised import Standardised
-from relsql.stats.tall import by_rows, column_dots
 
 Row = dict[str, Any]
 

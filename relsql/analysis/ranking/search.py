@@ -14,7 +14,7 @@ import pyarrow as pa
 from relsql.analysis.ranking.aggregates import Recipe, as_series, computed
 from relsql.analysis.ranking.family import Family
 from relsql.analysis.ranking.members import as_covariates
-from relsql.analysis.ranking.outside import Columns
+from relsql.analysis.ranking.outside import OutsideColumns
 from relsql.analysis.sample import Sample
 from relsql.analysis.study import Study
 from relsql.arguments import Names, listed
@@ -42,13 +42,13 @@ class NoFeatures(UsageError):
 class Candidates:
     """Each call of `families` computes all `count` of them afresh, from so many `columns`.
 
-    `given` holds covariates as columns.
+    `covariates` holds the columns of each feature in `given`.
     """
 
     study: Study
     builder: Builder
     hubs: list[HubPath]
-    given: list[np.ndarray]
+    covariates: list[np.ndarray]
     count: int
     columns: int
     families: Callable[[], Iterator[Family]]
@@ -75,7 +75,7 @@ class Search:
     @contextmanager
     def candidates(self, store: Store, catalog: Catalog, label: Label) -> Iterator[Candidates]:
         with ExitStack() as stack:
-            columns = None if self.features is None else Columns.of(store, self.features, label.type)
+            columns = None if self.features is None else OutsideColumns.of(store, self.features, label.type)
             if columns:
                 label = stack.enter_context(self._narrowed(store, label, columns))
             elif self.feature_paths is not None:
@@ -115,12 +115,12 @@ class Search:
         return list(dict.fromkeys([*hub_paths(catalog, label.type), *asked]))
 
     @contextmanager
-    def _narrowed(self, store: Store, label: Label, columns: Columns) -> Iterator[Label]:
+    def _narrowed(self, store: Store, label: Label, columns: OutsideColumns) -> Iterator[Label]:
         """The label on the objects that have a row in `features`."""
         table = pa.table({"key": columns.keys} | ({} if self.labels is None else {"value": self.labels}))
         with store.registered(table) as name:
             strangers = store.rows(
-                f"SELECT given.key FROM {name} AS given ANTI JOIN {label.type.table} ON __key = given.key"
+                f"SELECT mine.key FROM {name} AS mine ANTI JOIN {label.type.table} ON __key = mine.key"
             )
             if strangers:
                 raise DataError(
@@ -129,13 +129,13 @@ class Search:
                     "drop those rows."
                 )
             if self.labels is not None:
-                value = f"(SELECT given.value FROM {name} AS given WHERE given.key = __key)"
+                value = f"(SELECT mine.value FROM {name} AS mine WHERE mine.key = __key)"
                 sql_type = store.columns(f"FROM {name}")["value"]
                 expression = replace(label.expression, sql=value, sql_type=sql_type)
                 label = replace(label, expression=expression, attribute=None)
-            yield replace(label, where=f"{label.where} AND __key IN (SELECT given.key FROM {name} AS given)")
+            yield replace(label, where=f"{label.where} AND __key IN (SELECT mine.key FROM {name} AS mine)")
 
-    def _origins(self, builder: Builder, columns: Columns) -> dict[str, Path | None]:
+    def _origins(self, builder: Builder, columns: OutsideColumns) -> dict[str, Path | None]:
         """The columns to test, each with its path if that is known."""
         rules, texts = builder.rules, columns.origins(self.feature_paths)
         include, exclude = (

@@ -50,16 +50,16 @@ class Options:
     alpha: float = 0.05
 
     def __post_init__(self) -> None:
-        one_of("method", self.method, METHODS)
+        one_of("method", self.method, [*METHODS, "lower_bound", "equivalence"])
         one_of("correction", self.correction, CORRECTIONS)
         if not 0 < self.alpha < 1:
             raise UsageError(f"alpha must be between 0 and 1, not {self.alpha}.")
 
 
 def rank(candidates: Candidates, options: Options, rng: Rng) -> pd.DataFrame:
-    """Fit the label's dependence once, then test each family against it."""
+    """Fit the label's dependence once, then test each family against it, by one of `METHODS`."""
     _check_time(candidates)
-    structure = Structure(candidates.study, candidates.hubs, candidates.given, candidates.builder)
+    structure = Structure(candidates.study, candidates.hubs, candidates.covariates, candidates.builder)
     dependence = Dependence(candidates.study, structure, rng)
     ordering, rows = METHODS[options.method], list[Row]()
     with progress.task("Testing features", candidates.count) as advance:

@@ -12,8 +12,8 @@ import numpy as np
 from scipy import sparse
 from scipy.sparse.csgraph import connected_components
 
+from relsql.stats.chunked import column_dots
 from relsql.stats.mixed.covariance import Term
-from relsql.stats.tall import column_dots
 
 _MAX_SCALES = 8
 # An object or hub belongs only to communities that hold this share of it, which keeps the terms sparse.

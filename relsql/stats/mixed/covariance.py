@@ -8,7 +8,7 @@ from itertools import compress, pairwise
 import numpy as np
 from scipy import sparse
 
-from relsql.stats.tall import by_rows, column_dots, stretches
+from relsql.stats.chunked import by_rows, chunks, column_dots
 
 # A term does not matter if its largest hub adds less than this share of the private variance.
 _NEGLIGIBLE = 0.02
@@ -75,7 +75,7 @@ class Term:
         """`|Z' c|^2` for each column c, in the columns' own precision."""
         sums = (self._single if columns.dtype == np.float32 else self.shared).T @ columns
         total, private = column_dots(sums, sums), self.private.astype(columns.dtype)
-        for rows in stretches(len(columns)):
+        for rows in chunks(len(columns)):
             total += private[rows] @ np.square(columns[rows])
         return total
 
@@ -122,7 +122,7 @@ class Covariance:
         columns = columns if columns.flags.c_contiguous else by_rows(columns, columns.dtype.type)
         product = shared @ (shared.T @ columns)
         private = self.private.astype(columns.dtype)
-        for rows in stretches(len(columns)):
+        for rows in chunks(len(columns)):
             product[rows] += private[rows, None] * columns[rows]
         return product
 

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from relsql.stats import workspace
-from relsql.stats.tall import inner, subtract
+from relsql.stats.chunked import inner, subtract
 
 # Under this many hubs, a path's hubs cannot spare more than one covariate, nor estimate a variance alone.
 FEW_HUBS = 10

@@ -16,12 +16,12 @@ import numpy as np
 from scipy.special import log_ndtr, stdtr
 
 from relsql.stats import workspace
+from relsql.stats.chunked import chunks, column_dots, inner, side_by_side
 from relsql.stats.mixed.covariance import Covariance, Term
 from relsql.stats.mixed.covariates import new_directions
 from relsql.stats.mixed.sandwich import sandwich
 from relsql.stats.mixed.solver import Precision, Projection
 from relsql.stats.scores import column_sums
-from relsql.stats.tall import column_dots, inner, side_by_side, stretches
 
 # A feature of which the covariates leave less than this share, such as a sum of years, only restates them.
 _LEAST_LEFT = 1e-3
@@ -124,7 +124,7 @@ class NullModel:
         """
         null, means = self._simulated(), (column_sums(features) / max(len(rows), 1)).astype(np.float32)
         scores = np.zeros((1 + self._simulations, features.shape[1]))
-        for part in stretches(len(rows)):
+        for part in chunks(len(rows)):
             centred = features[part] - means
             scores[:1] += self._residual[rows[part]].T @ centred
             scores[1:] += null.take(rows[part], axis=0).T @ centred
@@ -179,9 +179,7 @@ class NullModel:
 
 
 def _runs(items: Sequence[tuple]) -> Iterator[tuple[tuple, slice]]:
-    """Each stretch of equal items, with its positions."""
-    start = 0
-    for item, run in groupby(items):
-        stop = start + len(list(run))
-        yield item, slice(start, stop)
-        start = stop
+    """Each run of equal items, with its positions."""
+    for item, run in groupby(range(len(items)), items.__getitem__):
+        positions = list(run)
+        yield item, slice(positions[0], positions[-1] + 1)

@@ -6,10 +6,10 @@ import numpy as np
 from scipy.optimize import lsq_linear
 
 from relsql.stats import workspace
+from relsql.stats.chunked import inner, subtract
 from relsql.stats.mixed.communities import Communities
 from relsql.stats.mixed.covariance import Covariance, Term
 from relsql.stats.mixed.solver import Precision, not_converged, solve_time
-from relsql.stats.tall import inner, subtract
 
 MAX_STEPS = 100
 

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from relsql.stats.chunked import by_rows, column_dots
 from relsql.stats.mixed.covariance import Term
 from relsql.stats.mixed.covariates import FEW_HUBS
-from relsql.stats.tall import by_rows, column_dots
 
 # A feature follows a path's hubs when it is this many standard errors more alike within them than by chance.
 _CLUSTERED = 4.0

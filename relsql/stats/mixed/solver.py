@@ -10,8 +10,8 @@ from scipy.sparse.linalg import splu
 
 from relsql.errors import DataError
 from relsql.stats import workspace
+from relsql.stats.chunked import add_multiples, by_rows, chunks, column_dots, inner, subtract
 from relsql.stats.mixed.covariance import Covariance
-from relsql.stats.tall import add_multiples, by_rows, column_dots, inner, stretches, subtract
 
 MAX_ITERATIONS = 1000
 # A quadratic form's error is the square of the residual's, so this gives a variance to several digits.
@@ -86,7 +86,7 @@ class Precision:
     ) -> np.ndarray:
         def fill(group: slice) -> None:
             result = apply(by_rows(columns[:, group], self._dtype))
-            for rows in stretches(len(result)):
+            for rows in chunks(len(result)):
                 out[rows, group] = result[rows]
 
         workspace.each(fill, workspace.groups(*columns.shape), len(columns))

@@ -1,6 +1,6 @@
-"""Arithmetic on matrices with a row for each object, a stretch of rows at a time.
+"""Arithmetic on matrices with a row for each object, a chunk of rows at a time.
 
-A stretch stays in the cache, needs no copy of the whole, and keeps sums in single precision from drifting.
+A chunk stays in the cache, needs no copy of the whole, and keeps sums in single precision from drifting.
 """
 
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,7 @@ _ROWS = 4096
 _FOLD = 64
 
 
-def stretches(n: int) -> Iterator[slice]:
+def chunks(n: int) -> Iterator[slice]:
     return (slice(start, start + _ROWS) for start in range(0, n, _ROWS))
 
 
@@ -20,7 +20,7 @@ def inner(left: np.ndarray, right: np.ndarray) -> np.ndarray:
     """`left' right`, in double precision."""
     total = np.zeros((left.shape[1], right.shape[1]))
     dtype = np.result_type(left, right)
-    for rows in stretches(len(left)):
+    for rows in chunks(len(left)):
         total += left[rows].astype(dtype, copy=False).T @ right[rows].astype(dtype, copy=False)
     return total
 
@@ -31,7 +31,7 @@ def subtract(target: np.ndarray, columns: np.ndarray, coefficients: np.ndarray) 
         return
     coefficients = coefficients.astype(np.result_type(target, columns))
     buffer = np.empty_like(target[:_ROWS], coefficients.dtype)
-    for rows in stretches(len(target)):
+    for rows in chunks(len(target)):
         part = target[rows]
         part -= np.matmul(columns[rows], coefficients, out=buffer[: len(part)])
 
@@ -39,7 +39,7 @@ def subtract(target: np.ndarray, columns: np.ndarray, coefficients: np.ndarray) 
 def by_rows(columns: np.ndarray, dtype: type) -> np.ndarray:
     """A copy in which each row is contiguous, as a sparse product needs."""
     result: np.ndarray = np.empty(columns.shape, dtype)
-    for rows in stretches(len(columns)):
+    for rows in chunks(len(columns)):
         result[rows] = columns[rows]
     return result
 
