@@ -118,7 +118,7 @@ class HubKFold(OnDatabase, BaseCrossValidator):
         return folds
 
     def _cut(self, n: int, links: Links) -> np.ndarray:
-        """Equal chunks of an order in which linked objects lie close together."""
+        """Equal stretches of an order in which linked objects lie close together."""
         graph = _adjacency(n, links)
         component, weight = csgraph.connected_components(graph, directed=False)[1], 1 + graph.sum(axis=1)
         position = np.zeros(len(weight))

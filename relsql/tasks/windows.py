@@ -1,4 +1,4 @@
-"""Windows: chunks of time that are measured from a row's own."""
+"""Windows: stretches of time that are measured from a row's own."""
 
 import re
 from dataclasses import dataclass

@@ -56,7 +56,7 @@ def sources(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def loaded(spark, sources, tmp_path_factory):
-    """The folder that Spark loads the sources into, reading each file in several chunks."""
+    """The folder that Spark loads the sources into, reading each file in several stretches."""
     folder = tmp_path_factory.mktemp("loaded") / "bank"
     spark.createDataFrame(pd.read_csv(sources / "at.csv.gz")).createOrReplaceTempView("held_at")
     with pytest.MonkeyPatch.context() as patch, relsql.connect(folder, spark=spark) as db:

@@ -79,11 +79,11 @@ class Cluster:
         frame = self._session.read.schema(schema).parquet(_address(path, pattern=True))
         return frame.toDF(*(f"c{i}" for i in range(len(names))))
 
-    def read(self, chunks: Sequence[executors.Stretch], types: Sequence[str]) -> DataFrame:
-        """The rows of some chunks of files, in order, a task each."""
+    def read(self, stretches: Sequence[executors.Stretch], types: Sequence[str]) -> DataFrame:
+        """The rows of some stretches of files, in order, a task each."""
         schema = _schema(types)
-        read = partial(executors.read, chunks, to_arrow_schema(schema, timezone="UTC"))
-        return self._session.range(0, len(chunks), 1, len(chunks)).mapInArrow(read, schema)
+        read = partial(executors.read, stretches, to_arrow_schema(schema, timezone="UTC"))
+        return self._session.range(0, len(stretches), 1, len(stretches)).mapInArrow(read, schema)
 
     def catalog_table(self, name: str) -> tuple[DataFrame, pa.Table]:
         """A table or view of the user's session, and an empty table with its columns."""

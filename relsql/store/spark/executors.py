@@ -42,11 +42,11 @@ class Stretch:
 
 
 def read(
-    chunks: Sequence[Stretch], schema: pa.Schema, numbers: Iterator[pa.RecordBatch]
+    stretches: Sequence[Stretch], schema: pa.Schema, numbers: Iterator[pa.RecordBatch]
 ) -> Iterator[pa.RecordBatch]:
-    """The rows of the chunks with these numbers."""
+    """The rows of the stretches with these numbers."""
     with _connected() as connection, TemporaryDirectory(prefix="relsql-") as folder:
-        for each in (chunks[number] for batch in numbers for number in batch[0].to_pylist()):
+        for each in (stretches[number] for batch in numbers for number in batch[0].to_pylist()):
             source = _cut(each.path, each.within, Path(folder, "stretch")) if each.within else each.path
             for batch in connection.sql(each.query, params=[glob.escape(str(source))]).to_arrow_reader(
                 100_000

@@ -36,10 +36,10 @@ def text(cluster: Cluster, query: exp.Expr, call: exp.Expr, types: Sequence[str]
             "expressions", [each for each in call.expressions if not duckdb_sql(each).startswith("skip ")]
         )
         rest = duckdb_sql(query)
-        chunks = [Stretch(rest if at else first, path, range(at, at + TEXT_BYTES)) for at in starts]
+        stretches = [Stretch(rest if at else first, path, range(at, at + TEXT_BYTES)) for at in starts]
         # A cut that falls within a quoted value leaves its quote open, which DuckDB refuses.
         with suppress(DataError), own_errors():
-            return cluster.kept(cluster.read(chunks, types))
+            return cluster.kept(cluster.read(stretches, types))
     return cluster.kept(cluster.read([Stretch(first, path)], types))
 
 
@@ -51,7 +51,7 @@ def is_plain_parquet(call: exp.Expr) -> bool:
 
 def parquet(local: Store, cluster: Cluster, call: exp.Expr, columns: Mapping[str, str]) -> DataFrame:
     """The rows of such a function, whose `columns` may not all be in every file."""
-    chunks, source = [], "FROM read_parquet($1, hive_partitioning = false)"
+    stretches, source = [], "FROM read_parquet($1, hive_partitioning = false)"
     for path in _files(call):
         pattern = [glob.escape(str(path))]
         own = {row[0].lower() for row in local.rows(f"DESCRIBE {source}", pattern)}
@@ -59,13 +59,13 @@ def parquet(local: Store, cluster: Cluster, call: exp.Expr, columns: Mapping[str
         query = f"SELECT {as_held(columns, missing)} {source}"
         rows = local.value("SELECT num_rows FROM parquet_file_metadata($1)", pattern)
         if rows <= PARQUET_ROWS or "file_row_number" in own:
-            chunks.append(Stretch(query, path))
+            stretches.append(Stretch(query, path))
             continue
         for at in range(0, rows, PARQUET_ROWS):
-            chunks.append(
+            stretches.append(
                 Stretch(f"{query} WHERE file_row_number BETWEEN {at} AND {at + PARQUET_ROWS - 1}", path)
             )
-    return cluster.read(chunks, list(columns.values()))
+    return cluster.read(stretches, list(columns.values()))
 
 
 def as_held(columns: Mapping[str, str], missing: Collection[str] = ()) -> str:
