@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
 from scipy.sparse import csgraph
 from sklearn.model_selection import BaseCrossValidator, GroupKFold
 
@@ -16,16 +15,12 @@ from relsql.errors import DataError, at_least
 from relsql.features.aggregates.rows import chosen_rows
 from relsql.files import PathLike
 from relsql.learn.aggregates import OnDatabase, keys_and_cutoffs
+from relsql.models.hub_groups import Links, adjacency, components, hub_links, kept_whole, shared
 from relsql.store.catalog import Catalog
 from relsql.store.hubs import hub_paths
 from relsql.tasks.leaks import Leaks
 
-# Hubs are kept whole only while no group of joined objects is larger than this share of them.
-LARGEST_GROUP = 0.5
 _SMOOTHING_STEPS = 200
-
-# For each hub path, the pairs that it links: objects by number, and hubs by numbers that follow on.
-Links = dict[str, tuple[np.ndarray, np.ndarray]]
 
 
 class HubKFold(OnDatabase, BaseCrossValidator):
@@ -66,10 +61,10 @@ class HubKFold(OnDatabase, BaseCrossValidator):
         objects, n, links = self._graph(X)
         if n < self.n_splits:
             raise DataError(f"{n} objects cannot be split into {self.n_splits} folds.")
-        kept = self._kept_whole(n, links)
-        folds = self._grouped(_components(n, kept)) if kept or not links else self._cut(n, links)
+        kept = kept_whole(n, links, self.n_splits)
+        folds = self._grouped(components(n, kept)) if kept or not links else self._cut(n, links)
         self.report_ = pd.DataFrame(
-            [(name, name in kept, _shared(folds, *pairs)) for name, pairs in links.items()],
+            [(name, name in kept, shared(folds, *pairs)) for name, pairs in links.items()],
             columns=["path", "kept_whole", "shared"],
         )
         if len(kept) < len(links):
@@ -87,28 +82,9 @@ class HubKFold(OnDatabase, BaseCrossValidator):
                 xs = f"SELECT y_id AS id FROM ({rows.sql})"
                 numbered = f"SELECT y_id, dense_rank() OVER (ORDER BY key) - 1 AS n FROM ({rows.sql})"
                 found = store.arrays(f"{numbered} ORDER BY position")
-                ends = {}
-                for hub in hub_paths(catalog, root, self.paths, self.hubs):
-                    hub.path.check_size(store, xs)
-                    ends[hub] = store.arrays(hub.ends(xs))
-        ids = found["y_id"][np.unique(found["n"], return_index=True)[1]]
-        links: Links = {}
-        nodes = pd.Index(ids)
-        for hub, pairs in ends.items():
-            # An attribute's values are numbered from 1, so they move to negative ids that are still free.
-            hubs = nodes.to_numpy().min(initial=0) - pairs["y_id"] if hub.attribute else pairs["y_id"]
-            nodes = nodes.append(pd.Index(np.unique(hubs)).difference(nodes))
-            links[hub.name] = nodes.get_indexer(pairs["x_id"]), nodes.get_indexer(hubs)
+                ids = found["y_id"][np.unique(found["n"], return_index=True)[1]]
+                links = hub_links(store, hub_paths(catalog, root, self.paths, self.hubs), xs, ids)
         return found["n"], len(ids), links
-
-    def _kept_whole(self, n: int, links: Links) -> Links:
-        kept: Links = {}
-        for name in sorted(links, key=lambda name: (-_linkage(*links[name]), name)):
-            sizes = np.bincount(_components(n, kept | {name: links[name]}))
-            if sizes.max() <= LARGEST_GROUP * n and len(sizes) >= self.n_splits:
-                kept[name] = links[name]
-        # A path that joins nothing is whole in any folds, so it is no reason to ignore the others.
-        return kept if len(kept) == len(links) or _components(n, kept).max() < n - 1 else {}
 
     def _grouped(self, groups: np.ndarray) -> np.ndarray:
         shuffled = np.random.default_rng(self.rng).permutation(groups.max() + 1)[groups]
@@ -119,7 +95,7 @@ class HubKFold(OnDatabase, BaseCrossValidator):
 
     def _cut(self, n: int, links: Links) -> np.ndarray:
         """Equal stretches of an order in which linked objects lie close together."""
-        graph = _adjacency(n, links)
+        graph = adjacency(n, links)
         component, weight = csgraph.connected_components(graph, directed=False)[1], 1 + graph.sum(axis=1)
         position = np.zeros(len(weight))
         position[:n] = np.random.default_rng(self.rng).normal(size=n)
@@ -140,28 +116,3 @@ class HubKFold(OnDatabase, BaseCrossValidator):
             f"Links join most {self.type} objects into one component, so the folds {did}. Objects that share "
             f"a hub with another fold: {shares}. Scores may be too high where those paths matter."
         )
-
-
-def _adjacency(n: int, links: Links) -> sparse.csr_array:
-    objects, hubs = np.hstack([np.empty((2, 0), int), *map(np.stack, links.values())])
-    size = max(n, hubs.max(initial=0) + 1)
-    graph = sparse.csr_array((np.ones(len(hubs)), (objects, hubs)), shape=(size, size))
-    return graph + graph.T
-
-
-def _components(n: int, links: Links) -> np.ndarray:
-    return pd.factorize(csgraph.connected_components(_adjacency(n, links), directed=False)[1][:n])[0]
-
-
-def _linkage(objects: np.ndarray, hubs: np.ndarray) -> float:
-    """L, up to a factor that all paths share."""
-    return float(np.sum((1 - 1 / np.bincount(hubs)[hubs]) / np.bincount(objects)[objects] ** 2))
-
-
-def _shared(folds: np.ndarray, objects: np.ndarray, hubs: np.ndarray) -> float:
-    # A hub that is itself among the objects lies in its own fold.
-    own = np.unique(hubs[hubs < len(folds)])
-    objects, hubs = np.concatenate([objects, own]), np.concatenate([hubs, own])
-    by_hub = pd.Series(folds[objects]).groupby(hubs)
-    crossing = (by_hub.transform("min") < by_hub.transform("max")).to_numpy()
-    return len(np.unique(objects[crossing])) / len(folds)
