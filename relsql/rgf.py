@@ -1,7 +1,6 @@
 """The language R and its relational generation functions, as objects that compose."""
 
 from relsql.features.languages.calculus import RGF
-from relsql.features.languages.mapping import from_fdl, to_fdl
 from relsql.features.languages.sensors import (
     EVERY,
     SOME,
@@ -16,6 +15,7 @@ from relsql.features.languages.sensors import (
     together,
     union,
 )
+from relsql.features.languages.translation import from_fdl, to_fdl
 
 __all__ = [
     "EVERY",

@@ -1,8 +1,6 @@
 """Synthetic data sets, for trying relsql and for checking it where the truth is known."""
 
-from collections.abc import Sequence
 from importlib.resources import files
-from itertools import product
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING
@@ -10,18 +8,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from relsql.analysis.paper.surfaces import check_unit_range
+from relsql.analysis.paper.surfaces import contour_surface as contour_surface
+from relsql.analysis.paper.surfaces import effective_size_surface as effective_size_surface
 from relsql.arguments import Rng
-from relsql.errors import UsageError, at_least, one_of
+from relsql.errors import UsageError, at_least
 from relsql.files import PathLike, written_whole
-from relsql.stats.effective_size import RULES, Rule, effective_size_interval
-from relsql.stats.linked_labels import draw_labels, equal_hub_sizes, random_scores, variance_inflation
+from relsql.stats.linked_labels import draw_labels, equal_hub_sizes
 
 if TYPE_CHECKING:
     from relsql.database import Database
 
 LABEL = "movie.receipts"
-
-_TENTHS = tuple(step / 10 for step in range(11))
 
 # For each kind of credit: people a movie, credits a movie, and how often a credit goes to someone who leans
 # towards the movie's own label. They give about the paper's linkage and autocorrelation.
@@ -34,55 +32,13 @@ def linked_data(linkage: float, autocorrelation: float, *, n: int = 1000, rng: R
     There is a row for each x: `x_key`, `y_key`, a binary `label` of x, and a binary `attribute` of y that is
     independent of the labels. L is met to the nearest whole number of hubs.
     """
-    _check_unit_range(linkage=linkage, autocorrelation=autocorrelation)
+    check_unit_range(linkage=linkage, autocorrelation=autocorrelation)
     at_least("n", n, 2)
     rng = np.random.default_rng(rng)
     sizes = equal_hub_sizes(n, linkage)
     hubs, labels = _hubs_and_labels(sizes, autocorrelation, 0.5, rng)
     attribute = rng.random(len(sizes)) < 0.5
     return pd.DataFrame({"x_key": np.arange(n), "y_key": hubs, "label": labels, "attribute": attribute[hubs]})
-
-
-def effective_size_surface(
-    linkage: Sequence[float] = _TENTHS[:-1],
-    autocorrelation: Sequence[float] = _TENTHS,
-    *,
-    n: int = 1000,
-    sets: int = 10_000,
-    rule: Rule = "critical_value",
-    rng: Rng = 0,
-) -> pd.DataFrame:
-    """Effective sample size at each L and C', from `sets` data sets of `n` objects: the paper's Figure 4.
-
-    There is a row for each pair of values, with `n_y` hubs, and `effective_n` with its simulation interval.
-    `rule` is as in `Database.diagnose`.
-    """
-    at_least("n", n, 2)
-    at_least("sets", sets, 200)
-    one_of("rule", rule, RULES)
-    rng, rows = np.random.default_rng(rng), []
-    for each_linkage, each_autocorrelation in product(linkage, autocorrelation):
-        point = {"linkage": each_linkage, "autocorrelation": each_autocorrelation}
-        _check_unit_range(**point)
-        sizes = equal_hub_sizes(n, each_linkage)
-        scores = random_scores(sizes, each_autocorrelation, sets, rng)
-        rows.append(point | {"n_x": n, "n_y": len(sizes)} | effective_size_interval(scores, n, 1, rule))
-    return pd.DataFrame(rows)
-
-
-def contour_surface(n: int = 1000) -> pd.DataFrame:
-    """What `effective_size_surface` tends to with many sets and hubs, on a grid fine enough to draw."""
-    points = product(
-        [*np.linspace(0, 0.9, 46), *(1 - np.geomspace(0.09, 0.001, 20))], np.linspace(0, 1, 51) ** 2
-    )
-    rows = [(x, y, n, n / variance_inflation(equal_hub_sizes(n, x), y)) for x, y in points]
-    return pd.DataFrame(rows, columns=["linkage", "autocorrelation", "n_x", "effective_n"])
-
-
-def _check_unit_range(**values: float) -> None:
-    for name, value in values.items():
-        if not 0 <= value <= 1:
-            raise UsageError(f"{name} must be between 0 and 1, not {value}.")
 
 
 def movies(n: int = 1383, *, rng: Rng = 0) -> dict[str, pd.DataFrame]:

@@ -9,7 +9,7 @@ import typer
 from relsql.cli.common import DatabasePath, Format, FormatOption, WhereOption, reading
 from relsql.cli.output import notice, print_frame
 from relsql.errors import UsageError
-from relsql.features.languages.request import MAX_SIZE
+from relsql.features.languages.options import MAX_SIZE
 
 commands = typer.Typer()
 

@@ -193,4 +193,4 @@ def _writing(path: Path, *, create: bool = False) -> Iterator["Database"]:
         yield db
         if is_new:
             # Closing would do this too, but would not say if the disk is full, and the log is not moved.
-            db._store.execute("CHECKPOINT")
+            db.sql_rows("CHECKPOINT")

@@ -10,23 +10,21 @@ from typing import TYPE_CHECKING, Self
 
 from relsql.database.extracting import Extracting
 from relsql.database.features import Features
+from relsql.database.inspecting import Inspecting
 from relsql.database.loading import Loading
 from relsql.database.measuring import Measuring
 from relsql.database.paper import Paper
 from relsql.database.ranking import Ranking
 from relsql.database.reporting import Reporting
 from relsql.files import PathLike
-from relsql.store.connection import Parameters, Store
+from relsql.store.connection import Store
 from relsql.store.engines import open_store
-from relsql.store.summary import summary
-from relsql.store.views import before_query
 
 if TYPE_CHECKING:
-    import pandas as pd
     from pyspark.sql import SparkSession
 
 
-class Database(Loading, Measuring, Features, Ranking, Paper, Extracting, Reporting):
+class Database(Reporting, Inspecting, Measuring, Ranking, Paper, Loading, Features, Extracting):
     """Objects, links and attributes in one DuckDB file. Open one with `relsql.connect`."""
 
     def __init__(self, store: Store) -> None:
@@ -57,23 +55,16 @@ class Database(Loading, Measuring, Features, Ranking, Paper, Extracting, Reporti
         return None if self._store.closed else self.info().fillna("").to_html(index=False)
 
     def close(self) -> None:
-        """Release the file, so that other processes can open it."""
+        """Release the file, so that other processes can open it.
+
+        Examples
+        --------
+        >>> scratch = relsql.connect()
+        >>> scratch.close()
+        >>> scratch
+        <relsql.Database in memory, closed>
+        """
         self._store.close()
-
-    def sql(self, query: str, parameters: Parameters = None) -> "pd.DataFrame":
-        """Run SQL on the tables and views, with `parameters` bound to its `?` or `$name` marks."""
-        return self._store.frame(before_query(self._store, query, parameters), parameters)
-
-    def sql_rows(self, query: str, parameters: Parameters = None) -> tuple[list[str], list[tuple]]:
-        """As `sql`, but as column names and rows of plain Python values."""
-        return self._store.table(before_query(self._store, query, parameters), parameters)
-
-    def info(self, type: str | None = None) -> "pd.DataFrame":
-        """A row for each object type and link type or, given the name of one, for each of its attributes."""
-        import pandas as pd
-
-        names, rows = summary(self.catalog, type)
-        return pd.DataFrame(rows, columns=names)
 
 
 def connect(
@@ -84,13 +75,32 @@ def connect(
     threads: int | None = None,
     spark: "SparkSession | str | None" = None,
 ) -> Database:
-    """Open the database at `path`, creating it if need be. With no path it lives in memory.
+    """Open a database, and create it if need be. A file in an older format is upgraded.
 
-    A file in an older format is upgraded. Many processes can hold one file with `read_only=True`; a writer
-    holds it alone. `memory_limit` (such as "4GB") and `threads` are DuckDB's settings.
+    Parameters
+    ----------
+    path : str or Path, optional
+        The file. With none, the database lives in memory.
+    read_only : bool
+        Many processes can read one file at once; a writer holds it alone.
+    memory_limit : str, optional
+        DuckDB's limit, such as ``"4GB"``. relsql's own arrays take up to a third as much again.
+    threads : int, optional
+        How many cores to use. By default, all.
+    spark : SparkSession or str, optional
+        A session or a master, on which the work then runs. `path` is then the path or URI of a folder that
+        `export` wrote, or of a new one for `load` to fill.
 
-    With `spark`, a session or a master, the work runs on that cluster, and `path` is a folder that `export`
-    wrote, or a new one for `load` to fill.
+    Returns
+    -------
+    Database
+        Close it, or use it in a ``with`` block.
+
+    Examples
+    --------
+    >>> with relsql.connect("shop.duckdb") as shop:
+    ...     print(shop)
+    <relsql.Database shop.duckdb; objects: none; links: none>
     """
     return Database(open_store(path, spark, _save, read_only, memory_limit=memory_limit, threads=threads))
 

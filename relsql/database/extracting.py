@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 from relsql.arguments import Names
 from relsql.database.base import Base
-from relsql.features.languages.request import MAX_SIZE, Request
+from relsql.features.languages.options import MAX_SIZE, ExtractionOptions
 from relsql.files import PathLike
 
 if TYPE_CHECKING:
     import numpy as np
 
     from relsql.features.languages.lexicon import Lexicon
-    from relsql.features.languages.mapping import Generator, Generators
     from relsql.features.languages.result import Extraction
+    from relsql.features.languages.translation import Generator, Generators
 
 
 class Extracting(Base):
@@ -64,7 +64,9 @@ class Extracting(Base):
         """
         from relsql.features.languages.extraction import extract
 
-        request = Request(type, label, where, keys, pairs, within, hide, roles, values, weights, max_size)
+        request = ExtractionOptions(
+            type, label, where, keys, pairs, within, hide, roles, values, weights, max_size
+        )
         return extract(self._store, request, generators, lexicon, min_count)
 
     def extension(
@@ -83,7 +85,7 @@ class Extracting(Base):
         """
         from relsql.features.languages.extraction import extension
 
-        request = Request(type, where=where, pairs=pairs, within=within, roles=roles)
+        request = ExtractionOptions(type, where=where, pairs=pairs, within=within, roles=roles)
         return extension(self._store, request, description)
 
     def extraction_sql(
@@ -105,7 +107,9 @@ class Extracting(Base):
         """
         from relsql.features.languages.extraction import statements
 
-        request = Request(type, label, where, within=within, roles=roles, values=values, weights=weights)
+        request = ExtractionOptions(
+            type, label, where, within=within, roles=roles, values=values, weights=weights
+        )
         return statements(self._store, request, generators)
 
     def kernel(
@@ -120,4 +124,4 @@ class Extracting(Base):
         """
         from relsql.features.languages.kernel import gram
 
-        return gram(self._store, Request(type, **options), generators, rows, columns)
+        return gram(self._store, ExtractionOptions(type, **options), generators, rows, columns)

@@ -12,8 +12,8 @@ from sklearn.utils.validation import check_is_fitted
 from relsql.database import Database
 from relsql.errors import DataError, UsageError, at_least
 from relsql.features.languages.lexicon import Lexicon
-from relsql.features.languages.mapping import Generators
 from relsql.features.languages.result import Extraction
+from relsql.features.languages.translation import Generators
 
 logger = logging.getLogger("relsql")
 

@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from relsql.database import Database
 from relsql.errors import at_least, one_of
-from relsql.features.languages.mapping import Generators
+from relsql.features.languages.translation import Generators
 from relsql.learn.labels import has_wildcard, stored_label
 from relsql.learn.winnow import best, encoded
 

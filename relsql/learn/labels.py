@@ -3,7 +3,7 @@
 from typing import Literal, TypeVar
 
 from relsql.errors import UsageError
-from relsql.features.languages import mapping, tree
+from relsql.features.languages import translation, tree
 
 Label = TypeVar("Label")
 
@@ -18,6 +18,6 @@ def stored_label(label: Label | Literal[False] | None, *, automatic: bool) -> La
     return None if label is False else label
 
 
-def has_wildcard(generators: mapping.Generators) -> bool:
-    nodes = mapping.templates(generators)
+def has_wildcard(generators: translation.Generators) -> bool:
+    nodes = translation.templates(generators)
     return any(isinstance(each, tree.Automatic) for node in nodes for each in tree.walk(node))

@@ -10,8 +10,8 @@ from sklearn.utils.validation import check_is_fitted
 
 from relsql.arguments import Names
 from relsql.database import Database
-from relsql.features.languages.mapping import Generators
 from relsql.features.languages.result import Extraction
+from relsql.features.languages.translation import Generators
 from relsql.learn.labels import has_wildcard, stored_label
 
 

@@ -13,7 +13,7 @@ from relsql.load.mapping import ROW_NUMBER, Document
 from relsql.load.rows import EntryRows
 from relsql.load.staging import staging
 from relsql.store.catalog import Catalog
-from relsql.store.connection import Store
+from relsql.store.duckdb_store import DuckDBStore
 from relsql.store.frames import to_array
 
 
@@ -38,7 +38,7 @@ def read_dates(values: Sequence[Any], name: str = "time", *, date_format: str | 
 
 
 def _typed(options: Document, *, keyed: bool) -> pa.Table:
-    with closing(Store()) as store, staging(store) as tables:
+    with closing(DuckDBStore()) as store, staging(store) as tables:
 
         def reading(key: str) -> EntryRows:
             plan = mapping.parse({"objects": {"rows": {**options, "key": key}}})

@@ -14,10 +14,10 @@ import matplotlib
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from relsql import plot, progress
+from relsql import progress
 from relsql.report.dependence import bias_sentences, diagnosis_sentences
 from relsql.report.findings import Findings
-from relsql.report.plots.scores import feature_names
+from relsql.report.plots import scores, structure
 from relsql.report.plots.style import figure_of
 from relsql.report.ranking import adjusted_bias_sentences, ranking_sentences
 
@@ -75,7 +75,7 @@ def render(found: Findings, database: Path | None) -> str:
     templates = Environment(loader=PackageLoader("relsql.report"), autoescape=True, undefined=StrictUndefined)
     with progress.task("Drawing the report"):
         return templates.get_template("report.html").render(
-            request=found.request,
+            options=found.options,
             version=version("relsql"),
             database=database and database.name,
             commands=_commands(found, database.name if database else "DB"),
@@ -85,14 +85,14 @@ def render(found: Findings, database: Path | None) -> str:
 
 
 def _commands(found: Findings, database: str) -> dict[str, str]:
-    request = found.request
+    options = found.options
     return {
         "schema": shlex.join(["relsql", "info", database]),
-        "degrees": request.call("degrees"),
-        "diagnose": request.command("diagnose", database),
-        "bias": request.command("bias", database, trials=request.trials),
-        "scores": request.call("random_scores", trials=request.trials, rng=request.seed),
-        "rank": request.command("rank", database, **request.search),
+        "degrees": options.call("degrees"),
+        "diagnose": options.command("diagnose", database),
+        "bias": options.command("bias", database, trials=options.trials),
+        "scores": options.call("random_scores", trials=options.trials, rng=options.seed),
+        "rank": options.command("rank", database, **options.search),
     }
 
 
@@ -100,27 +100,29 @@ def _dependence(found: Findings) -> dict[str, Any]:
     paths = found.diagnosis["path"][found.diagnosis["n_y"] > 0].tolist()
     degrees = found.degrees.set_index("path")
     groups = (paths[start : start + _PATHS_A_PLOT] for start in range(0, len(paths), _PATHS_A_PLOT))
-    scores = found.random_scores.set_index("path").loc[found.bias["path"]].reset_index()
+    noise = found.random_scores.set_index("path").loc[found.bias["path"]].reset_index()
     return {
         "risks": diagnosis_sentences(found.diagnosis),
         "bias_sentences": [*bias_sentences(found.bias), *adjusted_bias_sentences(found.bias)],
-        "schema_picture": _picture(plot.schema, found.info),
-        "degree_pictures": [_picture(plot.degrees, degrees.loc[group].reset_index()) for group in groups],
-        "map_picture": _picture(plot.linkage_map, found.diagnosis),
+        "schema_picture": _picture(structure.schema, found.info),
+        "degree_pictures": [
+            _picture(structure.degrees, degrees.loc[group].reset_index()) for group in groups
+        ],
+        "map_picture": _picture(structure.linkage_map, found.diagnosis),
         "diagnosis_table": _table(found.diagnosis.assign(row=found.diagnosis.index + 1), _DIAGNOSIS),
-        "bias_picture": _picture(plot.selection_bias, found.bias),
+        "bias_picture": _picture(scores.selection_bias, found.bias),
         "bias_table": _table(found.bias, _BIAS),
-        "scores_picture": _picture(plot.random_scores, scores),
+        "scores_picture": _picture(scores.random_scores, noise),
     }
 
 
 def _ranking(ranking: pd.DataFrame | str) -> dict[str, Any]:
     if isinstance(ranking, str):
         return {"verdicts": [f"No feature could be tested. {ranking}"], "ranking_table": None}
-    shown = ranking.assign(feature=feature_names).head(_RANKED_ROWS)
+    shown = ranking.assign(feature=scores.feature_names).head(_RANKED_ROWS)
     return {
         "verdicts": ranking_sentences(ranking),
-        "ranking_picture": _picture(plot.ranking, ranking),
+        "ranking_picture": _picture(scores.ranking, ranking),
         "ranking_table": _table(shown.assign(verdict=shown["verdict"].replace(_VERDICTS)), _RANKING),
         "n_families": len(ranking),
         "label_type": ranking.attrs["label_type"],

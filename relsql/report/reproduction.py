@@ -1,20 +1,14 @@
 """The tables and figures of Jensen & Neville (2002), for any database and label."""
 
-import logging
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import pandas as pd
 
-from relsql import plot, progress, synthetic
-from relsql.analysis.ranking.search import NoFeatures
-from relsql.arguments import Rng
+from relsql import progress
 from relsql.files import FORMULA_START, PathLike, written_whole
+from relsql.report.plots import scores, structure
 from relsql.report.plots.style import figure_of
-
-if TYPE_CHECKING:
-    from relsql.database import Database
 
 TABLES = {
     "table_1": "Table 1: probability of feature selection",
@@ -23,18 +17,17 @@ TABLES = {
     "table_4": "Table 4: effective sample size",
 }
 _FIGURES: dict[str, Callable] = {
-    "figure_3": plot.linkage_map,
-    "figure_4": plot.effective_size,
-    "figure_5": plot.random_scores,
-    "figure_7": plot.split_scores,
+    "figure_3": structure.linkage_map,
+    "figure_4": structure.effective_size,
+    "figure_5": scores.random_scores,
+    "figure_7": scores.split_scores,
 }
 
 
-def results(db: "Database", label: str, where: str | None, trials: int, rng: Rng) -> dict[str, pd.DataFrame]:
-    diagnosis = db.diagnose(label, where=where, rng=rng)
-    bias = db.selection_bias(label, where=where, trials=trials, rng=rng)
-    sizes = db.effective_size(label, where=where, rng=rng).query("rule == 'percentiles'")
-    frames = {
+def tables(diagnosis: pd.DataFrame, bias: pd.DataFrame, sizes: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """Tables 1 to 4 and Figure 3, from the results of `diagnose`, `selection_bias` and `effective_size`."""
+    sizes = sizes.query("rule == 'percentiles'")
+    return {
         "table_1": bias.drop(columns=["n_linked", "effective_n"]),
         "table_2": diagnosis[["path", "y_type", "linkage"]],
         "table_3": diagnosis[["path", "y_type", "pairs", "measure", "autocorrelation"]],
@@ -42,14 +35,7 @@ def results(db: "Database", label: str, where: str | None, trials: int, rng: Rng
         "figure_3": diagnosis.assign(point=diagnosis.index + 1)[
             ["point", "path", "linkage", "autocorrelation"]
         ],
-        "figure_4": synthetic.effective_size_surface(rng=rng),
-        "figure_5": db.random_scores(label, where=where, trials=trials, rng=rng),
     }
-    try:
-        frames["figure_7"] = db.split_scores(label, where=where, rng=rng)
-    except NoFeatures:
-        logging.getLogger("relsql").warning("There is no feature to score, so Figure 7 is left out.")
-    return frames
 
 
 def write(frames: dict[str, pd.DataFrame], folder: PathLike) -> None:

@@ -1,24 +1,72 @@
 """A query as a chain of named steps, and the clauses that they are written from."""
 
 import re
-from collections.abc import Iterable
-from dataclasses import dataclass, field
+from collections import Counter
+from collections.abc import Iterable, Mapping
 
 _QUOTES = re.compile("['\"]")
+_STEP_NAME = re.compile(r"\b\w+_\d+\b")
+# Planning time grows steeply with the joins in one statement, so a long chain of steps is cut.
+_MAX_INLINED = 24
 
 
-@dataclass
 class Query:
-    """Common table expressions, in order. A step that is asked for twice is written once."""
+    """Named steps (common table expressions), from which statements are written.
 
-    _names: dict[str, str] = field(default_factory=dict)
+    >>> query = Query()
+    >>> numbers = query.add("numbers", "FROM range(3)")
+    >>> unread = query.add("letters", "SELECT 'a'")
+    >>> print(query.ending_in(f"SELECT count(*) FROM {numbers}"))
+    WITH numbers_1 AS (
+      FROM range(3)
+    )
+    SELECT count(*) FROM numbers_1
+    """
+
+    def __init__(self) -> None:
+        self._names: dict[str, str] = {}
+        self._reads: dict[str, list[str]] = {}
+        self.steps: dict[str, str] = {}
 
     def add(self, stem: str, sql: str) -> str:
-        return self._names.setdefault(sql, f"{stem}_{len(self._names) + 1}")
+        """The name of the step with this SQL. Equal steps are one, which is how features share work."""
+        if sql not in self._names:
+            name = self._names[sql] = f"{stem}_{len(self._names) + 1}"
+            self._reads[name], self.steps[name] = self._named_in(sql), sql
+        return self._names[sql]
 
-    def ending_in(self, sql: str) -> str:
-        steps = ",\n".join(f"{name} AS (\n{_indented(body)}\n)" for body, name in self._names.items())
-        return f"WITH {steps}\n{sql}"
+    def ending_in(self, sql: str, tables: Mapping[str, str] = {}) -> str:
+        """`sql` behind the steps that it needs. `tables` names the table of each step that is stored."""
+        steps = ",\n".join(
+            f"{name} AS NOT MATERIALIZED (SELECT * FROM {tables[name]})"
+            if name in tables
+            else f"{name} AS (\n{_indented(self.steps[name])}\n)"
+            for name in self.needed_by(sql, tables)
+        )
+        return f"WITH {steps}\n{sql}" if steps else sql
+
+    def needed_by(self, sql: str, tables: Mapping[str, str] = {}) -> list[str]:
+        """The steps that `sql` reads, directly or not, each after its inputs. A stored step has none."""
+        found, pending = set(), self._named_in(sql)
+        while pending:
+            if (name := pending.pop()) not in found:
+                found.add(name)
+                pending += [] if name in tables else self._reads[name]
+        return sorted(found, key=lambda name: int(name.rpartition("_")[2]))
+
+    def worth_storing(self, statements: Iterable[str]) -> set[str]:
+        """The steps that these statements read more than once, and those that cut a long chain."""
+        text = "\n".join(statements)
+        needed, stored, sizes = self.needed_by(text), set[str](), dict[str, int]()
+        uses = Counter([*self._named_in(text), *(read for name in needed for read in self._reads[name])])
+        for name in needed:
+            sizes[name] = 1 + sum(1 if read in stored else sizes[read] for read in self._reads[name])
+            if uses[name] > 1 or sizes[name] > _MAX_INLINED:
+                stored.add(name)
+        return stored
+
+    def _named_in(self, sql: str) -> list[str]:
+        return [name for name in _STEP_NAME.findall(sql) if name in self.steps]
 
 
 class Columns(dict[str, str]):

@@ -1,9 +1,13 @@
 """Quote names and values for SQL, and fill in the formulas of `relsql.queries`."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from importlib.resources import files
 from string import Template
+from typing import Any
+
+# The values of a statement's `?` or `$name` marks.
+Parameters = Sequence[Any] | Mapping[str, Any] | None
 
 
 def quote(name: str) -> str:

@@ -5,22 +5,19 @@ groups of columns that threads work on, which may also borrow from the first hal
 Random draws are never laid out by it, so it changes a seeded result by rounding only.
 """
 
-import math
-import shutil
-import tempfile
-import weakref
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from contextvars import ContextVar
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Literal, TypeVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from relsql.errors import StorageError, UsageError
+from relsql.errors import UsageError
+from relsql.stats.spill import Allocator, in_bytes
 
 MAX_SECONDS = 2 * 3600
 FEWER_OBJECTS = "narrow `where`, or give rank, diagnose or bias a `sample` (--sample) of whole hubs"
@@ -46,29 +43,28 @@ class TooLarge(UsageError):
 
 @dataclass(frozen=True)
 class _Space:
-    memory: int = 2**31
-    threads: int = 1
+    memory: int
+    threads: int
+    lasting: Allocator
     # How many threads are at work, where this is one of them.
     running: int = 1
-    held: weakref.WeakValueDictionary[int, np.ndarray] = field(default_factory=weakref.WeakValueDictionary)
-
-    @property
-    def room(self) -> int:
-        """The bytes that are left for arrays that last."""
-        return self.memory // 2 - sum(each.nbytes for each in list(self.held.values()))
 
     def columns(self, n: int) -> int:
         """How many columns of `n` rows can be worked on at once."""
-        return (self.memory // 4 + self.room // 2) // (self.running * _CELL_BYTES * max(n, 1))
+        return (self.memory // 4 + self.lasting.room // 2) // (self.running * _CELL_BYTES * max(n, 1))
 
 
-_space: ContextVar[_Space] = ContextVar("space", default=_Space())  # noqa: B039
+def _new_space(memory: int, threads: int) -> _Space:
+    return _Space(memory, threads, Allocator(memory // 2, FEWER_OBJECTS))
+
+
+_space: ContextVar[_Space] = ContextVar("space", default=_new_space(2**31, 1))  # noqa: B039
 
 
 @contextmanager
 def limited(memory: int, threads: int) -> Iterator[None]:
     """Keep the array work inside this block to these bytes and threads."""
-    token = _space.set(_Space(memory, threads))
+    token = _space.set(_new_space(memory, threads))
     try:
         # The matrix products are narrow. BLAS's threads gain little, and on a busy machine cost tenfold.
         with threadpool_limits(limits=1, user_api="blas"):
@@ -83,19 +79,7 @@ def block_bytes() -> int:
 
 def array(shape: tuple[int, int], dtype: type, order: Literal["C", "F"] = "F") -> np.ndarray:
     """An unfilled array that lasts: in memory while there is room, and then in a temporary file."""
-    space, size = _space.get(), math.prod(shape) * np.dtype(dtype).itemsize
-    if not size or size <= space.room:
-        made: np.ndarray = np.empty(shape, dtype, order)
-        space.held[id(made)] = made
-        return made
-    # A mapped file that outgrows its disk kills the process.
-    if size > shutil.disk_usage(folder := tempfile.gettempdir()).free:
-        raise StorageError(
-            f"{_in_bytes(size)} of arrays fit neither in memory nor in {folder}. Raise memory_limit "
-            f"(--memory-limit), set TMPDIR to a larger disk, or {FEWER_OBJECTS}."
-        )
-    with tempfile.TemporaryFile() as file:
-        return np.asarray(np.memmap(file, dtype, "w+", shape=shape, order=order))
+    return _space.get().lasting.empty(shape, dtype, order)
 
 
 def groups(n: int, count: int) -> list[slice]:
@@ -140,8 +124,8 @@ def check_memory(what: str, size: float, *ways_out: str) -> None:
     """Refuse a job that needs more bytes at once than there are."""
     if size > (memory := _space.get().memory):
         raise _refusal(
-            f"{what} would take about {_in_bytes(size)} of memory, and memory_limit leaves "
-            f"{_in_bytes(memory)} for arrays",
+            f"{what} would take about {in_bytes(size)} of memory, and memory_limit leaves "
+            f"{in_bytes(memory)} for arrays",
             "raise memory_limit (--memory-limit)",
             *ways_out,
         )
@@ -149,7 +133,3 @@ def check_memory(what: str, size: float, *ways_out: str) -> None:
 
 def _refusal(reason: str, *ways_out: str) -> TooLarge:
     return TooLarge(f"{reason}. You can {'; or '.join(ways_out)}.")
-
-
-def _in_bytes(size: float) -> str:
-    return f"{size / 1e9:,.1f} GB" if size >= 1e9 else f"{size / 1e6:,.3g} MB"

@@ -9,6 +9,7 @@ from relsql.errors import UsageError
 from relsql.extras import optional
 from relsql.files import PathLike
 from relsql.store.connection import Store
+from relsql.store.duckdb_store import DuckDBStore
 from relsql.store.views import ensure_views
 
 
@@ -18,7 +19,7 @@ def open_store(
     """DuckDB on a file or in memory or, with `spark`, a cluster on a folder, which `save` can write."""
     path = None if place is None or place == ":memory:" else Path(place).expanduser()
     if spark is None:
-        store = Store(path, read_only=read_only, **limits)
+        store = DuckDBStore(path, read_only=read_only, **limits)
         if path:
             ensure_views(store)
         return store

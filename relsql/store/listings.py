@@ -8,9 +8,10 @@ from sqlglot import exp
 from sqlglot.optimizer.scope import Scope, build_scope
 
 from relsql.errors import UsageError
+from relsql.sql.expressions import conjuncts, with_names
+from relsql.sql.text import Parameters
 from relsql.store.catalog import Catalog
-from relsql.store.connection import Parameters, Store
-from relsql.store.expressions import conjuncts, with_names
+from relsql.store.connection import Store
 from relsql.store.paths import MAX_WALKS
 from relsql.store.views import PAIRS, pair_members
 

@@ -6,9 +6,9 @@ DuckDB drops the other parts too, but only after it has bound them all, which is
 import sqlglot
 from sqlglot import exp
 
+from relsql.sql.expressions import conjuncts
 from relsql.store.catalog import Catalog
 from relsql.store.connection import Store
-from relsql.store.expressions import conjuncts
 from relsql.store.views import VIEW_NAMES, view_query
 
 

@@ -4,30 +4,17 @@ DuckDB's own writers would rename columns that differ only in letter case.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from relsql.files import FORMULA_START
 from relsql.sql.text import literal, quote
-
-if TYPE_CHECKING:
-    from relsql.store.connection import Store
+from relsql.store.connection import Store, Written
 
 # How many values are held in memory at once, and make up one Parquet row group.
 _CELLS = 16_000_000
 
 
-@dataclass(frozen=True)
-class Written:
-    """A column of a file: its `name` there, and the temporary table and column that hold it."""
-
-    name: str
-    table: str
-    column: str
-
-
-def stream(store: "Store", columns: Sequence[Written], path: Path) -> None:
+def stream(store: Store, columns: Sequence[Written], path: Path) -> None:
     """Write Parquet or, under any other name, CSV. All the tables have the same rows, in the same order."""
     import pyarrow as pa
     from pyarrow import csv, parquet

@@ -50,10 +50,10 @@ class Hop:
     def reversed(self) -> "Hop":
         return Hop(self.link, _REVERSE[self.direction], self.end, self.start)
 
-    def edges(self, *columns: str) -> str:
-        """SQL for `(x_id, y_id, *columns)`, a row a link. A loop has none: nothing is its own neighbour."""
+    def edges(self, *columns: str, loops: bool = False) -> str:
+        """SQL for `(x_id, y_id, *columns)`, a row a link. Only with `loops` can x be y."""
         ends = {"out": "__source AS x_id, __target AS y_id", "in": "__target AS x_id, __source AS y_id"}
-        no_loops = " WHERE __source <> __target" if self.within_type else ""
+        no_loops = " WHERE __source <> __target" if self.within_type and not loops else ""
         selects = [
             f"SELECT {', '.join([ids, *columns])} FROM {self.link.table}{no_loops}"
             for direction, ids in ends.items()

@@ -11,15 +11,12 @@ from typing import Any
 from relsql.sql.text import formula, literal, union_all
 from relsql.store import measures, values
 from relsql.store.catalog import Catalog
-from relsql.store.connection import Parameters, Store
+from relsql.store.connection import Store
 from relsql.store.measures import Side
 from relsql.store.paths import Path, hops_from
 from relsql.store.values import Variable, measurable
 
 PAIRS = "autocorrelation_pairs"
-_VIEWS_ARE_LARGE = (
-    "SELECT (SELECT count(*) FROM link_types) > 8 OR (SELECT count(*) FROM attribute_catalog) > 64"
-)
 _COUNTS = ("degree", "n_x", "n_linked", "n_y", "pairs")
 _FLOATS = ("linkage", "linkage_linked", "chi_square", "information_gain", "autocorrelation", "correlation")
 
@@ -125,20 +122,6 @@ def pair_members(catalog: Catalog) -> str | None:
     )
     selects = [select for path in _paths(catalog) for select in view.selects(path)]
     return union_all(selects) if selects else None
-
-
-def before_query(store: Store, query: str, parameters: Parameters) -> str:
-    """A user's query, ready to run on views that are up to date. One that lists too many pairs is refused."""
-    ensure_views(store)
-    if PAIRS in query.lower():
-        from relsql.store.listings import check_listing
-
-        check_listing(store, query, parameters)
-    if any(name in query.lower() for name in VIEW_NAMES) and store.value(_VIEWS_ARE_LARGE):
-        from relsql.store.narrowing import narrowed
-
-        return narrowed(store, query)
-    return query
 
 
 def rebuild_views(store: Store, before: Catalog | None = None) -> None:

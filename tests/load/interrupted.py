@@ -18,7 +18,7 @@ from pathlib import Path
 
 import relsql
 from relsql.cli import main
-from relsql.store.connection import Store
+from relsql.store.duckdb_store import DuckDBStore
 from tests.load.helpers import contents, write
 
 MAPPING = """
@@ -57,13 +57,13 @@ def state():
 
 
 def load(source, options, before_statement):
-    run, count = Store._run, iter(range(10**9))
+    run, count = DuckDBStore._run, iter(range(10**9))
 
     def hooked(store, *arguments):
         before_statement(next(count))
         return run(store, *arguments)
 
-    Store._run = hooked
+    DuckDBStore._run = hooked
     main(["load", "db.duckdb", source, *options])
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 import pytest
 
 import relsql
-from relsql.store.connection import Store
+from relsql.store.duckdb_store import DuckDBStore
 from tests.load.helpers import SHOP, contents, rows, write
 
 FILES = SHOP | {
@@ -30,9 +30,9 @@ def left_behind(db, scratch):
 
 def test_large_tables_load_as_small_ones_do(db, tmp_path, scratch, monkeypatch):
     db.load(mapping := write(tmp_path / "shop", FILES))
-    packed, real = [], Store.packed
-    monkeypatch.setattr(Store, "memory_budget", 0)
-    monkeypatch.setattr(Store, "packed", lambda *arguments: packed.append(1) or real(*arguments))
+    packed, real = [], DuckDBStore.packed
+    monkeypatch.setattr(DuckDBStore, "memory_budget", 0)
+    monkeypatch.setattr(DuckDBStore, "packed", lambda *arguments: packed.append(1) or real(*arguments))
     with relsql.connect(tmp_path / "large.duckdb") as large:
         large.load(mapping)
         assert packed
@@ -47,7 +47,7 @@ def test_large_tables_load_as_small_ones_do(db, tmp_path, scratch, monkeypatch):
     ("row", "error"), [("1,Di", "line 5: duplicate key"), ("4", "line 5: the row is too short")]
 )
 def test_a_failed_load_leaves_no_scratch_file(db, tmp_path, scratch, monkeypatch, row, error):
-    monkeypatch.setattr(Store, "memory_budget", 0)
+    monkeypatch.setattr(DuckDBStore, "memory_budget", 0)
     with pytest.raises(relsql.DataError, match=error):
         db.load(write(tmp_path / "shop", FILES | {"customers.csv": f"{SHOP['customers.csv']}{row}\n"}))
     assert not left_behind(db, scratch)

@@ -1,22 +1,20 @@
 """Put blocks of columns side by side as one CSR matrix, in scratch files once memory would not hold it."""
 
-from tempfile import TemporaryFile
-
 import numpy as np
 from scipy.sparse import csr_matrix
 
-from relsql.errors import StorageError
+from relsql.stats.spill import Allocator
 
 # Rows are filled in this many entries at a time, which the processor's cache holds.
 _STRIPE = 500_000
-_ZEROS = bytes(2**20)
 
 
 class Assembly:
     """Its arrays take at most `budget` bytes of memory. The rest are mapped from files that have no name."""
 
     def __init__(self, n_rows: int, budget: int, *, binary: bool) -> None:
-        self._n_rows, self._room, self._binary = n_rows, budget, binary
+        self._n_rows, self._binary = n_rows, binary
+        self._empty = Allocator(budget, "narrow `where`").empty
         self._blocks: list[list[np.ndarray]] = []
         self._width = 0
 
@@ -33,8 +31,8 @@ class Assembly:
     def matrix(self) -> csr_matrix:
         total = sum(len(rows) for rows, *_ in self._blocks)
         index = np.int32 if total < 2**31 else np.int64
-        starts, columns = np.zeros(self._n_rows + 1, index), self._empty(total, index)
-        values = None if self._binary else self._empty(total, float)
+        starts, columns = np.zeros(self._n_rows + 1, index), self._empty((total,), index)
+        values = None if self._binary else self._empty((total,), float)
         step = max(1, _STRIPE * self._n_rows // (total or 1))
         for first in range(0, self._n_rows, step) if total else ():
             last = min(first + step, self._n_rows)
@@ -43,9 +41,9 @@ class Assembly:
             columns[start : starts[last]] = stripe.indices
             if values is not None:
                 values[start : starts[last]] = stripe.data
-        self._release()
+        self._blocks.clear()
         if values is None:
-            values = self._empty(total, float)
+            values = self._empty((total,), float)
             values.fill(1)
         return csr_matrix((values, columns, starts), (self._n_rows, self._width))
 
@@ -58,24 +56,6 @@ class Assembly:
         return csr_matrix((data, (rows - first, columns)), (last - first, self._width))
 
     def _kept(self, array: np.ndarray) -> np.ndarray:
-        copy = self._empty(len(array), array.dtype)
+        copy = self._empty(array.shape, array.dtype)
         copy[:] = array
         return copy
-
-    def _release(self) -> None:
-        self._room += sum(each.nbytes for block in self._blocks for each in block if each.flags.owndata)
-        self._blocks.clear()
-
-    def _empty(self, size: int, dtype: "np.typing.DTypeLike") -> np.ndarray:
-        if (needed := size * np.dtype(dtype).itemsize) <= self._room:
-            self._room -= needed
-            return np.empty(size, dtype)
-        try:
-            with TemporaryFile() as file:
-                # A full disk is then an error here, and not a crash when the map is written to.
-                for start in range(0, needed, len(_ZEROS)):
-                    file.write(_ZEROS[: needed - start])
-                file.flush()
-                return np.asarray(np.memmap(file, dtype, "r+", shape=size))
-        except OSError as error:
-            raise StorageError(f"Cannot write to scratch space: {error.strerror}. Set TMPDIR.") from error

@@ -9,10 +9,11 @@ from itertools import product
 from relsql.errors import DataError, UsageError
 from relsql.features.languages import tree
 from relsql.features.languages.calculus import bounded
-from relsql.features.languages.columns import Columns
+from relsql.features.languages.columns import SensorColumns
 from relsql.features.languages.examples import Examples
+from relsql.features.languages.options import ExtractionOptions
 from relsql.features.languages.parser import parse_role
-from relsql.features.languages.request import Request
+from relsql.features.languages.resolved import Route
 from relsql.features.languages.tree import OTHER, Automatic, Member, Node, Role, Sensor
 from relsql.store.catalog import Attributed, Catalog, LinkType, ObjectType, find
 from relsql.store.connection import Store
@@ -21,27 +22,6 @@ from relsql.tasks import leaks
 from relsql.tasks.clock import Clock
 
 logger = logging.getLogger("relsql")
-
-
-@dataclass(frozen=True)
-class Move:
-    """Where a role leads. Without a `hop`, it is to the pair's second object.
-
-    A `target` link is hidden between the two ends of a pair. `link_times` and `end_time` are the columns, of
-    the link and of its far end, that must have passed for a timed example to see them.
-    """
-
-    hop: Hop | None
-    end: ObjectType
-    weight: str | None = None
-    target: bool = False
-    link_times: tuple[str, ...] = ()
-    end_time: str | None = None
-
-    @property
-    def guarded(self) -> bool:
-        """Whether it depends on the example."""
-        return self.hop is None or self.target or bool(self.link_times or self.end_time)
 
 
 @dataclass(frozen=True)
@@ -61,16 +41,16 @@ class Binder:
         store: Store,
         catalog: Catalog,
         stack: ExitStack,
-        request: Request,
+        options: ExtractionOptions,
         examples: Examples,
         members: Hop | None,
     ) -> None:
-        self.store, self.catalog, self.request = store, catalog, request
+        self.store, self.catalog, self.options = store, catalog, options
         self.examples, self.members = examples, members
-        self.columns = Columns(store, stack)
+        self.columns = SensorColumns(store, stack)
         self.weights = {
             link.name: self._weight(link, name)
-            for link, name in ((catalog.link_type(k), name) for k, name in (request.weights or {}).items())
+            for link, name in ((catalog.link_type(k), name) for k, name in (options.weights or {}).items())
         }
         self.reads_labels = False
         self.own_type_reads: set[str] = set()
@@ -93,12 +73,12 @@ class Binder:
             return self._bind(node.body, place)
         if isinstance(node, Role):
             role = self._role(node, place.type)
-            assert role.move
-            inside = _Place(role.move.end, role.move.hop.link if role.move.hop else None, place.depth + 1)
+            assert role.route
+            inside = _Place(role.route.end, role.route.hop.link if role.route.hop else None, place.depth + 1)
             return [replace(role, body=body) for body in self._bind(node.body, inside)]
         if not isinstance(node, tree.And):
             place = replace(place, link=None)
-        if self.request.roles == "all" and isinstance(node, tree.Not | tree.Or | tree.Pool):
+        if self.options.roles == "all" and isinstance(node, tree.Not | tree.Or | tree.Pool):
             raise UsageError(f"roles='all' is a reading of FDL, which cannot say {node}. Use of=EVERY.")
         if isinstance(node, tree.Pool):
             return self._pool(node, place)
@@ -151,7 +131,7 @@ class Binder:
     def _note_labels(self, node: Sensor, depth: int, timed: bool) -> None:
         if self.examples.time_type and not timed:
             raise node.error("Other objects' labels may lie in the future. Say when with `known_at`.")
-        if depth > 1 and not timed and self.request.measure != "binary":
+        if depth > 1 and not timed and self.options.measure != "binary":
             raise node.error(
                 "A hub's count of labels, less the example's own, gives that label away. Use binary values, "
                 "or db.features with neighbor_labels=True, which cross-fits such counts."
@@ -177,7 +157,7 @@ class Binder:
 
     def _role(self, node: Role, start: ObjectType) -> Role:
         if node.name.lower() == OTHER and self.examples.other_type and not isinstance(node, tree.Each):
-            return replace(node, name=OTHER, direction=None, move=Move(None, self.examples.other_type))
+            return replace(node, name=OTHER, direction=None, route=Route(None, self.examples.other_type))
         try:
             hop = self.members if isinstance(node, Member) and self.members else self._hop(node, start)
         except UsageError as error:
@@ -186,7 +166,7 @@ class Binder:
             self._shows_labels(f"{hop.link.name} shows other pairs' labels")
         weight = self.weights.get(hop.link.name)
         known = leaks.known_at(hop.link, [weight] if weight else [])
-        move = Move(
+        route = Route(
             hop,
             hop.end,
             weight,
@@ -194,10 +174,10 @@ class Binder:
             link_times=self._times(hop.link, [hop.link.time, *known]),
             end_time=next(iter(self._times(hop.end, [hop.end.time])), None),
         )
-        if isinstance(node, tree.Each) and (move.link_times or move.end_time or weight):
+        if isinstance(node, tree.Each) and (route.link_times or route.end_time or weight):
             raise UsageError(f"EVERY as the target of {hop.link.name} is undefined with times or weights.")
         direction = hop.direction if hop.within_type and hop.direction != "out" else None
-        return replace(node, name=hop.link.name, direction=direction, move=move)
+        return replace(node, name=hop.link.name, direction=direction, route=route)
 
     def _hop(self, node: Role, start: ObjectType) -> Hop:
         hop = follow(self.catalog, start, node.name, None if node.direction == "both" else node.direction)
@@ -225,7 +205,7 @@ class Binder:
         weight = link.attribute(name)
         if weight.kind != "numeric" or weight.is_list:
             raise UsageError(f"{link.name}.{weight.name} is no number, so it cannot be a weight.")
-        probable = self.request.measure == "probability"
+        probable = self.options.measure == "probability"
         valid = f"{weight.column} BETWEEN 0 AND 1" if probable else f"isfinite({weight.column}::DOUBLE)"
         for [value] in self.store.rows(
             f"SELECT {weight.column} FROM {link.table} WHERE ({valid}) IS NOT TRUE LIMIT 1"

@@ -187,7 +187,7 @@ class _Near(RGF):
         undirected = direction == "both"
         self.link = link
         self.offsets = _offsets(0 if undirected else -radius, radius)
-        self.tag = f"NEAR {tree.spell_name(name)}{':both' * undirected} {radius}"
+        self.tag = f"NEAR {tree.spell_name(name)}{':both' if undirected else ''} {radius}"
 
     def templates(self, focus: Focus) -> list[Node]:
         def pooled(node: Node) -> Node:

@@ -1,63 +1,27 @@
 """Where a sensor's values come from: an attribute, the key, a SQL expression or a Python function."""
 
 from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from math import inf
 
 import pyarrow as pa
 
 from relsql.errors import UsageError
+from relsql.features.languages.resolved import SensorColumn
 from relsql.features.languages.tree import Computed, Sensor
 from relsql.store import expressions
 from relsql.store.catalog import Attributed, ObjectType, default_kind, find, require
 from relsql.store.connection import Store
-from relsql.store.stored import key_text
 
 
-@dataclass(frozen=True)
-class Column:
-    """`sql` is the value on a row of `relation`, whose `__id` is that of an object or link of `owner`.
-
-    A `masked` column is hidden on the example's own object. Its `times` must have passed for it to be known.
-    """
-
-    name: str
-    owner: Attributed
-    relation: str
-    sql: str
-    sql_type: str
-    reads: tuple[str, ...] = ()
-    most_levels: float = inf
-    masked: bool = False
-    times: tuple[str, ...] = ()
-
-    @property
-    def is_list(self) -> bool:
-        return self.sql_type.endswith("]")
-
-    @property
-    def item_type(self) -> str:
-        return self.sql_type.rpartition("[")[0] if self.is_list else self.sql_type
-
-    @property
-    def values(self) -> str:
-        """SQL for the distinct `(id, value)`, with each known value as text."""
-        value = f"unnest({self.sql})" if self.is_list else self.sql
-        return (
-            f"SELECT {'DISTINCT ' * self.is_list}id, {_text('item', self.item_type)} AS value "
-            f"FROM (SELECT __id AS id, {value} AS item FROM {self.relation}) AS items "
-            f"WHERE {_text('item', self.item_type)} IS NOT NULL"
-        )
-
-
-class Columns:
+class SensorColumns:
     """Finds the columns of one request. Each computed sensor is checked or computed once."""
 
     def __init__(self, store: Store, stack: ExitStack) -> None:
         self._store, self._stack = store, stack
-        self._computed: dict[tuple[str, str], tuple[Computed, Column]] = {}
+        self._computed: dict[tuple[str, str], tuple[Computed, SensorColumn]] = {}
 
-    def of(self, sensor: Sensor, owner: Attributed) -> Column:
+    def of(self, sensor: Sensor, owner: Attributed) -> SensorColumn:
         stored = _stored(owner)
         if sensor.computed is None:
             return require("attribute", sensor.name, stored, f"of {owner.name}")
@@ -69,7 +33,7 @@ class Columns:
             raise UsageError(f"Two sensors of {owner.name} are called {sensor.name!r}. Rename one.")
         return column
 
-    def spelt(self, column: Column, value: str) -> str:
+    def spelt(self, column: SensorColumn, value: str) -> str:
         """A value as the column's own values are spelt: 2.50 is `2.5`, and TRUE is `true`."""
         if column.item_type == "VARCHAR":
             return value
@@ -77,21 +41,21 @@ class Columns:
         rounds = default_kind(column.item_type) == "numeric" and column.item_type != "FLOAT"
         exact = "item = TRY_CAST($1 AS DOUBLE)" if rounds else "TRUE"
         return self._store.value(
-            f"SELECT coalesce(CASE WHEN {exact} THEN {_text('item', column.item_type)} END, $1) "
+            f"SELECT coalesce(CASE WHEN {exact} THEN {column.item_text} END, $1) "
             f"FROM (SELECT TRY_CAST($1::VARCHAR AS {column.item_type}) AS item)",
             [value],
         )
 
-    def _compute(self, name: str, computed: Computed, owner: Attributed) -> Column:
+    def _compute(self, name: str, computed: Computed, owner: Attributed) -> SensorColumn:
         if computed.expression is not None:
             checked = expressions.on_type(self._store, computed.expression, owner)
-            column = Column(name, owner, owner.table, checked.sql, checked.sql_type, checked.reads)
+            column = SensorColumn(name, owner, owner.table, checked.sql, checked.sql_type, checked.reads)
         else:
             column = self._call(name, computed, owner)
         # A test is a sensor with one atom in its range, and only active atoms are produced.
         return replace(column, sql=f"nullif({column.sql}, FALSE)") if column.sql_type == "BOOLEAN" else column
 
-    def _call(self, name: str, computed: Computed, owner: Attributed) -> Column:
+    def _call(self, name: str, computed: Computed, owner: Attributed) -> SensorColumn:
         assert computed.function
         inputs = [require("attribute", read, _stored(owner), f"of {owner.name}") for read in computed.reads]
         selected = ", ".join(f"{each.sql} AS c{i}" for i, each in enumerate(inputs))
@@ -106,13 +70,15 @@ class Columns:
             ) from None
         relation = self._stack.enter_context(self._store.registered(made))
         sql_type = self._store.columns(f"FROM {relation}")["computed"]
-        return Column(name, owner, relation, "computed", sql_type, tuple(r for c in inputs for r in c.reads))
+        return SensorColumn(
+            name, owner, relation, "computed", sql_type, tuple(r for c in inputs for r in c.reads)
+        )
 
 
-def _stored(owner: Attributed) -> dict[str, Column]:
+def _stored(owner: Attributed) -> dict[str, SensorColumn]:
     """The attributes, and the key under the names that no attribute has."""
     found = {
-        name: Column(
+        name: SensorColumn(
             name, owner, owner.table, a.column, a.sql_type, (name,), _most_levels(a.n_levels, a.is_list)
         )
         for name, a in owner.attributes.items()
@@ -120,13 +86,9 @@ def _stored(owner: Attributed) -> dict[str, Column]:
     if isinstance(owner, ObjectType):
         names = [name for name in ("key", owner.key_column) if name and not find(name, found)]
         for name in names:
-            found[name] = Column(names[0], owner, owner.table, "__key", "VARCHAR", (), owner.n_objects)
+            found[name] = SensorColumn(names[0], owner, owner.table, "__key", "VARCHAR", (), owner.n_objects)
     return found
 
 
 def _most_levels(n_levels: int | None, is_list: bool) -> float:
     return inf if n_levels is None or is_list else n_levels
-
-
-def _text(sql: str, sql_type: str) -> str:
-    return sql if sql_type == "VARCHAR" else key_text(sql, sql_type)

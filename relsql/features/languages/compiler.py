@@ -9,13 +9,13 @@ from collections.abc import Sequence
 from functools import singledispatchmethod
 
 from relsql.features.languages import tree
-from relsql.features.languages.columns import Column
 from relsql.features.languages.earliest import Earliest, dates_suffice
 from relsql.features.languages.examples import Examples
-from relsql.features.languages.moves import Mover, Place, by_link, is_single, reads_link, varies
-from relsql.features.languages.rows import Rows, joined, numbered
-from relsql.features.languages.steps import Steps
+from relsql.features.languages.matches import Matches, joined, numbered
+from relsql.features.languages.resolved import SensorColumn
+from relsql.features.languages.roles import Reached, Walker, by_link, is_single, reads_link, varies
 from relsql.features.languages.tree import Node, Role, Sensor
+from relsql.sql.query import Query
 from relsql.sql.text import literal, quote, union_all
 from relsql.store.paths import Hop
 from relsql.tasks.clock import seen
@@ -25,19 +25,19 @@ _COMBINED = {"count": "sum({})", "probability": "1 - product(1 - {})"}
 _ONE = "CAST(1 AS DOUBLE)"
 
 
-class Compiler:
+class TreeCompiler:
     """`roles` is "some", "all" (at least one filler, to generate) or "all or none" (Definition 5.2)."""
 
     def __init__(self, examples: Examples, roles: str, measure: str, members: Hop | None = None) -> None:
-        self.steps = Steps()
+        self.steps = Query()
         self.examples, self.roles, self.measure, self.members = examples, roles, measure, members
-        self.mover = Mover(self.steps, examples)
+        self.walker = Walker(self.steps, examples)
 
     def query(self, node: Node) -> str:
         """A query on steps for `(e, c0, c1, ...[, w])`: each example's active features."""
-        rows, first = self.rows(node, self.mover.root), self.examples.first_id
-        columns = "".join(f", {c}" for c in [*rows.codes("r"), *["r.w"] * (self.measure != "binary")])
-        number, source = "ex.e", f" JOIN {self.mover.table} AS ex ON ex.id = r.id"
+        rows, first = self.rows(node, self.walker.root), self.examples.first_id
+        columns = "".join(f", {c}" for c in rows.codes("r") + ([] if self.measure == "binary" else ["r.w"]))
+        number, source = "ex.e", f" JOIN {self.walker.table} AS ex ON ex.id = r.id"
         if rows.varies:
             # A role or an AND has joined the frame already.
             number, source = "r.e", "" if isinstance(node, Role | tree.And) else f"{source} AND ex.e = r.e"
@@ -50,32 +50,33 @@ class Compiler:
         """As `query`, but standing alone, with keys and values in place of numbers and codes."""
         levels = [self.levels(sensor.column) for sensor in tree.free_sensors(node) if sensor.column]
         columns = ["ex.key", *(f"v{i}.value AS v{i}" for i in range(len(levels)))]
-        columns += ["r.w AS value"] * (self.measure != "binary")
+        columns += [] if self.measure == "binary" else ["r.w AS value"]
         joins = "".join(f" JOIN {step} AS v{i} ON v{i}.code = r.c{i}" for i, step in enumerate(levels))
-        return self.steps.text(
+        return self.steps.ending_in(
             f"SELECT {', '.join(columns)} FROM ({self.query(node)}) AS r "
-            f"JOIN {self.mover.table} AS ex ON ex.e = r.e{joins}"
+            f"JOIN {self.walker.table} AS ex ON ex.e = r.e{joins}"
         )
 
-    def levels(self, column: Column) -> str:
+    def levels(self, column: SensorColumn) -> str:
         """The step with a column's distinct `value`s, and their `code`s in order from 0."""
         return self.steps.add(
+            "__levels",
             "SELECT CAST(row_number() OVER (ORDER BY value) - 1 AS INTEGER) AS code, value "
-            f"FROM (SELECT DISTINCT value FROM ({column.values}) AS known) AS levels"
+            f"FROM (SELECT DISTINCT value FROM ({column.values}) AS known) AS levels",
         )
 
     @singledispatchmethod
-    def rows(self, node: Node, place: Place) -> Rows:
+    def rows(self, node: Node, place: Reached) -> Matches:
         """The rows of `*`. The other nodes follow."""
         return self._step(f"FROM {place.owner.table} AS f", "f.__id")
 
     @rows.register
-    def _other(self, node: tree.Other, place: Place) -> Rows:
+    def _other(self, node: tree.Other, place: Reached) -> Matches:
         # Whether the example reaches it is left to the parent's join.
-        return self._step(f"FROM {self.mover.table} AS ex", "ex.other", e="ex.e")
+        return self._step(f"FROM {self.walker.table} AS ex", "ex.other", e="ex.e")
 
     @rows.register
-    def _sensor(self, node: Sensor, place: Place) -> Rows:
+    def _sensor(self, node: Sensor, place: Reached) -> Matches:
         assert node.column
         column, rows = node.column, self._values(node)
         if not varies(node):
@@ -85,7 +86,7 @@ class Compiler:
         return self._seen(rows, place, [*conditions, *["f.id <> ex.id"] * column.masked], own)
 
     @rows.register
-    def _and(self, node: tree.And, place: Place) -> Rows:
+    def _and(self, node: tree.And, place: Reached) -> Matches:
         parts = [self.rows(part, place) for part in node.parts]
         base, e = (place.frame, "f.e") if varies(node) else (place.ids, None)
         if base:
@@ -97,87 +98,89 @@ class Compiler:
         )
 
     @rows.register
-    def _role(self, node: Role, place: Place) -> Rows:
+    def _role(self, node: Role, place: Reached) -> Matches:
         if (self.roles, self.measure) == ("some", "binary") and dates_suffice(
             node, place.depth, self.examples
         ):
             earliest = Earliest(self.steps, self.examples, self._values)
             return self._seen(earliest.rows(node), place, [earliest.passed("r")])
-        moves, ends, links = self.mover.follow(node, place)
+        followed, ends, links = self.walker.follow(node, place)
         e, parts = "m.e" if varies(node) else None, tree.conjuncts(node.body)
         # A body that reads no link is one step, which other trees can share.
         parts = parts if any(map(reads_link, parts)) or not parts else (node.body,)
         keyed = (
-            (self.rows(p, links), "m.link") if reads_link(p) else (self.rows(p, ends), "m.y") for p in parts
+            (self.rows(p, links), "m.link") if reads_link(p) else (self.rows(p, ends), "m.y_id")
+            for p in parts
         )
         joins, codes, weights = joined(keyed, e)
-        weights += ["m.w"] * by_link(node)
+        weights += ["m.w"] if by_link(node) else []
         every, having = self.roles != "some" and not isinstance(node, tree.Member), None
         if every and not is_single(node):
-            keys = "e, x" if e else "x"
-            degrees = self.steps.add(f"SELECT {keys}, count(*) AS n FROM {moves} GROUP BY {keys}")
-            joins += f" JOIN {degrees} AS degree ON degree.x = m.x" + " AND degree.e = m.e" * bool(e)
+            keys = "e, x_id AS id" if e else "x_id AS id"
+            degrees = self.steps.add(
+                "__degrees", f"SELECT {keys}, count(*) AS n FROM {followed} GROUP BY ALL"
+            )
+            joins += f" JOIN {Matches(degrees, varies=bool(e)).join('degree', 'm.x_id', e)}"
             having = "count(*) = max(degree.n)"
-        source = f"FROM {moves} AS m{joins}"
-        rows = self._step(source, "m.x", codes, weights, e, combine=not is_single(node), having=having)
+        source = f"FROM {followed} AS m{joins}"
+        rows = self._step(source, "m.x_id", codes, weights, e, combine=not is_single(node), having=having)
         if not every or self.roles == "all":
             return rows
-        unfilled = self._complement(self._step(f"FROM {moves} AS m", "m.x", e=e, distinct=True), place)
+        unfilled = self._complement(self._step(f"FROM {followed} AS m", "m.x_id", e=e, distinct=True), place)
         return self._union([rows, unfilled], place)
 
     @rows.register
-    def _each(self, node: tree.Each, place: Place) -> Rows:
-        assert node.move
-        moves, _, _ = self.mover.follow(node, place)
-        if self.members is None or self.members.end != node.move.end:
-            having = f"count(*) = {node.move.end.n_objects}"
-            return self._step(f"FROM {moves} AS m", "m.x", e="m.e", distinct=True, having=having)
-        instance = self.steps.add(self.mover.instance(self.members))
-        source = f"FROM {moves} AS m JOIN {instance} AS inside ON inside.e = m.e AND inside.id = m.y"
-        return self._step(source, "m.x", e="m.e", distinct=True, having="count(*) = max(inside.n)")
+    def _each(self, node: tree.Each, place: Reached) -> Matches:
+        assert node.route
+        followed, _, _ = self.walker.follow(node, place)
+        if self.members is None or self.members.end != node.route.end:
+            having = f"count(*) = {node.route.end.n_objects}"
+            return self._step(f"FROM {followed} AS m", "m.x_id", e="m.e", distinct=True, having=having)
+        instance = self.steps.add("__members", self.walker.instance(self.members))
+        source = f"FROM {followed} AS m JOIN {instance} AS inside ON inside.e = m.e AND inside.id = m.y_id"
+        return self._step(source, "m.x_id", e="m.e", distinct=True, having="count(*) = max(inside.n)")
 
     @rows.register
-    def _not(self, node: tree.Not, place: Place) -> Rows:
+    def _not(self, node: tree.Not, place: Reached) -> Matches:
         return self._complement(self.rows(node.body, place), place)
 
     @rows.register
-    def _or(self, node: tree.Or, place: Place) -> Rows:
+    def _or(self, node: tree.Or, place: Reached) -> Matches:
         return self.rows(tree.Not(tree.And(tuple(map(tree.Not, node.parts)))), place)
 
     @rows.register
-    def _pool(self, node: tree.Pool, place: Place) -> Rows:
+    def _pool(self, node: tree.Pool, place: Reached) -> Matches:
         return self._union([self.rows(way, place) for way in node.ways], place)
 
-    def _values(self, node: Sensor) -> Rows:
+    def _values(self, node: Sensor) -> Matches:
         """A sensor's rows, whoever asks."""
         assert node.column
         column, wanted = node.column, node.among if node.value is None else (node.value,)
         source = f"FROM ({column.values}) AS v"
-        source += f" JOIN {self.levels(column)} AS levels ON levels.value = v.value" * node.is_free
+        if node.is_free:
+            source += f" JOIN {self.levels(column)} AS levels ON levels.value = v.value"
         source += f" WHERE v.value IN ({', '.join(map(literal, wanted))})" if wanted else ""
-        codes = ["levels.code"] * node.is_free
+        codes = ["levels.code"] if node.is_free else []
         return self._step(source, "v.id", codes, distinct=node.exists and column.is_list)
 
-    def _seen(self, rows: Rows, place: Place, conditions: Sequence[str], joins: str = "") -> Rows:
+    def _seen(self, rows: Matches, place: Reached, conditions: Sequence[str], joins: str = "") -> Matches:
         """The rows `r` that each example `ex` reaches and may see."""
         source = (
             f"FROM {place.frame} AS f JOIN {rows.step} AS r ON r.id = f.id "
-            f"JOIN {self.mover.table} AS ex ON ex.e = f.e{joins} WHERE {' AND '.join(conditions)}"
+            f"JOIN {self.walker.table} AS ex ON ex.e = f.e{joins} WHERE {' AND '.join(conditions)}"
         )
         return self._step(source, "f.id", rows.codes("r"), e="f.e")
 
-    def _complement(self, rows: Rows, place: Place) -> Rows:
+    def _complement(self, rows: Matches, place: Reached) -> Matches:
         base, key, e = (place.frame, "f.id", "f.e") if rows.varies else (place.owner.table, "f.__id", None)
-        source = (
-            f"FROM {base} AS f LEFT JOIN {rows.step} AS r ON r.id = {key}" + " AND r.e = f.e" * rows.varies
-        )
+        source = f"FROM {base} AS f LEFT JOIN {rows.join('r', key, e)}"
         if self.measure == "probability":
             return self._step(
                 f"{source} WHERE coalesce(r.w, 0) < 1", key, weights=["(1 - coalesce(r.w, 0))"], e=e
             )
         return self._step(f"{source} WHERE r.id IS NULL", key, e=e)
 
-    def _union(self, ways: Sequence[Rows], place: Place) -> Rows:
+    def _union(self, ways: Sequence[Matches], place: Reached) -> Matches:
         varying = any(way.varies for way in ways)
         selects = [
             f"SELECT * FROM {way.step}"
@@ -201,7 +204,7 @@ class Compiler:
         combine: bool = False,
         distinct: bool = False,
         having: str | None = None,
-    ) -> Rows:
+    ) -> Matches:
         """Select a step's columns. Rows that repeat either `combine` their values, or are made `distinct`."""
         keys = [e] if e else []
         columns = [*(f"{key} AS e" for key in keys), f"{id} AS id", *numbered(codes)]
@@ -210,4 +213,4 @@ class Compiler:
             columns.append(f"{_COMBINED[self.measure].format(weight) if combine else weight} AS w")
         group = f" GROUP BY {', '.join([*keys, id, *codes])}" if combine or distinct else ""
         sql = f"SELECT {', '.join(columns)} {source}{group}" + (f" HAVING {having}" if having else "")
-        return Rows(self.steps.add(sql), len(codes), e is not None)
+        return Matches(self.steps.add("__matches", sql), len(codes), e is not None)

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from relsql.arguments import listed
 from relsql.errors import DataError, UsageError
-from relsql.features.languages.request import Request
+from relsql.features.languages.options import ExtractionOptions
 from relsql.sql.text import quote
 from relsql.store.catalog import ObjectType
 from relsql.store.connection import Store
@@ -48,27 +48,27 @@ class Examples:
 
 
 def object_examples(
-    store: Store, stack: ExitStack, owner: ObjectType, request: Request, label: Label | None
+    store: Store, stack: ExitStack, owner: ObjectType, options: ExtractionOptions, label: Label | None
 ) -> Examples:
-    """One example for each object, in the order of loading, or for each of `request.keys`."""
+    """One example for each object, in the order of loading, or for each of `options.keys`."""
     columns = ["__id AS id", "__key AS key"]
     columns += [f"{label.expression.sql} AS label"] if label else []
     columns += [f"{quote(owner.time)} AS time"] if owner.time else []
     first_id = None
-    if request.keys is not None:
-        if request.where is not None:
+    if options.keys is not None:
+        if options.where is not None:
             raise UsageError("Choose the examples with `keys` or with `where`, not both.")
-        asked = keyed(store, stack, {"key": (request.keys, owner)})
+        asked = keyed(store, stack, {"key": (options.keys, owner)})
         count = store.value(f"SELECT count(*) FROM {asked}")
         sql = f"SELECT e, own.* FROM {asked} JOIN ({_select(owner, columns)}) AS own ON own.id = key_id"
     else:
-        rows = _select(owner, columns, label.known if label else where_sql(store, owner, request.where))
+        rows = _select(owner, columns, label.known if label else where_sql(store, owner, options.where))
         [(count, low, high)] = store.rows(f"SELECT count(*), min(id), max(id) FROM ({rows})")
         first_id = low if count and high - low + 1 == count else None
         number = "row_number() OVER (ORDER BY id) - 1" if first_id is None else f"id - {first_id}"
         sql = f"SELECT {number} AS e, * FROM ({rows}) AS own"
     leaks = Leaks(label)
-    hidden = [owner.attribute(name).name for name in listed(request.hide)]
+    hidden = [owner.attribute(name).name for name in listed(options.hide)]
     return Examples(
         owner,
         sql,

@@ -17,11 +17,11 @@ from scipy.sparse import csr_matrix
 from relsql.errors import UsageError
 from relsql.features.languages import tree
 from relsql.features.languages.examples import Examples
-from relsql.features.languages.mapping import Generators
 from relsql.features.languages.matrix import by_shape, feature_matrix
-from relsql.features.languages.moves import edges, is_single, reads_link, varies
-from relsql.features.languages.plan import Plan, planned
-from relsql.features.languages.request import Request
+from relsql.features.languages.options import ExtractionOptions
+from relsql.features.languages.plan import ExtractionPlan, planned
+from relsql.features.languages.roles import is_single, reads_link, role_edges, varies
+from relsql.features.languages.translation import Generators
 from relsql.features.languages.tree import Node, Role
 from relsql.store.connection import Store
 
@@ -70,25 +70,27 @@ class _Through:
         return total
 
 
-def gram(store: Store, request: Request, generators: Generators, rows: Any, columns: Any) -> np.ndarray:
-    if rows is None and (columns is not None or request.pairs is True):
+def gram(
+    store: Store, options: ExtractionOptions, generators: Generators, rows: Any, columns: Any
+) -> np.ndarray:
+    if rows is None and (columns is not None or options.pairs is True):
         raise UsageError("Give the keys of the rows too.")
     first = 0
     if rows is not None:
         rows, columns = list(rows), None if columns is None else list(columns)
         chosen = [*rows, *(columns or [])]
-        request = replace(request, keys=chosen) if request.pairs is None else replace(request, pairs=chosen)
+        options = replace(options, keys=chosen) if options.pairs is None else replace(options, pairs=chosen)
         first = 0 if columns is None else len(rows)
-    with planned(store, request, generators) as plan, ExitStack() as stack:
+    with planned(store, options, generators) as plan, ExitStack() as stack:
         count = plan.examples.count
         left, right = np.arange(count if rows is None else len(rows)), np.arange(first, count)
-        if len(left) * len(right) > request.max_size:
+        if len(left) * len(right) > options.max_size:
             raise UsageError(
                 f"This kernel matrix has {len(left) * len(right):.1e} cells, and the limit (max_size) is "
-                f"{request.max_size:.1e}. With so many examples, extract the features and fit a linear model."
+                f"{options.max_size:.1e}. With so many examples, extract the features and fit a linear model."
             )
         # Trees of one shape may share features, which must count once.
-        factored = [n for n, *others in by_shape(plan.nodes) if not others and _factors(n, plan.request)]
+        factored = [n for n, *others in by_shape(plan.nodes) if not others and _factors(n, plan.options)]
         listed = replace(plan, nodes=[node for node in plan.nodes if node not in factored])
         total = _Listed(feature_matrix(listed)[0]).gram(left, right)
         for node in factored:
@@ -96,34 +98,34 @@ def gram(store: Store, request: Request, generators: Generators, rows: Any, colu
         return total
 
 
-def _factors(node: Node, request: Request) -> bool:
+def _factors(node: Node, options: ExtractionOptions) -> bool:
     """Whether there is a product in the tree that the kernel can take apart exactly."""
     if isinstance(node, tree.And):
         return len({tree.shape(part) for part in node.parts}) == len(node.parts)
     if not isinstance(node, Role) or isinstance(node, tree.Each) or varies(node):
         return False
-    adds_up = request.measure == "count" and (request.roles == "some" or isinstance(node, tree.Member))
+    adds_up = options.measure == "count" and (options.roles == "some" or isinstance(node, tree.Member))
     on_link = any(map(reads_link, tree.conjuncts(node.body)))
-    return (adds_up or is_single(node)) and not on_link and _factors(node.body, request)
+    return (adds_up or is_single(node)) and not on_link and _factors(node.body, options)
 
 
-def _factor(plan: Plan, stack: ExitStack, node: Node) -> _Factor:
-    if not _factors(node, plan.request):
+def _factor(plan: ExtractionPlan, stack: ExitStack, node: Node) -> _Factor:
+    if not _factors(node, plan.options):
         return _Listed(feature_matrix(replace(plan, nodes=[node]))[0])
     if not isinstance(node, Role):
         return _Product([_factor(plan, stack, part) for part in node.children])
-    assert node.move
-    weight = "m.w" if node.move.weight else "1"
-    moves = stack.enter_context(
+    assert node.route
+    weight = "m.w" if node.route.weight else "1"
+    followed = stack.enter_context(
         plan.store.temporary(
-            f"SELECT ex.e, m.y, dense_rank() OVER (ORDER BY m.y) - 1 AS filler, {weight} AS w "
-            f"FROM ({plan.examples.sql}) AS ex JOIN ({edges(node)}) AS m ON m.x = ex.id"
+            f"SELECT ex.e, m.y_id, dense_rank() OVER (ORDER BY m.y_id) - 1 AS filler, {weight} AS w "
+            f"FROM ({plan.examples.sql}) AS ex JOIN ({role_edges(node)}) AS m ON m.x_id = ex.id"
         )
     )
-    found = plan.store.arrays(f"SELECT * FROM {moves}")
+    found = plan.store.arrays(f"SELECT * FROM {followed}")
     count = int(found["filler"].max(initial=-1)) + 1
     adjacency = csr_matrix(
         (found["w"].astype(float), (found["e"], found["filler"])), (plan.examples.count, count)
     )
-    fillers = Examples(node.move.end, f"SELECT DISTINCT filler AS e, y AS id FROM {moves}", count)
+    fillers = Examples(node.route.end, f"SELECT DISTINCT filler AS e, y_id AS id FROM {followed}", count)
     return _Through(adjacency, _factor(replace(plan, examples=fillers), stack, node.body))

@@ -11,16 +11,16 @@ from functools import cache
 import numpy as np
 
 from relsql.features.languages import tree
-from relsql.features.languages.compiler import Compiler
-from relsql.features.languages.moves import edges, is_single, varies
-from relsql.features.languages.plan import Plan
+from relsql.features.languages.compiler import TreeCompiler
+from relsql.features.languages.plan import ExtractionPlan
+from relsql.features.languages.roles import is_single, role_edges, varies
 from relsql.features.languages.tree import Node, Role, Sensor
 
 Fetch = Callable[[str], dict[str, np.ndarray]]
 _MISSING = -1
 
 
-def suits(node: Node, plan: Plan) -> bool:
+def suits(node: Node, plan: ExtractionPlan) -> bool:
     """Whole tables are fetched, so none may be much larger than the examples."""
     count = plan.examples.count
 
@@ -28,10 +28,10 @@ def suits(node: Node, plan: Plan) -> bool:
         if isinstance(each, Sensor):
             return not (each.on_link or (each.column and each.column.is_list))
         if isinstance(each, Role):
-            return is_single(each) and each.move is not None and each.move.end.n_objects <= 2 * count
+            return is_single(each) and each.route is not None and each.route.end.n_objects <= 2 * count
         return isinstance(each, tree.And | tree.Anything)
 
-    plain = plan.request.measure == "binary" and not plan.examples.narrowed and not varies(node)
+    plain = plan.options.measure == "binary" and not plan.examples.narrowed and not varies(node)
     return plain and all(map(single, tree.walk(node)))
 
 
@@ -54,9 +54,9 @@ class _Lookup:
 
 
 class Lookups:
-    def __init__(self, compiler: Compiler, fetch: Fetch) -> None:
+    def __init__(self, compiler: TreeCompiler, fetch: Fetch) -> None:
         self._compiler = compiler
-        self._examples = f"SELECT e AS id, id AS found FROM {compiler.mover.table}"
+        self._examples = f"SELECT e AS id, id AS found FROM {compiler.walker.table}"
         self._lookup = cache(lambda sql: _Lookup.of(*fetch(sql).values()))
 
     def queries(self, node: Node) -> list[str]:
@@ -69,7 +69,8 @@ class Lookups:
         matched, codes = np.ones(len(ids), bool), []
         for leaf, found in self._leaves(node, ids):
             matched &= found != _MISSING
-            codes += [found] * (isinstance(leaf, Sensor) and leaf.is_free)
+            if isinstance(leaf, Sensor) and leaf.is_free:
+                codes.append(found)
         return np.flatnonzero(matched).astype(np.int32), [each[matched] for each in codes]
 
     def _leaves(self, node: Node, ids: np.ndarray) -> Iterator[tuple[Node, np.ndarray]]:
@@ -81,6 +82,6 @@ class Lookups:
 
     def _query(self, node: Sensor | Role) -> str:
         if isinstance(node, Role):
-            return f"SELECT x, y FROM ({edges(node)}) AS moves"
-        rows = self._compiler.rows(node, self._compiler.mover.root)
+            return f"SELECT x_id, y_id FROM ({role_edges(node)}) AS followed"
+        rows = self._compiler.rows(node, self._compiler.walker.root)
         return f"SELECT id, {'c0' if rows.width else 0} AS found FROM {rows.step}"

@@ -12,11 +12,12 @@ from scipy.sparse import csr_matrix
 
 from relsql.features.languages import lookups, naming, tree
 from relsql.features.languages.assembly import Assembly
-from relsql.features.languages.compiler import Compiler
-from relsql.features.languages.plan import Plan
+from relsql.features.languages.compiler import TreeCompiler
+from relsql.features.languages.plan import ExtractionPlan
 from relsql.features.languages.sizes import check_size
 from relsql.features.languages.tree import Node
 from relsql.progress import task
+from relsql.store.batch import Batch
 
 
 @dataclass(frozen=True)
@@ -35,10 +36,10 @@ class _Block:
         return _Block(self.rows[kept], moved[kept], None if self.values is None else self.values[kept], names)
 
 
-def feature_matrix(plan: Plan, min_count: int = 1) -> tuple[csr_matrix, pa.ChunkedArray]:
+def feature_matrix(plan: ExtractionPlan, min_count: int = 1) -> tuple[csr_matrix, pa.ChunkedArray]:
     """The matrix and its columns' names, whatever the order of the generators or of the data."""
     check_size(plan)
-    binary, names = plan.request.measure == "binary", []
+    binary, names = plan.options.measure == "binary", []
     assembly = Assembly(plan.examples.count, plan.store.memory_budget, binary=binary)
     for block in _blocks(plan):
         block = _frequent(block, min_count) if min_count > 1 else block
@@ -47,7 +48,7 @@ def feature_matrix(plan: Plan, min_count: int = 1) -> tuple[csr_matrix, pa.Chunk
     return assembly.matrix(), pa.chunked_array(names, naming.TEXT)
 
 
-def _blocks(plan: Plan) -> Iterator[_Block]:
+def _blocks(plan: ExtractionPlan) -> Iterator[_Block]:
     with ExitStack() as stack, task("Extracting features", len(plan.nodes)) as advance:
         runner = _Runner(plan, stack)
         for nodes in by_shape(plan.nodes):
@@ -65,11 +66,10 @@ def by_shape(nodes: Sequence[Node]) -> list[list[Node]]:
 
 
 class _Runner:
-    def __init__(self, plan: Plan, stack: ExitStack) -> None:
-        self.plan, self.stack = plan, stack
-        compiler = Compiler(plan.examples, plan.request.roles, plan.request.measure, plan.members)
-        self.steps = compiler.steps
-        self.lookups = lookups.Lookups(compiler, lambda sql: plan.store.arrays(self._prepared(sql)))
+    def __init__(self, plan: ExtractionPlan, stack: ExitStack) -> None:
+        self.plan = plan
+        compiler = TreeCompiler(plan.examples, plan.options.roles, plan.options.measure, plan.members)
+        self.lookups = lookups.Lookups(compiler, lambda sql: plan.store.arrays(self.batch.prepared(sql)))
         self.queries = {node: compiler.query(node) for node in plan.nodes if not lookups.suits(node, plan)}
         looked_up = {
             sql for node in plan.nodes if node not in self.queries for sql in self.lookups.queries(node)
@@ -82,12 +82,13 @@ class _Runner:
             ]
             for node in plan.nodes
         }
-        self.steps.expect([*self.queries.values(), *looked_up.union(*self.levels.values())])
+        statements = [*self.queries.values(), *looked_up.union(*self.levels.values())]
+        self.batch = Batch(plan.store, stack, compiler.steps, statements)
         self.spelt: dict[str, pa.Array] = {}
 
     def block(self, node: Node) -> _Block:
         if node in self.queries:
-            found = self.plan.store.arrays(self._prepared(self.queries[node]))
+            found = self.plan.store.arrays(self.batch.prepared(self.queries[node]))
             rows, values, codes = found.pop("e"), found.pop("w", None), list(found.values())
         else:
             (rows, codes), values = self.lookups.matches(node), None
@@ -100,18 +101,15 @@ class _Runner:
         levels = [self._spelt(sql) for sql in self.levels[node]]
         columns, firsts = _numbered(codes, [len(each) for each in levels], len(rows))
         texts = [level.take(code[firsts]) for level, code in zip(levels, codes, strict=True)]
-        merge = self.plan.request.measure == "binary"
+        merge = self.plan.options.measure == "binary"
         return _Block(rows, columns, values, naming.names(node, texts, len(firsts), merge=merge))
 
     def _spelt(self, sql: str) -> pa.Array:
         if sql not in self.spelt:
             self.spelt[sql] = naming.spell_values(
-                self.plan.store.arrow(self._prepared(sql))[0].combine_chunks()
+                self.plan.store.arrow(self.batch.prepared(sql))[0].combine_chunks()
             )
         return self.spelt[sql]
-
-    def _prepared(self, sql: str) -> str:
-        return self.steps.prepared(self.plan.store, self.stack, sql)
 
 
 def _numbered(codes: Sequence[np.ndarray], sizes: Sequence[int], count: int) -> tuple[np.ndarray, np.ndarray]:

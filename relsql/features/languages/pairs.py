@@ -11,29 +11,30 @@ import pyarrow as pa
 from relsql.arguments import listed
 from relsql.errors import DataError, UsageError
 from relsql.features.languages.examples import Examples, keyed
-from relsql.features.languages.request import Request
+from relsql.features.languages.options import ExtractionOptions
 from relsql.sql.text import literal, quote, union_all
 from relsql.store.catalog import Catalog, LinkType, ObjectType, default_kind
 from relsql.store.connection import Store
+from relsql.store.paths import follow
 from relsql.tasks.labels import where_sql
 
 ALL_PAIRS = "*"
 
 
-def pair_examples(store: Store, catalog: Catalog, stack: ExitStack, request: Request) -> Examples:
+def pair_examples(store: Store, catalog: Catalog, stack: ExitStack, options: ExtractionOptions) -> Examples:
     """Pairs that are listed, that some links join, or all. The target is `label`, or else those links."""
-    first, pairs = catalog.object_type(request.type), request.pairs
+    first, pairs = catalog.object_type(options.type), options.pairs
     if not (isinstance(pairs, str) or len(getattr(pairs, "shape", ())) == 2):
         pairs = list(pairs) if isinstance(pairs, Iterable) else [pairs]
     by_name = isinstance(pairs, str | list) and len(pairs) and all(isinstance(each, str) for each in pairs)
     named = [catalog.link_type(name) for name in listed(pairs) if name != ALL_PAIRS] if by_name else []
-    targets = [catalog.link_type(name) for name in listed(request.label)] or named
+    targets = [catalog.link_type(name) for name in listed(options.label)] or named
     second = _second_type(catalog, first, [*named, *targets])
-    ends = [_ends(store, owner, request.where if owner == first else None) for owner in (first, second)]
+    ends = [_ends(store, owner, options.where if owner == first else None) for owner in (first, second)]
     if not by_name:
         chosen, order = _listed(store, stack, pairs, first, second), "chosen.e"
     else:
-        chosen, order = _linked(first, named) if named else _all(store, ends, request), "x.id, y.id"
+        chosen, order = _linked(catalog, first, named) if named else _all(store, ends, options), "x.id, y.id"
     own_time = "time" in store.columns(chosen)
     if not own_time and (timed := [link.name for link in targets if link.time]):
         raise UsageError(
@@ -43,7 +44,7 @@ def pair_examples(store: Store, catalog: Catalog, stack: ExitStack, request: Req
     times = ["chosen.time"] if own_time else [f"{s}.time" for s, t in [("x", first), ("y", second)] if t.time]
     unknown = " OR ".join(f"{time} IS NULL" for time in times)
     columns = f", CASE WHEN NOT ({unknown}) THEN greatest({', '.join(times)}) END AS time" if times else ""
-    label, joins = _label(first, targets)
+    label, joins = _label(catalog, first, targets)
     table = stack.enter_context(
         store.temporary(
             f"SELECT row_number() OVER (ORDER BY {order}) - 1 AS e, x.id, x.key, y.id AS other, "
@@ -59,7 +60,7 @@ def pair_examples(store: Store, catalog: Catalog, stack: ExitStack, request: Req
         store.value(f"SELECT count(*) FROM {table}"),
         time_type=store.columns(f"FROM {table}").get("time"),
         labelled=bool(targets),
-        targets=frozenset(link.name for link in [*targets, *map(catalog.link_type, listed(request.hide))]),
+        targets=frozenset(link.name for link in [*targets, *map(catalog.link_type, listed(options.hide))]),
         label_links=frozenset(link.name for link in targets),
         other_type=second,
         depth=int(own_time),
@@ -80,23 +81,23 @@ def _ends(store: Store, owner: ObjectType, where: str | None) -> str:
     return f"SELECT __id AS id, __key AS key{time} FROM {owner.table} WHERE {where_sql(store, owner, where)}"
 
 
-def _links(first: ObjectType, link: LinkType, *columns: str) -> str:
-    x, y = ("__source", "__target") if link.source_type == first.name else ("__target", "__source")
-    return f"SELECT {', '.join([f'{x} AS x_id', f'{y} AS y_id', *columns])} FROM {link.table}"
+def _links(catalog: Catalog, first: ObjectType, link: LinkType, *columns: str) -> str:
+    hop = follow(catalog, first, link.name, "out" if link.source_type == first.name else "in")
+    return hop.edges(*columns, loops=True)
 
 
-def _linked(first: ObjectType, links: Sequence[LinkType]) -> str:
+def _linked(catalog: Catalog, first: ObjectType, links: Sequence[LinkType]) -> str:
     """A pair of timed links dates from the first of them."""
     timed = all(link.time for link in links)
-    rows = union_all(_links(first, k, *[f"{quote(k.time or '')} AS time"] * timed) for k in links)
+    rows = union_all(_links(catalog, first, k, *[f"{quote(k.time or '')} AS time"] * timed) for k in links)
     return f"SELECT x_id, y_id{', min(time) AS time' * timed} FROM ({rows}) AS links GROUP BY 1, 2"
 
 
-def _all(store: Store, ends: Sequence[str], request: Request) -> str:
+def _all(store: Store, ends: Sequence[str], options: ExtractionOptions) -> str:
     firsts, seconds = (store.value(f"SELECT count(*) FROM ({end})") for end in ends)
-    if firsts * seconds > request.max_size / 10:
+    if firsts * seconds > options.max_size / 10:
         raise UsageError(
-            f"There are {firsts * seconds:.1e} pairs, and relsql takes at most {request.max_size / 10:.0e} "
+            f"There are {firsts * seconds:.1e} pairs, and relsql takes at most {options.max_size / 10:.0e} "
             "(a tenth of max_size). List the pairs, or narrow them with `where`."
         )
     return f"SELECT x.id AS x_id, y.id AS y_id FROM ({ends[0]}) AS x JOIN ({ends[1]}) AS y ON x.id <> y.id"
@@ -116,11 +117,11 @@ def _listed(store: Store, stack: ExitStack, pairs: Any, first: ObjectType, secon
     return f"SELECT * FROM {table}"
 
 
-def _label(first: ObjectType, targets: Sequence[LinkType]) -> tuple[str, str]:
+def _label(catalog: Catalog, first: ObjectType, targets: Sequence[LinkType]) -> tuple[str, str]:
     """The label's column and its join: whether the one target joins the pair, or which of several does."""
     if not targets:
         return "", ""
-    rows = union_all(_links(first, link, f"{literal(link.name)} AS name") for link in targets)
+    rows = union_all(_links(catalog, first, link, f"{literal(link.name)} AS name") for link in targets)
     join = (
         f" LEFT JOIN (SELECT x_id, y_id, min(name) AS name, max(name) AS last FROM ({rows}) GROUP BY 1, 2) "
         "AS target ON target.x_id = chosen.x_id AND target.y_id = chosen.y_id"

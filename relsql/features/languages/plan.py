@@ -5,12 +5,12 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 
 from relsql.errors import UsageError
-from relsql.features.languages import mapping
+from relsql.features.languages import translation
 from relsql.features.languages.binding import Binder
 from relsql.features.languages.examples import Examples, object_examples
+from relsql.features.languages.options import ExtractionOptions
 from relsql.features.languages.pairs import pair_examples
 from relsql.features.languages.parser import parse_role
-from relsql.features.languages.request import Request
 from relsql.features.languages.tree import Node
 from relsql.store.catalog import Catalog, find
 from relsql.store.connection import Store
@@ -19,11 +19,11 @@ from relsql.tasks.labels import Label, parse_label
 
 
 @dataclass(frozen=True)
-class Plan:
+class ExtractionPlan:
     """It reads temporary tables, so it is good only inside the block that made it."""
 
     store: Store
-    request: Request
+    options: ExtractionOptions
     examples: Examples
     members: Hop | None
     nodes: Sequence[Node]
@@ -32,26 +32,28 @@ class Plan:
 
 
 @contextmanager
-def planned(store: Store, request: Request, generators: mapping.Generators) -> Iterator[Plan]:
-    nodes, catalog = mapping.templates(generators), Catalog.read(store)
-    label = _label(store, catalog, request)
+def planned(
+    store: Store, options: ExtractionOptions, generators: translation.Generators
+) -> Iterator[ExtractionPlan]:
+    nodes, catalog = translation.templates(generators), Catalog.read(store)
+    label = _label(store, catalog, options)
     with ExitStack() as stack:
 
-        def plan(members: Hop | None) -> Plan:
-            if request.pairs is not None:
-                examples = pair_examples(store, catalog, stack, request)
+        def plan(members: Hop | None) -> ExtractionPlan:
+            if options.pairs is not None:
+                examples = pair_examples(store, catalog, stack, options)
             else:
-                owner = members.start if members else catalog.object_type(request.type)
+                owner = members.start if members else catalog.object_type(options.type)
                 if label and label.type != owner:
                     raise UsageError(
                         f"The examples are of {owner.name}, but the label is of {label.type.name}."
                     )
-                examples = object_examples(store, stack, owner, request, label)
-            binder = Binder(store, catalog, stack, request, examples, members)
+                examples = object_examples(store, stack, owner, options, label)
+            binder = Binder(store, catalog, stack, options, examples, members)
             bound = binder.bind(nodes)
-            return Plan(
+            return ExtractionPlan(
                 store,
-                request,
+                options,
                 examples,
                 members,
                 bound,
@@ -59,7 +61,7 @@ def planned(store: Store, request: Request, generators: mapping.Generators) -> I
                 frozenset(binder.own_type_reads),
             )
 
-        first, *others = _memberships(catalog, request, label)
+        first, *others = _memberships(catalog, options, label)
         try:
             found = plan(first)
         except UsageError as error:
@@ -72,23 +74,23 @@ def planned(store: Store, request: Request, generators: mapping.Generators) -> I
         yield found
 
 
-def _label(store: Store, catalog: Catalog, request: Request) -> Label | None:
-    if request.label is None or request.pairs is not None:
+def _label(store: Store, catalog: Catalog, options: ExtractionOptions) -> Label | None:
+    if options.label is None or options.pairs is not None:
         return None
-    if not isinstance(request.label, str) or find(request.label, catalog.link_types) is not None:
+    if not isinstance(options.label, str) or find(options.label, catalog.link_types) is not None:
         raise UsageError("Links are the labels of pairs. Say which with `pairs`, such as pairs='*'.")
-    return parse_label(store, catalog, request.label, request.where)
+    return parse_label(store, catalog, options.label, options.where)
 
 
-def _memberships(catalog: Catalog, request: Request, label: Label | None) -> list[Hop | None]:
+def _memberships(catalog: Catalog, options: ExtractionOptions, label: Label | None) -> list[Hop | None]:
     """The hops from an instance to its members that `within` can mean, the likeliest first.
 
     `type` may name either end. The instance is the label's type, or else the end with several of the other.
     """
-    if request.within is None:
+    if options.within is None:
         return [None]
-    name, direction = parse_role(request.within)
-    outward = follow(catalog, catalog.object_type(request.type), name, direction)
+    name, direction = parse_role(options.within)
+    outward = follow(catalog, catalog.object_type(options.type), name, direction)
     if outward.within_type:
         return [outward if direction else replace(outward, direction="out")]
     ways = [outward.reversed(), outward]

@@ -92,7 +92,7 @@ class Extraction:
 
     def _summary(self) -> str:
         examples, features = self.matrix.shape
-        commonest = " The commonest:" * bool(features)
+        commonest = " The commonest:" if features else ""
         return f"{examples:,} examples x {features:,} features, {self.matrix.nnz:,} active.{commonest}"
 
     def _commonest(self) -> list[tuple[str, int]]:

@@ -9,28 +9,29 @@ from relsql.errors import UsageError
 from relsql.features.languages import tree
 from relsql.features.languages.earliest import dates_suffice
 from relsql.features.languages.examples import Examples
-from relsql.features.languages.moves import edges, is_single, reads_link, varies
-from relsql.features.languages.plan import Plan
-from relsql.features.languages.rows import Rows, joined
-from relsql.features.languages.steps import Steps
+from relsql.features.languages.matches import Matches, joined
+from relsql.features.languages.plan import ExtractionPlan
+from relsql.features.languages.roles import is_single, reads_link, role_edges, varies
 from relsql.features.languages.tree import Node, Role, Sensor
+from relsql.sql.query import Query
 from relsql.sql.text import literal, union_all
+from relsql.store.batch import Batch
 from relsql.store.catalog import ObjectType
 
 
-def check_size(plan: Plan) -> None:
+def check_size(plan: ExtractionPlan) -> None:
     """Refuse trees whose features, or whose rows on the way to them, could number more than `max_size`."""
-    store, examples, nodes, limit = plan.store, plan.examples, plan.nodes, plan.request.max_size
+    store, examples, nodes, limit = plan.store, plan.examples, plan.nodes, plan.options.max_size
     sizes = {node: _at_a_glance(node, examples) for node in nodes}
     if sum(sizes.values()) <= limit:
         return
-    sizer = _Sizer(examples, dated=(plan.request.roles, plan.request.measure) == ("some", "binary"))
+    sizer = _Sizer(examples, dated=(plan.options.roles, plan.options.measure) == ("some", "binary"))
     queries = {node: sizer.query(node) for node in nodes if _fans_out(node)}
-    sizer.steps.expect(queries.values())
     with ExitStack() as stack:
+        batch = Batch(store, stack, sizer.steps, queries.values())
         for node in nodes:
             query = queries.get(node)
-            sizes[node] = store.value(sizer.steps.prepared(store, stack, query)) if query else examples.count
+            sizes[node] = store.value(batch.prepared(query)) if query else examples.count
     if (total := sum(sizes.values())) > limit:
         largest = max(nodes, key=sizes.__getitem__)
         raise UsageError(
@@ -55,7 +56,7 @@ def _at_a_glance(node: Node, examples: Examples) -> float:
             return inf if _fans_out(node) else 1.0
         if isinstance(node, tree.Pool):
             return sum(map(most, node.ways))
-        hop = node.move.hop if isinstance(node, Role) and node.move and not is_single(node) else None
+        hop = node.route.hop if isinstance(node, Role) and node.route and not is_single(node) else None
         return prod(map(most, node.children), start=2.0 * hop.link.n_links + 1 if hop else 1.0)
 
     return max(examples.count, 1) * most(node)
@@ -75,30 +76,37 @@ class _Sizer:
     """Counts where the compiler lists. Each step has `(id, n)`: how many rows an object would have."""
 
     def __init__(self, examples: Examples, *, dated: bool) -> None:
-        self.steps, self.examples, self.dated = Steps(), examples, dated
-        self.table = self.steps.add(examples.sql)
+        self.steps, self.examples, self.dated = Query(), examples, dated
+        self.table = self.steps.add("__examples", examples.sql)
         self._loads: list[str] = []
 
     def query(self, node: Node) -> str:
         """SQL for the most rows that the result, or any step before it, could have."""
         self._loads = []
-        copies = self.steps.add(f"SELECT id, CAST(count(*) AS DOUBLE) AS n FROM {self.table} GROUP BY id")
+        copies = self.steps.add(
+            "__reach", f"SELECT id, CAST(count(*) AS DOUBLE) AS n FROM {self.table} GROUP BY id"
+        )
         reach = _Reach(self.examples.type, copies, self.examples.depth)
         self._load(self._rows(node, reach), reach, each_example=True)
         return f"SELECT coalesce(max(n), 0) FROM ({union_all(self._loads)}) AS loads"
 
     def _load(self, rows: str, reach: _Reach, *, each_example: bool) -> None:
-        reached = f" JOIN {reach.step} AS reach USING (id)" * (each_example or self.examples.narrowed)
-        self._loads.append(f"SELECT sum(r.n{' * reach.n' * each_example}) AS n FROM {rows} AS r{reached}")
+        reached = f" JOIN {reach.step} AS reach USING (id)" if each_example or self.examples.narrowed else ""
+        count = "r.n * reach.n" if each_example else "r.n"
+        self._loads.append(f"SELECT sum({count}) AS n FROM {rows} AS r{reached}")
 
     def _rows(self, node: Node, reach: _Reach) -> str:
         if isinstance(node, Sensor) and node.column:
             only = f" WHERE value = {literal(node.value)}" if node.value is not None else ""
             count = f"CAST({'count(*)' if node.is_free else 1} AS DOUBLE)"
-            return self.steps.add(f"SELECT id, {count} AS n FROM ({node.column.values}){only} GROUP BY id")
+            return self.steps.add(
+                "__counts", f"SELECT id, {count} AS n FROM ({node.column.values}){only} GROUP BY id"
+            )
         # No object has more features than there are ways to bind the sensors.
         most = min(prod(map(_most_values, tree.free_sensors(node))), 1e100)
-        rows = self.steps.add(f"SELECT id, least(n, {most}) AS n FROM ({self._uncapped(node, reach)})")
+        rows = self.steps.add(
+            "__counts", f"SELECT id, least(n, {most}) AS n FROM ({self._uncapped(node, reach)})"
+        )
         self._load(rows, reach, each_example=varies(node) and not reach.shared)
         return rows
 
@@ -113,22 +121,29 @@ class _Sizer:
         return f"SELECT f.__id AS id, {count} AS n FROM {reach.owner.table} AS f{joins}"
 
     def _role(self, node: Role, reach: _Reach) -> str:
-        assert node.move
-        hop, to_other = node.move.hop, f"SELECT id AS x, other AS y FROM {self.table}"
-        moves, copies = self.steps.add(edges(node) if hop else to_other), "reach.n" if hop else "1"
-        arrivals = f"FROM {moves} AS m JOIN {reach.step} AS reach ON reach.id = m.x"
+        assert node.route
+        hop, to_other = node.route.hop, f"SELECT id AS x_id, other AS y_id FROM {self.table}"
+        followed, copies = (
+            self.steps.add("__links", role_edges(node) if hop else to_other),
+            "reach.n" if hop else "1",
+        )
+        arrivals = f"FROM {followed} AS m JOIN {reach.step} AS reach ON reach.id = m.x_id"
         shared = reach.shared or (self.dated and dates_suffice(node, reach.depth, self.examples))
         if varies(node) and not shared:
             self._loads.append(f"SELECT sum({copies}) AS n {arrivals}")
-        reached = f"SELECT m.y AS id, least(sum({copies}), {self.examples.count}) AS n {arrivals} GROUP BY 1"
+        reached = (
+            f"SELECT m.y_id AS id, least(sum({copies}), {self.examples.count}) AS n {arrivals} GROUP BY 1"
+        )
         depth = reach.depth + 1 if hop else self.examples.depth
-        ends, parts = _Reach(node.move.end, self.steps.add(reached), depth, shared), tree.conjuncts(node.body)
+        ends, parts = (
+            _Reach(node.route.end, self.steps.add("__reach", reached), depth, shared),
+            tree.conjuncts(node.body),
+        )
         body = self._rows(tree.conjunction(part for part in parts if not reads_link(part)), ends)
         on_link = [(self._rows(part, ends), "m.link") for part in parts if reads_link(part)]
-        joins, count = _multiplied([(body, "m.y"), *on_link])
-        return (
-            f"SELECT m.x AS id, {'sum' if hop else 'max'}({count}) AS n FROM {moves} AS m{joins} GROUP BY 1"
-        )
+        joins, count = _multiplied([(body, "m.y_id"), *on_link])
+        total = f"sum({count})" if hop else f"max({count})"
+        return f"SELECT m.x_id AS id, {total} AS n FROM {followed} AS m{joins} GROUP BY 1"
 
 
 def _most_values(sensor: Sensor) -> float:
@@ -137,5 +152,5 @@ def _most_values(sensor: Sensor) -> float:
 
 def _multiplied(parts: Sequence[tuple[str, str]]) -> tuple[str, str]:
     """Joins of some steps, each on its key, and the product of their counts."""
-    joins, _, _ = joined((Rows(step), key) for step, key in parts)
+    joins, _, _ = joined((Matches(step), key) for step, key in parts)
     return joins, " * ".join(["CAST(1 AS DOUBLE)", *(f"p{i}.n" for i in range(len(parts)))])

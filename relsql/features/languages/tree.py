@@ -13,8 +13,7 @@ from relsql.features.syntax import point_at, spell
 from relsql.sql.text import literal, quote
 
 if TYPE_CHECKING:
-    from relsql.features.languages.binding import Move
-    from relsql.features.languages.columns import Column
+    from relsql.features.languages.resolved import Route, SensorColumn
 
 MAX_DEPTH = 64
 # The most sensors, roles and connectives in one type of feature, each a join; and in one AND or OR.
@@ -91,7 +90,7 @@ class Sensor(Node):
     among: tuple[str, ...] | None = None
     exists: bool = False
     computed: Computed | None = None
-    column: "Column | None" = field(default=None, compare=False, repr=False)
+    column: "SensorColumn | None" = field(default=None, compare=False, repr=False)
 
     @property
     def is_free(self) -> bool:
@@ -99,7 +98,7 @@ class Sensor(Node):
 
     @property
     def head(self) -> str:
-        name = "@" * self.on_link + spell_name(self.name)
+        name = ("@" if self.on_link else "") + spell_name(self.name)
         return name if self.value is None else f"{name}({spell_value(self.value)})"
 
 
@@ -128,7 +127,7 @@ class Role(Unary):
 
     name: str = ""
     direction: str | None = None
-    move: "Move | None" = field(default=None, compare=False, repr=False)
+    route: "Route | None" = field(default=None, compare=False, repr=False)
 
     @property
     def head(self) -> str:

@@ -9,6 +9,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import NullFormatter, StrMethodFormatter
 from matplotlib.transforms import Bbox
 
+from relsql.analysis.paper.surfaces import contour_surface
 from relsql.report.plots.style import BLUE, GREEN, GREY, ORANGE, PINK, SKY, as_text, axes, row_axes
 
 # Past this many paths the map labels a point with its row number, not its name.
@@ -76,8 +77,6 @@ def linkage_map(
     label's points are at |r|. With over six paths, a point bears its row number, counted from 1.
     """
     if surface is None:
-        from relsql.synthetic import contour_surface
-
         surface = contour_surface()
     ax = axes(ax, 4.4)
     kept = surface.assign(kept=surface["effective_n"] / surface["n_x"])

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from relsql.store.spark.dialect import called, duckdb_sql, only, unsupported
+from relsql.store.spark.dialect import called, clause, duckdb_sql, only, unsupported
 from relsql.store.spark.scalars import Operand
 from relsql.store.spark.sql_types import INTEGERS, held_as, is_number
 from relsql.store.spark.terms import Term, Terms
@@ -99,8 +99,8 @@ class Call:
         """The call in DuckDB's SQL, on these `values` of its `terms`."""
         count = len(self.operands)
         keys = ", ".join(key.sql(value) for key, value in zip(self.order, values[count:], strict=True))
-        operands = "DISTINCT " * self.distinct + ", ".join(values[:count])
-        return f"{self.name}({operands}{f' ORDER BY {keys}' * bool(keys)})"
+        operands = ("DISTINCT " if self.distinct else "") + ", ".join(values[:count])
+        return f"{self.name}({operands}{clause('ORDER BY', keys)})"
 
 
 def aggregate(terms: Terms, call: Call) -> Term:
@@ -128,10 +128,8 @@ def window(terms: Terms, node: exp.Expr, definition: exp.Expr, of: Operand) -> T
     frame = _frame(definition.args["spec"]) if definition.args.get("spec") else ""
     if call.name in (*_RANKS, "lag", "lead") or frame.startswith("ROWS"):
         # Spark insists on an order for these, and on no frame for all but aggregates.
-        order, frame = order or "int(0)", frame * (call.name not in (*_RANKS, "lag", "lead"))
-    over = (
-        f" OVER ({f'PARTITION BY {partition}' * bool(partition)} {f'ORDER BY {order}' * bool(order)} {frame})"
-    )
+        order, frame = order or "int(0)", "" if call.name in (*_RANKS, "lag", "lead") else frame
+    over = f" OVER ({clause('PARTITION BY', partition)}{clause('ORDER BY', order)} {frame})"
     plain = not (call.distinct or call.order or call.condition)
     if plain and call.name in (*_RANKS, *_SHIFTS):
         types = ["INTEGER"] if call.name == "ntile" else [sql_type, "INTEGER", sql_type]
@@ -166,7 +164,7 @@ def _native(terms: Terms, call: Call, sql_type: str, over: str) -> str | None:
         return f"count(1){rest}"
     if any(term.type.endswith("]") for term in call.terms) and name != "count":
         return None
-    distinct = "DISTINCT " * call.distinct
+    distinct = "DISTINCT " if call.distinct else ""
     if (
         len(operands) == 1
         and not call.order
@@ -203,5 +201,5 @@ def _native(terms: Terms, call: Call, sql_type: str, over: str) -> str | None:
 
 def _ascending(key: Key, value: str) -> list[str]:
     """Values whose plain ascending order is the key's. NaN is the greatest number, negated or not."""
-    nulls = f"({value} IS {'NOT ' * key.nulls_first}NULL)"
+    nulls = f"({value} IS NOT NULL)" if key.nulls_first else f"({value} IS NULL)"
     return [nulls, f"NOT isnan({value})", f"- {value}"] if key.descending else [nulls, value]

@@ -8,9 +8,9 @@ from sqlglot.dialects.duckdb import DuckDB
 from sqlglot.parsers.duckdb import DuckDBParser
 
 from relsql.errors import UsageError
-from relsql.sql.text import literal
-from relsql.store.connection import Parameters, Store
-from relsql.store.expressions import with_names
+from relsql.sql.expressions import with_names
+from relsql.sql.text import Parameters, literal
+from relsql.store.connection import Store
 
 _OWN_SYNTAX = ("CAST", "TRY_CAST", "EXTRACT", "POSITION", "SUBSTRING", "TRIM")
 
@@ -72,6 +72,11 @@ def duckdb_sql(node: exp.Expr) -> str:
 def spark_text(text: str) -> str:
     """`text` as a string in Spark's SQL."""
     return exp.Literal.string(text).sql("spark")
+
+
+def clause(keyword: str, body: str) -> str:
+    """A clause with a space before it, or nothing if it has no body."""
+    return f" {keyword} {body}" if body else ""
 
 
 def called(node: exp.Expr) -> str:

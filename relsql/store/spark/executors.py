@@ -9,7 +9,7 @@ from tempfile import TemporaryDirectory
 import duckdb
 import pyarrow as pa
 
-from relsql.store.connection import SETTINGS
+from relsql.store.duckdb_store import SETTINGS
 
 
 def _connected() -> duckdb.DuckDBPyConnection:

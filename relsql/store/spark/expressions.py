@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator, Sequence
 from sqlglot import exp
 
 from relsql.errors import UsageError
-from relsql.store.expressions import conjuncts
+from relsql.sql.expressions import conjuncts
 from relsql.store.spark import aggregates, scalars
 from relsql.store.spark.dialect import called, duckdb_sql, spark_text, unsupported
 from relsql.store.spark.scope import Relation, Scope, folded

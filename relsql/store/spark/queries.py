@@ -169,7 +169,7 @@ class Translator:
     ) -> tuple[str, list[Named]]:
         name = folded(node.name) if isinstance(node.this, exp.Identifier) else ""
         if isinstance(node, exp.Table):
-            only(node, "this", "alias", *["db"] * (folded(node.db) == "main"))
+            only(node, "this", "alias", "db" if folded(node.db) == "main" else "")
         if name in steps and not node.args.get("db"):
             rows = steps[name]()
         elif view := self._sources.view(name, allowed_texts(select, node)):

@@ -86,7 +86,7 @@ def native(terms: Terms, node: exp.Expr, sql_type: str, of: Operand) -> str:
             function = "TRY_CAST" if isinstance(node, exp.TryCast) else "CAST"
             return terms.native(terms.cast(of(node.this), sql_type, function))
         case exp.Is() if isinstance(node.expression, exp.Null):
-            return f"({terms.native(of(node.this))} IS {'NOT ' * bool(node.args.get('negate'))}NULL)"
+            return f"({terms.native(of(node.this))} IS {'NOT ' if node.args.get('negate') else ''}NULL)"
         case exp.Between() if not node.args.get("symmetric"):
             return "({} BETWEEN {} AND {})".format(*alike(node.this, node.args["low"], node.args["high"]))
         case exp.In() if node.expressions:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from sqlglot import exp
 
-from relsql.store.expressions import unbracketed
+from relsql.sql.expressions import unbracketed
 from relsql.store.spark.aggregates import Key
-from relsql.store.spark.dialect import called, duckdb_sql, only, unsupported
+from relsql.store.spark.dialect import called, clause, duckdb_sql, only, unsupported
 from relsql.store.spark.expressions import Expressions
 from relsql.store.spark.scope import Named, Relation, folded
 from relsql.store.spark.terms import Term
@@ -45,18 +45,18 @@ class Select:
 
         order = ", ".join(key.sql(column(key.value(terms))) for key in self._order(shown))
         rest = f" WHERE {column(self._condition('qualify'))}" if node.args.get("qualify") else ""
-        rest += f" ORDER BY {order}" * bool(order) + self._limits()
+        rest += clause("ORDER BY", order) + self._limits()
         if distinct := node.args.get("distinct"):
             only(distinct)
         listed = ", ".join(f"{value} AS c{i}" for i, value in enumerate(values))
         sql = f"(SELECT {listed} FROM {rows})"
         if rest or distinct:
             kept = ", ".join(f"c{i}" for i in range(len(shown)))
-            sql = f"(SELECT {'DISTINCT ' * bool(distinct)}{kept} FROM {sql} AS shown{rest})"
+            sql = f"(SELECT {'DISTINCT ' if distinct else ''}{kept} FROM {sql} AS shown{rest})"
         return Relation(sql, [name for name, _ in shown], [term.type for _, term in shown])
 
-    def _condition(self, clause: str) -> str:
-        return self.expressions.condition(self.node.args[clause].this)
+    def _condition(self, part: str) -> str:
+        return self.expressions.condition(self.node.args[part].this)
 
     def _named(self, node: exp.Expr) -> list[Named]:
         """The columns that one item of the SELECT list gives."""
@@ -121,11 +121,11 @@ class Select:
 
     def _limits(self) -> str:
         sql = ""
-        for clause in ("limit", "offset"):
-            if given := self.node.args.get(clause):
+        for part in ("limit", "offset"):
+            if given := self.node.args.get(part):
                 only(given, "expression")
                 count = self.expressions.terms.cast(self.expressions.term(given.expression), "INTEGER")
-                sql += f" {clause.upper()} {self.expressions.terms.spark(count)}"
+                sql += f" {part.upper()} {self.expressions.terms.spark(count)}"
         return sql
 
     def _own(self, wanted: Callable[[exp.Expr], bool]) -> list[exp.Expr]:
@@ -163,7 +163,7 @@ class Select:
         every = [*scope.shown, *(named for columns in scope.tables.values() for named in columns)]
         old = list(dict.fromkeys([*(term for _, term in every), *scope.rowids.values()]))
         listed = ", ".join(f"{terms.spark(term)} AS c{i}" for i, term in enumerate(old))
-        table = self.numbered(f"SELECT {listed} FROM {rows}{f' ORDER BY {order}' * bool(order)}")
+        table = self.numbered(f"SELECT {listed} FROM {rows}{clause('ORDER BY', order)}")
         new = {term: terms.input(f"{table}.c{i}", term.type) for i, term in enumerate(old)}
         for columns in (scope.shown, *scope.tables.values()):
             columns[:] = [(name, new[term]) for name, term in columns]

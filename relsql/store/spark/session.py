@@ -6,6 +6,7 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 from py4j.protocol import Py4JError
 from pyspark.errors import AnalysisException, PySparkException, PythonException
@@ -34,6 +35,9 @@ _SETTINGS = {
 }
 _PARTITIONS = "spark.sql.shuffle.partitions"
 _ROWS_A_PARTITION = 1_000_000
+# The classes of SQLSTATE for a subquery with too many rows, and for a value that an operation cannot take.
+_BAD_DATA = ("21", "22")
+# An error in an executor's Python reaches the driver only as the text of its traceback.
 _IN_DUCKDB = re.compile(r"^_?duckdb\.\w+: (.*?)(?:\n\n|\Z)", re.MULTILINE | re.DOTALL)
 
 
@@ -101,7 +105,7 @@ def own_errors() -> Iterator[None]:
     try:
         yield
     except AnalysisException as error:
-        if "PYTHON_UDF" in str(error):
+        if "PYTHON_UDF" in (error.getCondition() or ""):
             what = "A function that Spark lacks, on both sides of an outer join or a subquery,"
             raise unsupported(what, "Compute each side first, or use an inner join.") from error
         raise UsageError(f"This query is not supported on Spark: {_reason(error)}") from error
@@ -110,16 +114,29 @@ def own_errors() -> Iterator[None]:
             raise DataError(found[1]) from error
         if isinstance(error, PythonException):
             last = str(error).strip().splitlines()[-1]
-            needs = "\nEach executor needs relsql[spark]." * ("ModuleNotFoundError" in last)
+            needs = "\nEach executor needs relsql[spark]." if last.startswith("ModuleNotFoundError") else ""
             raise StorageError(f"Python failed on an executor: {last}{needs}") from error
-        kind = DataError if re.search(r"SQLSTATE: 2[12]", str(error)) else StorageError
+        kind = DataError if _sql_state(error).startswith(_BAD_DATA) else StorageError
         raise kind(f"Spark failed: {_reason(error)}") from error
     finally:
         logger.disabled = was_disabled
 
 
-def _reason(error: Exception) -> str:
+def _causes(error: Exception) -> Iterator[Any]:
+    """The Java exceptions behind an error, from the outermost."""
     cause = getattr(error, "java_exception", None)
-    while cause and cause.getCause():
+    while cause:
+        yield cause
         cause = cause.getCause()
-    return str(cause.toString() if cause else error).strip().splitlines()[0][:400]
+
+
+def _sql_state(error: Exception) -> str:
+    if isinstance(error, PySparkException):
+        return error.getSqlState() or ""
+    states = (cause.getSqlState() for cause in _causes(error) if "getSqlState" in dir(cause))
+    return next(filter(None, states), "")
+
+
+def _reason(error: Exception) -> str:
+    messages = [str(error), *(cause.toString() for cause in _causes(error))]
+    return messages[-1].strip().splitlines()[0][:400]

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -13,10 +12,10 @@ from pyspark.sql import SparkSession
 from sqlglot import exp
 
 from relsql.errors import DataError, UsageError
-from relsql.sql.text import quote
+from relsql.sql.text import Parameters, quote
 from relsql.store import folders
-from relsql.store.connection import Parameters, Result, Store
-from relsql.store.output import Written
+from relsql.store.connection import Result, Store, Written
+from relsql.store.duckdb_store import DuckDBStore
 from relsql.store.spark import dialect
 from relsql.store.spark.cluster import Cluster
 from relsql.store.spark.dialect import unsupported
@@ -45,9 +44,9 @@ class SparkStore(Store):
         **limits: Any,
     ) -> None:
         manifest = folders.read(path, must_exist=read_only) if path else None
-        self._cluster, self._local = Cluster(spark), Store(**limits)
-        self.path, self.read_only, self.needs_views, self.closed = path, read_only, True, False
-        self._save, self._serial, self._depth = save, count(), 0
+        self._cluster, self._local = Cluster(spark), DuckDBStore(**limits)
+        super().__init__(path, read_only)
+        self._save, self._depth = save, 0
         self._written, self._changed = manifest is not None, False
         with self._cluster.statement():
             self._tables = open_tables(self._local, self._cluster, manifest)
@@ -119,14 +118,14 @@ class SparkStore(Store):
         first, *others = dict.fromkeys(column.table for column in columns)
         joins = "".join(f" JOIN {table} ON {table}.rowid = {first}.rowid" for table in others)
         listed = ", ".join(f"{each.table}.{quote(each.column)} AS c{i}" for i, each in enumerate(columns))
-        sql = f"SELECT {listed} FROM {first}{joins}{f' ORDER BY {first}.rowid' * bool(others)}"
+        sql = f"SELECT {listed} FROM {first}{joins}" + (f" ORDER BY {first}.rowid" if others else "")
         self.to_parquet(sql, path, [column.name for column in columns])
 
-    def _fetch(
+    def fetch(
         self, sql: str, parameters: Parameters, take: Callable[[duckdb.DuckDBPyConnection], Result]
     ) -> Result:
         if _LOCAL.fullmatch(sql) or (self._depth and sql.startswith("CREATE OR REPLACE VIEW")):
-            return self._local._fetch(sql, parameters, take)
+            return self._local.fetch(sql, parameters, take)
         try:
             tree = dialect.parse(sql)
         except UsageError:
@@ -135,16 +134,16 @@ class SparkStore(Store):
             raise
         if not isinstance(tree, exp.Query | exp.Values):
             count = self._change(Write(self._local, self._tables, tree, sql), parameters)
-            return self._local._fetch(f'SELECT CAST({count} AS BIGINT) AS "Count"', None, take)
+            return self._local.fetch(f'SELECT CAST({count} AS BIGINT) AS "Count"', None, take)
         if not self._tables.are_read_by(tree):
-            return self._local._fetch(sql, parameters, take)
+            return self._local.fetch(sql, parameters, take)
         described = self._local.rows(f"DESCRIBE {sql}", parameters)
         tree = dialect.bound(sql, parameters, self._local) if parameters else tree
         with self._cluster.statement():
             rows = self._tables.frame(tree, [(i, row[1]) for i, row in enumerate(described)]).toArrow()
         typed = ", ".join(f"CAST(c{i} AS {row[1]}) AS {quote(row[0])}" for i, row in enumerate(described))
         with self._local.registered(rows) as name:
-            return self._local._fetch(f"SELECT {typed} FROM {name}", None, take)
+            return self._local.fetch(f"SELECT {typed} FROM {name}", None, take)
 
     def _change(self, write: Write, parameters: Parameters) -> int:
         if write.lasting:

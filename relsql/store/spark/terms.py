@@ -49,7 +49,8 @@ class Binder:
     def _type_of(self, sql: str, types: tuple[str, ...]) -> str:
         """The type of an expression on the columns __0, __1, ..."""
         columns = ", ".join(f"CAST(NULL AS {each}) AS __{i}" for i, each in enumerate(types))
-        [sql_type] = self._local.columns(f"SELECT {sql}{f' FROM (SELECT {columns})' * bool(types)}").values()
+        source = f" FROM (SELECT {columns})" if types else ""
+        [sql_type] = self._local.columns(f"SELECT {sql}{source}").values()
         return sql_type
 
     def constant(self, sql: str, sql_type: str) -> str:

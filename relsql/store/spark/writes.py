@@ -4,8 +4,8 @@ from collections.abc import Mapping
 
 from sqlglot import exp
 
-from relsql.sql.text import quote
-from relsql.store.connection import Parameters, Store
+from relsql.sql.text import Parameters, quote
+from relsql.store.connection import Store
 from relsql.store.spark import dialect
 from relsql.store.spark.dialect import duckdb_sql, only, unsupported
 from relsql.store.spark.scope import folded

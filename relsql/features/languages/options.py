@@ -14,7 +14,7 @@ MAX_SIZE = 200_000_000
 
 
 @dataclass(frozen=True)
-class Request:
+class ExtractionOptions:
     """The fields are the arguments of `Database.extract`, which documents them."""
 
     type: str
