@@ -37,6 +37,28 @@ Skip = Annotated[int | None, typer.Option(min=0, help="How many lines stand abov
 HeaderRows = Annotated[
     int | None, typer.Option(min=1, help="How many lines the header has; names come first.")
 ]
+Time = Annotated[
+    str | None, typer.Option(metavar="COLUMN", help="The column that says when a row came to be.")
+]
+NoTime = Annotated[
+    bool, typer.Option("--no-time", help="The table has no time: its dates are plain attributes.")
+]
+Outcomes = Annotated[
+    list[str] | None,
+    typer.Option("--outcome", metavar="COLUMN", help="A column known only after the fact. Repeat for more."),
+]
+KnownAt = Annotated[
+    list[str] | None,
+    typer.Option(metavar="COLUMN=WHEN", help="A column, and the one that dates its value. Repeat for more."),
+]
+Entities = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--entity",
+        metavar="COLUMN[=TYPE]",
+        help="A column whose values become objects, with links to them. Repeat for more.",
+    ),
+]
 
 
 @commands.command()
@@ -129,6 +151,33 @@ def map_source(
 
 
 @commands.command()
+def declare(
+    database: DatabasePath,
+    type_name: Annotated[str, typer.Argument(metavar="TYPE", help="An object type or a link type.")],
+    time: Time = None,
+    no_time: NoTime = False,
+    outcomes: Outcomes = None,
+    known_at: KnownAt = None,
+    entities: Entities = None,
+    plain: Annotated[
+        list[str] | None,
+        typer.Option(metavar="COLUMN", help="A column that is no outcome after all, nor known late."),
+    ] = None,
+    date_format: DateFormat = None,
+) -> None:
+    """Say what a type's columns mean, with no reload.
+
+    \b
+    relsql declare shop.duckdb orders --time placed --outcome refund --known-at refund=closed
+    relsql declare films.duckdb films --entity director --entity company
+    """
+    meanings = _meanings(time, no_time, outcomes, known_at, entities)
+    with _writing(database) as db:
+        db.declare(type_name, **meanings, plain=plain, date_format=date_format)
+    notice(f"Declared. `relsql info {database} {type_name}` shows the result.")
+
+
+@commands.command()
 def drop(
     database: DatabasePath,
     names: Annotated[list[str], typer.Argument(metavar="NAME...", help="A type, a link, or type.attribute.")],
@@ -170,6 +219,27 @@ def upgrade(database: DatabasePath) -> None:
     with _writing(database) as db:
         stored = db.upgrade()
     notice(f"{database} has format {stored}, the current one.")
+
+
+def _meanings(
+    time: str | None,
+    no_time: bool,
+    outcomes: list[str] | None,
+    known_at: list[str] | None,
+    entities: list[str] | None,
+) -> dict:
+    """The options that say what columns mean, as `declare` and `load` take them."""
+    if time and no_time:
+        raise UsageError("Choose one of --time and --no-time.")
+    known, things = (dict(text.partition("=")[::2] for text in each or ()) for each in (known_at, entities))
+    if bare := [name for name, moment in known.items() if not moment]:
+        raise UsageError(f"--known-at takes a column and the one that dates it: --known-at {bare[0]}=COLUMN.")
+    return {
+        "time": False if no_time else time,
+        "outcomes": outcomes,
+        "known_at": known or None,
+        "entities": things or None,
+    }
 
 
 def _given(*values: object) -> dict:

@@ -2,8 +2,9 @@
 
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Literal
 
+from relsql.arguments import Names, listed
 from relsql.database.base import Base
 from relsql.files import PathLike
 
@@ -102,6 +103,52 @@ class Loading(Base):
         """
         return self._add("attributes", type, frame, replace, append, key=key, **options)
 
+    def declare(
+        self,
+        type: str,
+        *,
+        time: str | Literal[False] | None = None,
+        outcomes: Names = None,
+        known_at: Mapping[str, str] | None = None,
+        entities: Names | Mapping[str, str | None] = None,
+        plain: Names = None,
+        date_format: str | None = None,
+    ) -> None:
+        """Say what a type's attributes mean, with no reload. What was declared before stays.
+
+        Parameters
+        ----------
+        type : str
+            An object type or a link type. Where both have this name, the link type is ``links.NAME``.
+        time : str or False, optional
+            The attribute that says when a row came to be. One that holds text is read as dates.
+            False says that the type has no time, so its dates are plain attributes.
+        outcomes : str or list of str, optional
+            Attributes that are known only after the fact, and so are no features.
+        known_at : dict, optional
+            For an attribute, the one that says when its value became known.
+        entities : list of str or dict, optional
+            Columns whose values are things of their own. Each becomes a type and a link to it, which later
+            loads keep up to date. A dict names each column's type, which may exist already.
+        plain : str or list of str, optional
+            Attributes that are no longer outcomes, and no longer known late.
+        date_format : str, optional
+            How times that are stored as text are written, such as ``"%d/%m/%Y"``.
+
+        Examples
+        --------
+        >>> films = pd.DataFrame({"id": [1, 2, 3], "year": [95, 96, 99], "director": ["Ng", "Ng", None]})
+        >>> mine = relsql.connect()
+        >>> _ = mine.add_objects("film", films, key="id")
+        >>> mine.declare("film", time="year", entities=["director"])
+        >>> mine
+        <relsql.Database in memory; objects: director (1), film (3); links: film_director (2)>
+        """
+        from relsql.load.declaring import declare
+
+        options = {"time": time, "outcomes": outcomes, "known_at": known_at, "entities": entities}
+        declare(self._store, type, options, listed(plain), date_format)
+
     def derive(self, type: str, /, **expressions: str) -> None:
         """Add attributes computed from each row of an object type or a link type.
 
@@ -109,10 +156,11 @@ class Loading(Base):
         it is kept up to date when what it reads changes. Where an object type has the same name, a link type
         is `links.NAME`.
         """
-        from relsql.store.changes import changing
+        from relsql.store.changes import either_type
+        from relsql.store.changing import changing
 
         with changing(self._store) as change:
-            change.derive_attributes(change.either_type(type), expressions)
+            change.derive_attributes(either_type(change.catalog, type), expressions)
 
     def derive_links(self, name: str, type: str, path: str, *, replace: bool = False) -> None:
         """Store the distinct ends of a path from `type` as the link type `name`, and keep it up to date.
@@ -120,7 +168,8 @@ class Loading(Base):
         If a link on the path or a type between two links has a time, each new link gets the attribute `time`:
         the earliest at which a whole walk joined its ends.
         """
-        from relsql.store.changes import changing, define_links
+        from relsql.store.changing import changing
+        from relsql.store.derived_links import define_links
 
         with changing(self._store) as change:
             define_links(change, name, type, path, replace=replace)
@@ -146,7 +195,7 @@ class Loading(Base):
 
     def upgrade(self) -> str:
         """Rebuild the views for this release, and return the file's format, which opening it has upgraded."""
-        from relsql.store.changes import changing
+        from relsql.store.changing import changing
 
         with changing(self._store):
             # A write keeps the views that it does not change, and these may be another release's.

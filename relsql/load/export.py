@@ -70,6 +70,8 @@ def _entry(owner: Attributed, entry: Document) -> Document:
     derive = {a.name: a.expression for a in attributes if a.expression}
     if isinstance(owner, LinkType) and owner.path:
         return {"type": owner.source_type, "path": owner.path} | ({"derive": derive} if derive else {})
+    if isinstance(owner, LinkType) and owner.entity_column:
+        return {"type": owner.source_type, "column": owner.entity_column, "target": owner.target_type}
     ids = ["__id", "__source", "__target"] if isinstance(owner, LinkType) else ["__id"]
     if owner.time or owner.timeless:
         entry["time"] = owner.time or False

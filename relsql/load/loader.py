@@ -13,9 +13,11 @@ from relsql.load.rows import EntryRows, stage
 from relsql.load.staging import Staging
 from relsql.progress import task
 from relsql.sql.text import quote, union_all
-from relsql.store import appending, derived, linking, writes
+from relsql.store import appending, derived, entities, linking, writes
 from relsql.store.catalog import Catalog, LinkType, ObjectType, find
-from relsql.store.changes import Change, Loaded, changing, define_links
+from relsql.store.changes import Change, Loaded
+from relsql.store.changing import changing
+from relsql.store.derived_links import define_links
 from relsql.store.records import Rows, attribute_columns
 from relsql.store.writes import IfExists
 
@@ -83,6 +85,13 @@ class _Loader:
         for entry in (entry for entries in self.attributes.values() for entry in entries):
             owner = change.catalog.object_type(entry.name)
             writes.write_attributes(change, owner, self._keyed_rows([entry]), self.if_exists)
+        for entry in self.plan.entries:
+            if entry.declared.entities:
+                entities.define(change, change.catalog.object_type(entry.name), entry.declared.entities)
+        for link in self.plan.entity_links:
+            entities.define_link(
+                change, link.name, change.catalog.object_type(link.type), link.column, link.target
+            )
         for link in self.plan.derived_links:
             define_links(change, link.name, link.type, link.path, replace=self.if_exists is IfExists.REPLACE)
             if link.derive:

@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from relsql.errors import DataError, UsageError, one_of
-from relsql.load.options import ANY_ENTRY, DERIVED, SECTIONS, Document, End, checked
+from relsql.load.options import ANY_ENTRY, DERIVED, ENTITY_LINKS, SECTIONS, Document, End, checked
 from relsql.store.records import Declared, check_name
 
 # As a key or a link's end, the number of the row, for a table that has no key of its own.
@@ -92,11 +92,22 @@ class DerivedLinks:
 
 
 @dataclass(frozen=True)
+class EntityLinks:
+    """Links from each object of `type` to the object of `target` whose key is in its attribute `column`."""
+
+    name: str
+    type: str
+    column: str
+    target: str
+
+
+@dataclass(frozen=True)
 class Plan:
     """A checked mapping."""
 
     entries: tuple[Entry, ...]
     derived_links: tuple[DerivedLinks, ...] = ()
+    entity_links: tuple[EntityLinks, ...] = ()
 
     def sharing(self, entry: Entry) -> list[Entry]:
         """The entries that read the same table as `entry`, itself included."""
@@ -155,16 +166,18 @@ def locate(options: Document) -> tuple[Origin, Dialect]:
 
 def parse(document: Document, folder: Path = Path()) -> Plan:
     """Check a mapping, whose file names are relative to `folder`."""
-    entries, derived = [], []
+    entries, derived, entities = [], [], []
     for section, name, options in _listed(document):
         place = f"in [{section}.{name}]"
         check_name("a type", name)
         if section == "links" and "path" in options:
             derived.append(DerivedLinks(name, **checked(options, DERIVED, ("type", "path"), place)))
+        elif section == "links" and "column" in options:
+            entities.append(EntityLinks(name, **checked(options, ENTITY_LINKS, tuple(ENTITY_LINKS), place)))
         else:
             allowed, required = SECTIONS[section]
             entries.append(_entry(section, name, checked(options, allowed, required, place), folder, place))
-    if not entries and not derived:
+    if not (entries or derived or entities):
         raise UsageError("The mapping names nothing to load. Add an [objects.NAME] or [links.NAME] table.")
     # How a file is written need be said only once.
     dialects = {entry.origin: entry.dialect for entry in reversed(entries) if entry.dialect != Dialect()}
@@ -174,7 +187,7 @@ def parse(document: Document, folder: Path = Path()) -> Plan:
         else entry
         for entry in entries
     ]
-    return Plan(tuple(entries), tuple(derived))
+    return Plan(tuple(entries), tuple(derived), tuple(entities))
 
 
 def _listed(document: Document) -> Iterator[tuple[str, str, Document]]:

@@ -49,6 +49,13 @@ def _end(value: Any) -> End | None:
     return None
 
 
+def _entities(value: Any) -> dict[str, str] | None:
+    if isinstance(value, dict):
+        pairs = {column: name or "" for column, name in value.items()}
+        return pairs if _texts([*pairs, *pairs.values()]) is not None else None
+    return None if (columns := _texts(value)) is None else dict.fromkeys(columns, "")
+
+
 def _encoding(value: Any) -> str | None:
     try:
         "".encode(value)
@@ -96,7 +103,8 @@ ANY_ENTRY: dict[str, Check] = {
     "header_rows": ("a number of lines, from 1", _when(lambda value: type(value) is int and value >= 1)),
     "data": ("an Arrow table", _when(lambda value: hasattr(value, "schema"))),
 }
-_KEYED = {**ANY_ENTRY, "key": _NAMES, "prefer": _NAMES}
+ENTITIES: Check = 'a list of columns, or a table of columns and types, as { origin = "airport" }', _entities
+_KEYED = {**ANY_ENTRY, "key": _NAMES, "prefer": _NAMES, "entities": ENTITIES}
 SECTIONS = {
     "objects": ({**_KEYED, "implied": _FLAG}, ("key",)),
     "attributes": ({**_KEYED, "type": _TEXT}, ("key",)),
@@ -113,3 +121,4 @@ SECTIONS = {
     ),
 }
 DERIVED = {"type": _TEXT, "path": _TEXT, "derive": _PAIRS}
+ENTITY_LINKS = {"type": _TEXT, "column": _TEXT, "target": _TEXT}

@@ -67,6 +67,11 @@ def check_new_keys(store: Store, old: ObjectType, rows: Rows) -> None:
 def check_same_ends(old: LinkType, new: LinkType) -> None:
     if old.path:
         raise UsageError(f"{old.name} is derived from the path {old.path}, so no links can be added to it.")
+    if old.entity_column != new.entity_column:
+        raise UsageError(
+            f"The links {old.name} come from {old.source_type}.{old.entity_column}, so none can be added "
+            f"to them. Add rows to {old.source_type} instead."
+        )
     ends = [f"{link.source_type} to {link.target_type}" for link in (old, new)]
     if ends[0].lower() != ends[1].lower():
         raise UsageError(f"{old.name} links {ends[0]}, not {ends[1]}.")

@@ -6,10 +6,12 @@ from dataclasses import replace
 
 from relsql.errors import UsageError, unknown_name
 from relsql.sql.text import quote
-from relsql.store import derived, records
+from relsql.store import derived, entities, records
 from relsql.store.catalog import Attributed, LinkType, ObjectType, find
-from relsql.store.changes import Change, changing
+from relsql.store.changes import Change, either_type
+from relsql.store.changing import changing
 from relsql.store.connection import Store
+from relsql.store.derived_links import path_of
 
 # A whole type, or one attribute of it.
 Part = tuple[Attributed, str | None]
@@ -32,6 +34,8 @@ def drop(store: Store, names: Sequence[str], *, cascade: bool) -> list[str]:
         before = list(change.object_types.values())
         for owner in whole:
             change.remove(owner)
+            if isinstance(owner, LinkType) and owner.entity_column:
+                entities.release(change, owner)
         for owner in dict.fromkeys(owner for owner, attribute in parts if attribute):
             _drop_attributes(change, owner, [name for other, name in parts if other == owner and name])
     implied = [owner.name for owner in before if owner.name not in change.object_types and owner not in whole]
@@ -44,7 +48,7 @@ def _named(owner: Attributed, attribute: str | None) -> str:
 
 def _part(change: Change, name: str) -> Part:
     with suppress(UsageError):
-        return change.either_type(name), None
+        return either_type(change.catalog, name), None
     owners: list[Attributed] = [*change.link_types.values(), *change.object_types.values()]
     parts: dict[str, Part] = {
         prefix + _named(owner, attribute): (owner, attribute)
@@ -64,12 +68,13 @@ def _dependents(change: Change, owner: Attributed, attribute: str | None) -> lis
         raise UsageError(f"{owner.name}.{attribute} comes from the link's path. Drop the whole link instead.")
     # Without its time of knowing, an attribute would seem to have been known all along.
     dated = [other.name for other in owner.attributes.values() if other.known_at == attribute]
-    return [(owner, name) for name in [*derived.dependents(owner, [attribute]), *dated]]
+    links = [(link, None) for link in change.entity_links(owner) if link.entity_column == attribute]
+    return [*((owner, name) for name in [*derived.dependents(owner, [attribute]), *dated]), *links]
 
 
 def _stands_on(change: Change, link: LinkType) -> list[LinkType | ObjectType]:
     ends = [change.object_types[link.source_type], change.object_types[link.target_type]]
-    return [*ends, *(hop.link for hop in change.path_of(link).hops)]
+    return [*ends, *(hop.link for hop in path_of(change, link).hops)]
 
 
 def _drop_attributes(change: Change, owner: Attributed, names: list[str]) -> None:

@@ -51,6 +51,34 @@ def write_links(change: Change, batch: Sequence[Links]) -> None:
                 _write(change, replace(links, type=named), own)
 
 
+def keyed(change: Change, link: LinkType) -> str:
+    """SQL for a type's links, with the keys of their ends in `__source` and `__target`."""
+    source, target = (change.object_types[name].table for name in (link.source_type, link.target_type))
+    return (
+        f"SELECT link.* REPLACE (source.__key AS __source, target.__key AS __target) "
+        f"FROM {link.table} AS link "
+        f"JOIN {source} AS source ON source.__id = link.__source "
+        f"JOIN {target} AS target ON target.__id = link.__target"
+    )
+
+
+def unlink(change: Change, link: LinkType, condition: str) -> None:
+    """Remove the links, stored or rejected, whose keys, `link.__source` and `.__target`, meet a condition."""
+    store, link = change.store, change.link_types[link.name]
+    rejected = (
+        "SELECT rowid AS __id, source_key AS __source, target_key AS __target FROM rejects "
+        f"WHERE family = 'links' AND type = {literal(link.name)}"
+    )
+    store.execute(
+        f"DELETE FROM rejects WHERE rowid IN (SELECT __id FROM ({rejected}) AS link WHERE {condition})"
+    )
+    gone = f"SELECT __id FROM ({keyed(change, link)}) AS link WHERE {condition}"
+    if store.value(f"DELETE FROM {link.table} WHERE __id IN ({gone})"):
+        change.lost_links(link)
+        change.list_rows(link)
+        change.save(link)
+
+
 def _resolved(links: str, source: ObjectType, target: ObjectType) -> str:
     """Links with the ids of their ends. Only a link with an unknown end still has its keys."""
     keys = ", ".join(

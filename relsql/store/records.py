@@ -35,11 +35,20 @@ class Declared:
     derive: Mapping[str, str] = field(default_factory=dict)
     # What a stored attribute was computed from. A derived one's expression shows its own.
     derived_from: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    # The columns whose values are the keys of other objects, each with their type's name or with "".
+    entities: Mapping[str, str] = field(default_factory=dict)
 
     @property
     def names(self) -> list[str]:
         """Every attribute that is spoken of."""
-        names = [self.time, *self.outcomes, *self.known_at, *self.known_at.values(), *self.kinds]
+        names = [
+            self.time,
+            *self.outcomes,
+            *self.known_at,
+            *self.known_at.values(),
+            *self.kinds,
+            *self.entities,
+        ]
         return [name for name in names if name]
 
     def __or__(self, other: "Declared") -> "Declared":
@@ -53,6 +62,7 @@ class Declared:
                 name: (*self.derived_from.get(name, ()), *other.derived_from.get(name, ()))
                 for name in (*self.derived_from, *other.derived_from)
             },
+            {**self.entities, **other.entities},
         )
 
 
@@ -133,7 +143,8 @@ def record(store: Store, owner: Owner, changed: Iterable[str] | None = None) -> 
     counted = _counted(store, owner, [owner.attribute(name) for name in names])
     owner = replace(owner, attributes={**owner.attributes, **counted}, **_sizes(store, owner))
     forget(store, owner)
-    row = {item.name: getattr(owner, item.name) for item in fields(owner) if item.name != "attributes"}
+    stored = store.columns(f"FROM {owner.catalog_table}")
+    row = {item.name: getattr(owner, item.name) for item in fields(owner) if item.name in stored}
     insert(store, owner.catalog_table, [row])
     rows = [
         asdict(attribute)
