@@ -79,8 +79,6 @@ attribute_catalog = Table(
     # For a derived attribute, its expression and a JSON array of the attributes that it reads.
     Column("expression", String),
     Column("derived_from", String),
-    # For an attribute that was read from text, its decimal mark or its date format.
-    Column("written_as", String),
 )
 
 loads = Table(
@@ -105,7 +103,11 @@ load_entries = Table(
     Column("source_table", String),
     # Its options as a JSON object, less the file or URL.
     Column("options", String, nullable=False),
-    # A hash of the rows that it read, whatever their order.
+    # The table's column names, as a JSON array.
+    Column("header", String, nullable=False),
+    # The decimal mark or date format that each column of text showed, as a JSON object.
+    Column("written_as", String, nullable=False),
+    # For a table with no key, a hash of its rows, whatever their order.
     Column("digest", String),
 )
 

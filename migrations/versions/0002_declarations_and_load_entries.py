@@ -11,7 +11,6 @@ def upgrade() -> None:
     op.add_column("object_types", Column("timeless", Boolean, server_default=false()))
     op.add_column("link_types", Column("timeless", Boolean, server_default=false()))
     op.add_column("link_types", Column("entity_column", String))
-    op.add_column("attribute_catalog", Column("written_as", String))
     op.create_table(
         "load_entries",
         Column("load_id", BigInteger, nullable=False),
@@ -19,5 +18,7 @@ def upgrade() -> None:
         Column("type", String, nullable=False),
         Column("source_table", String),
         Column("options", String, nullable=False),
+        Column("header", String, nullable=False),
+        Column("written_as", String, nullable=False),
         Column("digest", String),
     )

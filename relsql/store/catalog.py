@@ -59,8 +59,6 @@ class Attribute:
     known_at: str | None = None
     expression: str | None = None
     derived_from: tuple[str, ...] = ()
-    # The decimal mark or date format by which its text was read.
-    written_as: str | None = field(default=None, repr=False)
 
     @property
     def column(self) -> str:

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import dataclass, field, replace
 from itertools import islice
 from typing import Any, Literal, TypeVar, cast, get_args
 
@@ -143,11 +143,10 @@ def record(store: Store, owner: Owner, changed: Iterable[str] | None = None) -> 
     counted = _counted(store, owner, [owner.attribute(name) for name in names])
     owner = replace(owner, attributes={**owner.attributes, **counted}, **_sizes(store, owner))
     forget(store, owner)
-    stored = store.columns(f"FROM {owner.catalog_table}")
-    row = {item.name: getattr(owner, item.name) for item in fields(owner) if item.name in stored}
-    insert(store, owner.catalog_table, [row])
+    insert(store, owner.catalog_table, [_fields_in(store.columns(f"FROM {owner.catalog_table}"), owner)])
+    columns = store.columns("FROM attribute_catalog")
     rows = [
-        asdict(attribute)
+        _fields_in(columns, attribute)
         | {"family": owner.family, "type": owner.name, "position": position}
         | {"derived_from": json.dumps(attribute.derived_from) if attribute.derived_from else None}
         for position, attribute in enumerate(owner.attributes.values())
@@ -169,6 +168,10 @@ def insert(store: Store, table: str, rows: Sequence[Mapping[str, Any]]) -> None:
         store.execute(
             f"INSERT INTO {table} BY NAME SELECT {columns}", [[row[name] for row in rows] for name in rows[0]]
         )
+
+
+def _fields_in(columns: Iterable[str], item: Attributed | Attribute) -> dict[str, Any]:
+    return {name: getattr(item, name) for name in columns if hasattr(item, name)}
 
 
 def _checked_kind(owner: Attributed, attribute: Attribute, kind: str) -> Kind:
