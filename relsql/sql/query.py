@@ -35,6 +35,9 @@ class Query:
             self._reads[name], self.steps[name] = self._named_in(sql), sql
         return self._names[sql]
 
+    def select(self, stem: str, columns: Iterable[str], source: str, *clauses: str) -> str:
+        return self.add(stem, select(columns, source, *clauses))
+
     def ending_in(self, sql: str, tables: Mapping[str, str] = {}) -> str:
         """`sql` behind the steps that it needs. `tables` names the table of each step that is stored."""
         steps = ",\n".join(

@@ -12,6 +12,7 @@ from relsql.analysis.ranking.family import Family, known_control
 from relsql.analysis.ranking.members import Member, as_covariates, members, unknown
 from relsql.features.aggregates import families
 from relsql.features.aggregates.builder import Builder
+from relsql.features.aggregates.functions import aggregates_with
 from relsql.features.aggregates.tree import Aggregate, Compare, Feature, missing
 from relsql.stats import workspace
 from relsql.stats.chunked import side_by_side
@@ -21,13 +22,9 @@ from relsql.stats.mixed.model import Control
 # One query computes at most this many columns, and fewer where memory is short.
 _QUERY_COLUMNS = 400
 
-_AVERAGES = {"mean", "share"}
-# These give over all ends what they give hop by hop.
-_ASSOCIATIVE = {"sum", "min", "max", "any", "all", "mode"}
-# These can follow the number of values closely, so a split of one would be a step in that number.
-_COUNTING = {"sum", "n_unique", "entropy"}
-# Of an attribute with two values, these say nothing that its mean does not.
-_FOLLOW_FROM_MEAN = {"std", "skew", "median", "entropy"}
+_AVERAGES, _ASSOCIATIVE = aggregates_with("average"), aggregates_with("associative")
+# A split of an aggregate that follows the number of values would be a step in that number.
+_COUNTING, _FOLLOW_FROM_MEAN = set(aggregates_with("counts")), set(aggregates_with("spread"))
 
 
 @dataclass(frozen=True)

@@ -1,25 +1,24 @@
 """A hub's aggregate as of many times: its items and the times asked about are sorted together, once."""
 
 from collections.abc import Collection
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from relsql.features.aggregates.grouped import direct
-from relsql.features.aggregates.leave_one_out import Column, named, subtract
-from relsql.features.aggregates.measures import Found, Measure, left_join
+from relsql.features.aggregates.leave_one_out import Joined, Others
+from relsql.features.aggregates.measures import Lookup, Measure, left_join
 from relsql.sql.query import Columns, Query, select, where
 from relsql.tasks.clock import seen
 
 
 @dataclass(frozen=True)
 class Timeline:
-    """`events` has `x_id`, `y_id`, `moment` and the values; `askers` has `y_id` (the hub), `x_id` and `now`.
+    """`events` has `x_id`, `y_id`, `moment` and the values; `starts` has `y_id` (the hub), `x_id` and `now`.
 
     `depth` counts the links from the row to the events, and `span` is a window's length in ticks. With
-    `back`, each asker's `x_id` is left out; `many` says that it may have several events at one hub.
+    `back`, each start's `x_id` is left out; `many` says that it may have several events at one hub.
     """
 
     events: str
-    askers: str
+    starts: str
     depth: int
     span: int | float | None
     back: bool
@@ -38,77 +37,59 @@ class Timeline:
         return [seen(moment, now, self.depth), *recent]
 
 
-def running(query: Query, line: Timeline, measures: Collection[Measure]) -> Found:
-    totals, shares = Columns("r"), Columns("o")
+@dataclass(frozen=True)
+class _OthersSoFar(Others):
+    """With `counts`, each total is a count. Those of one moment add up, so far fewer rows are sorted."""
 
-    # Counts of one moment add up, and a large hub has far fewer moments than events to sort.
-    counts = Columns("n") if all(each.function == "count" for each in measures) else None
+    counts: Columns | None = None
 
-    def total(sql: str) -> str:
-        if counts is None:
-            return f"<hub>.{totals.add(f'{sql} OVER so_far')}"
-        return f"<hub>.{totals.add(f'CAST(coalesce(sum({counts.add(sql)}) OVER so_far, 0) AS BIGINT)')}"
+    def total(self, sql: str) -> str:
+        if self.counts is None:
+            return self.totals.read(f"{sql} OVER so_far")
+        return self.totals.read(f"CAST(coalesce(sum({self.counts.add(sql)}) OVER so_far, 0) AS BIGINT)")
 
-    def share(sql: str) -> str:
-        return f"<own>.{shares.add(sql)}"
+    def extreme(self, end: str) -> str:
+        top_two = self.total(f"{end}({self.column}, 2)")
+        return f"{top_two}[CASE WHEN {self.own.read(self.column)} = {top_two}[1] THEN 2 ELSE 1 END]"
 
-    values = {
-        each: _without_own(each, total, share, line.many) if line.back else total(direct(each))
-        for each in measures
-    }
+    def guarded(self, aggregate: str, usual: str) -> str:
+        if "stddev" not in aggregate or self.many:
+            return usual
+        # The others' range bounds their std. That removes the rounding left where they are all equal.
+        width, n = f"(CAST({self.max()} AS DOUBLE) - CAST({self.min()} AS DOUBLE))", self.count()
+        least, most = f"{width} / sqrt(2 * ({n} - 1))", f"{width} / 2 * sqrt({n} / ({n} - 1))"
+        return f"CASE WHEN {n} > 1 THEN least(greatest({usual}, {least}), {most}) END"
+
+
+def as_of(query: Query, line: Timeline, measures: Collection[Measure]) -> Lookup:
+    name = f"{line.events}_{line.span or 0}"
+    totals, own, values = Joined(f"{name}_hub", "r"), Joined(f"{name}_own", "o"), {}
+    counts = Columns("n") if all(each.function.without_one is Others.count for each in measures) else None
+    for each in measures:
+        others = _OthersSoFar(each.column, each.exact, line.many, totals, own, totals, counts=counts)
+        without_one = each.function.without_one if line.back else None
+        values[each] = without_one(others) if without_one else others.total(each.sql())
     columns, events = list(dict.fromkeys(each.column for each in measures)), line.events
     if counts:
         by_moment = select(["x_id", "moment", *counts.terms()], events, "GROUP BY x_id, moment")
         columns, events = list(counts.values()), query.add("moments", by_moment)
-    names = {"<hub>": _totals(query, replace(line, events=events), columns, totals)}
-    joins = [left_join(names["<hub>"], {"x_id": "y_id", "moment": "now"})]
-    if shares:
-        names["<own>"], join = _own(query, line, shares)
-        joins.append(join)
-    return Found(joins, {measure: named(sql, names) for measure, sql in values.items()})
-
-
-def _totals(query: Query, line: Timeline, columns: list[str], totals: Columns) -> str:
-    events = select(["x_id", "moment", "FALSE AS asks", *columns], line.events)
-    asked = select(
-        ["DISTINCT y_id", "now", "TRUE", *["NULL"] * len(columns)],
-        line.askers,
-        f"WHERE y_id IN (SELECT x_id FROM {line.events})",
-    )
-    timeline = query.add("timeline", f"{events}\nUNION ALL\n{asked}")
+    at_hubs = f"WHERE y_id IN (SELECT x_id FROM {events})"
+    asked = select(["DISTINCT y_id", "now", "TRUE", *["NULL"] * len(columns)], line.starts, at_hubs)
+    happened = select(["x_id", "moment", "FALSE AS asks", *columns], events)
+    timeline = query.add("timeline", f"{happened}\nUNION ALL\n{asked}")
     window = f"WINDOW so_far AS (PARTITION BY x_id {line.frame})"
-    return query.add("running", select(["x_id", "moment", *totals.terms()], timeline, window, "QUALIFY asks"))
+    hubs = query.select("so_far", ["x_id", "moment", *totals.terms()], timeline, window, "QUALIFY asks")
+    joins = [left_join(hubs, {"x_id": "y_id", "moment": "now"}, alias=totals.alias)]
+    return Lookup([*joins, _own(query, line, own)] if own else joins, values)
 
 
-def _own(query: Query, line: Timeline, shares: Columns) -> tuple[str, str]:
-    """The relation that holds what each asker sees of its own events, and the join to it."""
+def _own(query: Query, line: Timeline, own: Joined) -> str:
+    """The join to what each start sees of its own events."""
     keys = {"x_id": "y_id", "y_id": "x_id"}
     if not line.many:
-        own = query.add("own", select([*keys, "moment", *shares.terms()], line.events))
-        return own, left_join(own, keys, *line.visible(f"{own}.moment", "here.now"))
-    asked = query.add("asked", select(["DISTINCT y_id AS x_id", "x_id AS y_id", "now"], line.askers))
-    body = select(
-        [*keys, "now", *shares.terms()],
-        f"{asked} JOIN {line.events} USING (x_id, y_id)",
-        where(line.visible("moment", "now")),
-        "GROUP BY x_id, y_id, now",
-    )
-    own = query.add("own", body)
-    return own, left_join(own, keys | {"now": "now"})
-
-
-def _without_own(measure: Measure, total: Column, share: Column, many: bool) -> str:
-    def extreme(function: str) -> str:
-        top_two = total(f"{function}({measure.column}, 2)")
-        return f"{top_two}[CASE WHEN {share(measure.column)} = {top_two}[1] THEN 2 ELSE 1 END]"
-
-    if measure.function in ("min", "max"):
-        return extreme(measure.function)
-    result = subtract(measure, total, share, many=many)
-    if measure.function != "std" or many:
-        return result
-    # The others' range bounds their std. That removes the rounding which is left where they are all equal.
-    width = f"(CAST({extreme('max')} AS DOUBLE) - CAST({extreme('min')} AS DOUBLE))"
-    n = subtract(Measure("count", measure.column), total, share, many=False)
-    least, most = f"{width} / sqrt(2 * ({n} - 1))", f"{width} / 2 * sqrt({n} / ({n} - 1))"
-    return f"CASE WHEN {n} > 1 THEN least(greatest({result}, {least}), {most}) END"
+        events = query.select("own", [*keys, "moment", *own.terms()], line.events)
+        return left_join(events, keys, *line.visible(f"{own.alias}.moment", "here.now"), alias=own.alias)
+    asked = query.select("asked", ["DISTINCT y_id AS x_id", "x_id AS y_id", "now"], line.starts)
+    source, visible = f"{asked} JOIN {line.events} USING (x_id, y_id)", where(line.visible("moment", "now"))
+    body = select([*keys, "now", *own.terms()], source, visible, "GROUP BY x_id, y_id, now")
+    return left_join(query.add("own", body), keys | {"now": "now"}, alias=own.alias)

@@ -12,7 +12,7 @@ from lark import Token, Tree
 from relsql.errors import UsageError
 from relsql.features import syntax
 from relsql.features.aggregates import grammar
-from relsql.features.aggregates.functions import AGGREGATES, DATE_PARTS
+from relsql.features.aggregates.functions import DATE_PARTS
 from relsql.features.aggregates.rules import Rules
 from relsql.features.aggregates.tree import Aggregate, Apply, Compare, Constant, Feature, Read, Step
 from relsql.store.catalog import Attributed, ObjectType, find
@@ -86,7 +86,7 @@ class _Checker:
         aggregate = Aggregate(function, tuple(steps), of)
         with self._at(operand or name):
             _check_operand(aggregate)
-        if AGGREGATES[function].by_time:
+        if aggregate.entry.by_time:
             with self._at(name):
                 self.rules.check_timed(steps[-1].hop, function, from_now=of is None)
         return aggregate
@@ -150,7 +150,7 @@ class _Checker:
 
 
 def _check_operand(aggregate: Aggregate) -> None:
-    name, of, function = aggregate.function, aggregate.of, AGGREGATES[aggregate.function]
+    name, of, function = aggregate.function, aggregate.of, aggregate.entry
     if of is None:
         if not function.bare:
             step = aggregate.steps[-1]
@@ -160,7 +160,8 @@ def _check_operand(aggregate: Aggregate) -> None:
     elif of.is_list:
         raise UsageError(f"{of} is a list. Use length({of}), or ask for an element: {of} = 'a'.")
     elif of.sort not in function.takes:
-        hint = f" Compare it with a value: {of} = {_EXAMPLES[of.sort]}." * (function.takes == ("boolean",))
+        compare = function.takes == ("boolean",)
+        hint = f" Compare it with a value: {of} = {_EXAMPLES[of.sort]}." if compare else ""
         raise UsageError(f"{name} takes {_SORTS[function.takes[0]]}, but {_described(of)}.{hint}")
 
 

@@ -8,23 +8,21 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from relsql.features.aggregates.as_of import Timeline, running
-from relsql.features.aggregates.excluded import excluded
-from relsql.features.aggregates.functions import AGGREGATES
+from relsql.features.aggregates.as_of import Timeline, as_of
 from relsql.features.aggregates.grouped import grouped
 from relsql.features.aggregates.items import Items, conditions, finished, last_parts, times
-from relsql.features.aggregates.leave_one_out import Subtraction
-from relsql.features.aggregates.measures import Found
+from relsql.features.aggregates.measures import Lookup
 from relsql.features.aggregates.methods import Method, Place, leaves_out, method, varies
+from relsql.features.aggregates.recount import recounted
+from relsql.features.aggregates.subtraction import subtracted
 from relsql.features.aggregates.tree import Aggregate, Feature, Step
 from relsql.features.aggregates.values import value_sql
-from relsql.features.aggregates.walks import Askers, Walker
+from relsql.features.aggregates.walks import Starts, Walker
 from relsql.sql.query import select, where
 from relsql.store.paths import Path
 from relsql.tasks.windows import span
 
-# Aggregates that hold all of a group's values, and what a value takes, with room for other hops' beside it.
-_HOLISTIC = ("median", "skew", "mode", "n_unique", "entropy")
+# A value's bytes in an aggregate that holds them all, with room for other hops' beside it, and in any other.
 _HELD_BYTES = 64
 _PASSING_BYTES = 8
 
@@ -32,7 +30,7 @@ _PASSING_BYTES = 8
 def working_bytes(feature: Feature) -> int:
     """Roughly the memory that computing it for every object takes, if nothing spills."""
     return sum(
-        (_HELD_BYTES if each.function in _HOLISTIC else _PASSING_BYTES) * each.steps[-1].hop.link.n_links
+        (_HELD_BYTES if each.entry.holds_values else _PASSING_BYTES) * each.steps[-1].hop.link.n_links
         + sum(map(working_bytes, each.parts))
         for each in feature.on_row()
         if isinstance(each, Aggregate)
@@ -74,14 +72,14 @@ class Compiler:
         joins: dict[str, None] = {}
         results: dict[Feature, str] = {}
         for (*_, listed), methods in routes.items():
-            batches = self._for_each_asker(here, list(methods)) if listed else self._for_all(here, methods)
+            batches = self._for_each_start(here, list(methods)) if listed else self._for_all(here, methods)
             for items, found in batches:
                 joins |= dict.fromkeys(found.joins)
                 results |= {each: finished(each, found.values[m]) for each, m in items.measures.items()}
         source = "\n".join([f"{here.relation} AS here", *joins])
         return source, {value: value_sql(value, results) for value in values}
 
-    def _for_all(self, here: Here, methods: dict[Aggregate, Method]) -> Iterator[tuple[Items, Found]]:
+    def _for_all(self, here: Here, methods: dict[Aggregate, Method]) -> Iterator[tuple[Items, Lookup]]:
         """Aggregates on one hop whose items are the same whoever asks."""
         aggregates = list(methods)
         hop, place, parts = (
@@ -96,7 +94,7 @@ class Compiler:
         items = Items.of(self._query, source, sql, aggregates, ("x_id",), times(self._rules, aggregates))
         batches: dict[tuple, list[Aggregate]] = defaultdict(list)
         for each, how in methods.items():
-            batches[how, self._merges(each), self._timing(each) if how is Method.RUNNING else ()].append(each)
+            batches[how, self._merges(each), self._timing(each) if how is Method.AS_OF else ()].append(each)
         for (how, merges, _), batch in batches.items():
             members = self._members(here, aggregates) if how is Method.SUBTRACTED else None
             yield items.only(batch), self._summed(here, items.only(batch), how, merges, members)
@@ -104,9 +102,7 @@ class Compiler:
     def _members(self, here: Here, aggregates: list[Aggregate]) -> Callable[[], str] | None:
         """The items again, but one for each object, where it has the same at each hub that it came to."""
         hop, parts = aggregates[0].steps[0].hop, last_parts(aggregates)
-        by_link = any(
-            each.over_links or (each.of and AGGREGATES[each.function].by_time) for each in aggregates
-        )
+        by_link = any(each.over_links or (each.of and each.entry.by_time) for each in aggregates)
         stacked = any(isinstance(each, Aggregate) for part in parts for each in part.on_row())
         if by_link or stacked or any(part.on_link for part in parts) or hop.reversed() != here.place.came_by:
             return None
@@ -119,39 +115,39 @@ class Compiler:
 
     def _summed(
         self, here: Here, items: Items, how: Method, merges: bool, members: Callable[[], str] | None
-    ) -> Found:
+    ) -> Lookup:
         first, measures = next(iter(items.measures)), items.measures.values()
         [step] = first.steps
         many = step.hop.repeats and not merges
-        if how is Method.RUNNING:
+        if how is Method.AS_OF:
             events = items.events(times(self._rules, [first]), merge=merges)
             back = leaves_out(self._rules, here.place, step.hop)
             window = span(step.window) if step.window else None
             line = Timeline(events, here.relation, here.place.depth + 1, window, back, many)
-            return running(self._query, line, measures)
+            return as_of(self._query, line, measures)
         relation = (items.merged() if merges else items).relation
         large = self._is_large(items)
         if how is Method.GROUPED:
             single = step.hop.to_one and not many
             return grouped(self._query, relation, {"x_id": "y_id"}, measures, single=single, large=large)
-        if how is Method.EXCLUDED:
-            return excluded(self._query, relation, measures)
-        return Subtraction(self._query, relation, many=many, large=large).found(measures, members)
+        if how is Method.RECOUNTED:
+            return recounted(self._query, relation, measures)
+        return subtracted(self._query, relation, measures, members, many=many, large=large)
 
-    def _for_each_asker(self, here: Here, aggregates: list[Aggregate]) -> Iterator[tuple[Items, Found]]:
-        """Aggregates on one path whose items are listed for each asker."""
+    def _for_each_start(self, here: Here, aggregates: list[Aggregate]) -> Iterator[tuple[Items, Lookup]]:
+        """Aggregates on one path whose items are listed for each start."""
         steps, keys = aggregates[0].steps, {"start_id": "y_id"}
         if leaves_out(self._rules, here.place, steps[0].hop):
             keys["origin_id"] = "x_id"
         if any(varies(self._rules, each) for each in aggregates):
             keys["now"] = "now"
-        askers = self._askers(here, steps, keys)
+        starts = self._starts(here, steps, keys)
         path, place = here.path.then(*(step.hop for step in steps)), here.place.after(aggregates[0])
         self._listed[path] = len(path.hops) == place.depth
         parts = last_parts(aggregates)
-        walks = self._walker.along(steps[-1].hop, parts, place.depth, askers)
+        walks = self._walker.along(steps[-1].hop, parts, place.depth, starts)
         source, sql = self._look_up(Here(walks, place, path), parts)
-        items = Items.of(self._query, source, sql, aggregates, askers.keys)
+        items = Items.of(self._query, source, sql, aggregates, starts.keys)
         for merges in (False, True):
             if batch := [each for each in aggregates if self._merges(each) == merges]:
                 part = items.only(batch).merged() if merges else items.only(batch)
@@ -160,25 +156,25 @@ class Compiler:
                 large, measures = place.depth > 1 or self._is_large(part), part.measures.values()
                 yield part, grouped(self._query, part.relation, keys, measures, single=single, large=large)
 
-    def _askers(self, here: Here, steps: Sequence[Step], keys: dict[str, str]) -> Askers:
+    def _starts(self, here: Here, steps: Sequence[Step], keys: dict[str, str]) -> Starts:
         """The distinct `keys` of `here`, each at every object from which its last step starts."""
         columns = ["DISTINCT y_id AS id", *(f"{column} AS {key}" for key, column in keys.items())]
-        relation = self._query.add("askers", select(columns, here.relation))
-        askers = Askers(relation, tuple(keys), "origin_id" if "origin_id" in keys else None)
+        relation = self._query.select("starts", columns, here.relation)
+        starts = Starts(relation, tuple(keys), "origin_id" if "origin_id" in keys else None)
         path, depth = here.path, here.place.depth
         for taken, step in enumerate(steps[:-1], 1):
             path = path.then(step.hop)
-            walks = self._walker.along(step.hop, step.filters, depth + taken, askers)
+            walks = self._walker.along(step.hop, step.filters, depth + taken, starts)
             source, sql = self._look_up(Here(walks, Place(depth + taken, step.hop), path), step.filters)
             columns = ["DISTINCT here.y_id AS id", *(f"here.{key}" for key in keys)]
             passed = select(columns, source, where(conditions(step, sql, windowed=True)))
             # No path leads an object to itself.
             avoid = "start_id" if taken == len(steps) - 1 else None
-            askers = Askers(self._query.add("askers", passed), askers.keys, avoid)
-        return askers
+            starts = Starts(self._query.add("starts", passed), starts.keys, avoid)
+        return starts
 
     def _is_large(self, items: Items) -> bool:
-        held = {measure: each for each, measure in items.measures.items() if each.function in _HOLISTIC}
+        held = {measure: each for each, measure in items.measures.items() if each.entry.holds_values}
         return _HELD_BYTES * sum(each.steps[-1].hop.link.n_links for each in held.values()) > self._budget
 
     def _merges(self, aggregate: Aggregate) -> bool:

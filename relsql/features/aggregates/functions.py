@@ -1,60 +1,126 @@
-"""The functions that a feature may use: what each takes and what it gives."""
+"""The registry of functions. An aggregate is one entry here: what it takes, what it gives, and its SQL."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Literal
+
+from relsql.features.aggregates.leave_one_out import Others
 
 # What a value is in SQL. Whether it is read as a category is a separate matter: a month is a number.
 Sort = Literal["number", "boolean", "text", "date"]
 
-_ANY: tuple[Sort, ...] = ("number", "boolean", "text", "date")
-_NUMBERS: tuple[Sort, ...] = ("number", "boolean")
+ANY: tuple[Sort, ...] = ("number", "boolean", "text", "date")
+NUMBERS: tuple[Sort, ...] = ("number", "boolean")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Function:
-    """An aggregate. With no `gives`, the result is one of the values.
+    """An aggregate. Only `sql` is needed: the other forms are faster ways to the same result.
 
-    `bare` says that it may stand without a value, and `by_time` that it needs the items' times.
+    In SQL, {v} is the value, {x} the same as a DOUBLE, and {first} and {last} the item's earliest and
+    latest time in ticks. Values may be NULL, and the result should be NULL where all are.
+
+    Attributes
+    ----------
+    sql : The aggregate in a GROUP BY.
+    default_for : What it is enumerated for, of the words `numbers`, `truths`, `categories`, `paths` (with no
+        value), `aggregates` (stacked on another) and `hubs` (on paths that are timed or hop back as well).
+    takes, gives : The sorts of its value and of its result. With no `gives`, the result is one of the values.
+    bare : Whether it may stand without a value. {v} is then 1 or, with `by_time`, the link's time.
+    by_time : Whether it needs the items' times.
+    finish : The result from that of `sql`, which is {}. {day} is the ticks in a day, {now} the row's time.
+    centre : An aggregate that is computed first, and which `sql` reads as {centre}.
+    of_one : The result where a group has at most one item.
+    of_tally : The result from a row for each distinct `value` and its count `n`.
+    fraction : For a quantile, the share of the values below it.
+    without_one : Leave one out: the result for a hub less one member, from totals.
+    as_of : Whether `sql` can run as a window function over a hub's items in order of time.
+    holds_values : Whether it keeps all of a group's values in memory.
+    traits : For ranking, of the words `average`; `associative` (the same over all ends as hop by hop);
+        `counts` (follows the number of values); `spread` (of two values, follows from their mean);
+        and `whole` (gives small whole numbers).
     """
 
-    takes: tuple[Sort, ...]
+    sql: str
+    default_for: str = ""
+    takes: tuple[Sort, ...] = NUMBERS
     gives: Sort | None = "number"
     bare: bool = False
     by_time: bool = False
+    finish: str = "{}"
+    centre: str | None = None
+    of_one: str | None = None
+    of_tally: str | None = None
+    fraction: str | None = None
+    without_one: Callable[[Others], str] | None = None
+    as_of: bool = False
+    holds_values: bool = False
+    traits: str = ""
 
+
+# fmt: off
+_COUNT = Function("count({v})", "paths hubs", ANY, bare=True, finish="coalesce({}, 0)", traits="whole",
+    of_one="CAST({v} IS NOT NULL AS BIGINT)", without_one=Others.count, as_of=True)
+_MEAN = Function("avg({x})", "numbers aggregates hubs", of_one="{x}", without_one=Others.mean, as_of=True,
+    traits="average")
+_MIN = Function("min({v})", "numbers aggregates hubs", ANY, None, of_one="{v}", without_one=Others.min,
+    as_of=True, traits="associative")
+_MAX = replace(_MIN, sql="max({v})", without_one=Others.max)
+_OF_TRUTHS: dict = {"default_for": "truths", "takes": ("boolean",), "gives": "boolean"}
+_AGE: dict = {"default_for": "paths", "takes": (), "gives": "number", "bare": True, "by_time": True,
+    "finish": "(({now} - {}) / {day})", "traits": ""}
 
 AGGREGATES = {
-    "count": Function(_ANY, bare=True),
-    "n_links": Function((), bare=True),
-    "sum": Function(_NUMBERS),
-    "mean": Function(_NUMBERS),
-    "min": Function(_ANY, None),
-    "max": Function(_ANY, None),
-    "std": Function(_NUMBERS),
-    "skew": Function(_NUMBERS),
-    "median": Function(_NUMBERS),
-    "mode": Function(_ANY, None),
-    "n_unique": Function(_ANY),
-    "entropy": Function(_ANY),
-    "share": Function(("boolean",)),
-    "any": Function(("boolean",), "boolean"),
-    "all": Function(("boolean",), "boolean"),
-    "first": Function(_ANY, None, by_time=True),
-    "last": Function(_ANY, None, by_time=True),
-    "trend": Function(_NUMBERS, by_time=True),
-    "time_since_first": Function((), bare=True, by_time=True),
-    "time_since_last": Function((), bare=True, by_time=True),
+    "count": _COUNT,
+    "n_links": replace(_COUNT, takes=()),
+    "sum": Function("sum({x})", "numbers aggregates hubs", finish="coalesce({}, 0)", of_one="{x}",
+        without_one=Others.sum, as_of=True, traits="associative counts"),
+    "mean": _MEAN,
+    "min": _MIN,
+    "max": _MAX,
+    "std": Function("stddev_samp({x})", "numbers hubs", without_one=Others.std, as_of=True, traits="spread"),
+    # From each value's gap to the mean, as DuckDB's own skewness loses its digits far from zero. Values that
+    # differ only by rounding, as stacked means do, count as constant, and their skew is undefined.
+    "skew": Function("CASE WHEN count({v}) > 2 AND max({x}) - min({x}) > 1e-14 * abs(max({centre})) "
+        "THEN avg({gap} * {gap} * {gap}) / pow(avg({gap} * {gap}), 1.5) "
+        "* sqrt(count({v}) * (count({v}) - 1)) / (count({v}) - 2) END",
+        "numbers", centre="avg({x})", without_one=Others.skew, holds_values=True, traits="spread"),
+    "median": Function("median({x})", "numbers", of_one="{x}", fraction="0.5", holds_values=True,
+        traits="spread"),
+    # Without an order, DuckDB breaks ties differently from run to run.
+    "mode": Function("mode({v} ORDER BY {v})", "categories", ANY, None, of_one="{v}", holds_values=True,
+        of_tally="first(value ORDER BY n DESC, value)", traits="associative"),
+    "n_unique": Function("nullif(count(DISTINCT {v}), 0)", "categories", ANY, of_tally="count(*)",
+        holds_values=True, traits="counts whole"),
+    "entropy": Function("CASE WHEN count({v}) > 0 THEN entropy({v}) * ln(2) END", "categories", ANY,
+        of_tally="CASE WHEN count(*) = 1 THEN 0 ELSE ln(sum(n)) - sum(n * ln(n)) / sum(n) END",
+        holds_values=True, traits="counts spread"),
+    "share": replace(_MEAN, default_for="truths hubs", takes=("boolean",)),
+    "any": replace(_MAX, **_OF_TRUTHS),
+    "all": replace(_MIN, **_OF_TRUTHS),
+    "first": Function("first({v} ORDER BY {first}, {v}) FILTER ({first} IS NOT NULL)",
+        "numbers truths categories", ANY, None, by_time=True),
+    "last": Function("first({v} ORDER BY {last} DESC, {v}) FILTER ({last} IS NOT NULL)",
+        "numbers truths categories", ANY, None, by_time=True),
+    "trend": Function("CASE WHEN min({first}) < max({first}) THEN regr_slope({x}, {first}) END", "numbers",
+        by_time=True, finish="({} * {day})"),
+    "time_since_first": replace(_MIN, **_AGE),
+    "time_since_last": replace(_MAX, **_AGE),
 }
+# fmt: on
 
 # Functions of one row's value, as SQL. Monday is weekday 0, as in Python.
-DATE_PARTS = {
-    "year": "year({})",
-    "quarter": "quarter({})",
-    "month": "month({})",
-    "week": "weekofyear({})",
-    "day": "day({})",
-    "weekday": "(isodow({}) - 1)",
-    "hour": "hour({})",
-    "minute": "minute({})",
-}
+DATE_PARTS = {part: f"{part}({{}})" for part in ("year", "quarter", "month", "day", "hour", "minute")}
+DATE_PARTS |= {"week": "weekofyear({})", "weekday": "(isodow({}) - 1)"}
 ROW_FUNCTIONS = {**DATE_PARTS, "missing": "({} IS NULL)", "length": "len({})"}
+
+
+def aggregates_with(word: str) -> tuple[str, ...]:
+    """The names of the aggregates that have `word` in their `default_for` or `traits`.
+
+    >>> aggregates_with("average")
+    ('mean', 'share')
+    """
+    return tuple(
+        name for name, each in AGGREGATES.items() if word in f"{each.default_for} {each.traits}".split()
+    )

@@ -6,9 +6,7 @@ A filter only blanks out a value, so aggregates with different filters share one
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
-from relsql.features.aggregates.functions import AGGREGATES
 from relsql.features.aggregates.measures import Measure
-from relsql.features.aggregates.methods import COMPUTED_AS
 from relsql.features.aggregates.rules import Rules
 from relsql.features.aggregates.tree import Aggregate, Feature, Read, Step
 from relsql.features.aggregates.walks import stamp_column
@@ -39,18 +37,16 @@ class Items:
         """`sql` gives each part of the aggregates on `source`. The walks' columns `carried` are kept."""
         columns, measures, moments = Columns("v"), {}, dict[str, None]()
         for each in aggregates:
-            by_time = AGGREGATES[each.function].by_time
+            by_time = each.entry.by_time
             value = sql[each.of] if each.of else "here.moment" if by_time else "1"
             value = when(conditions(each.steps[-1], sql, windowed="now" in keys), value)
             column = columns.add(value)
-            measures[each] = Measure(
-                COMPUTED_AS.get(each.function, each.function), column, _is_exact(each.of)
-            )
+            measures[each] = Measure(each.entry, column, _is_exact(each.of))
             if each.of and by_time:
                 moment = when([f"{value} IS NOT NULL"], "here.moment")
                 moments |= {f"{moment} AS {column}_{end}": None for end in ("first", "last")}
         kept = [f"here.{name}" for name in dict.fromkeys([*keys, "y_id", *carried])]
-        relation = query.add("items", select([*kept, *columns.terms(), *moments], source))
+        relation = query.select("items", [*kept, *columns.terms(), *moments], source)
         return cls(query, relation, keys, measures)
 
     @property
@@ -63,7 +59,7 @@ class Items:
     def merged(self) -> "Items":
         """One item for each neighbour. Its links all carry the same value, unless a filter blanked it."""
         by = ", ".join([*self.keys, "y_id"])
-        timed = {m.column: None for each, m in self.measures.items() if AGGREGATES[each.function].by_time}
+        timed = {m.column: None for each, m in self.measures.items() if each.of and m.function.by_time}
         columns = [f"max({column}) AS {column}" for column in self.columns]
         columns += [f"min({c}_first) AS {c}_first, max({c}_last) AS {c}_last" for c in timed]
         sql = select([by, *columns], self.relation, f"GROUP BY {by}")
@@ -77,7 +73,7 @@ class Items:
         if merge:
             columns = [f"min({moment}) AS moment", *(f"max({each}) AS {each}" for each in self.columns)]
         kept = where([f"{moment} IS NOT NULL", f"({known})"])
-        sql = select(["x_id, y_id", *columns], self.relation, kept, "GROUP BY x_id, y_id" * merge)
+        sql = select(["x_id, y_id", *columns], self.relation, kept, "GROUP BY x_id, y_id" if merge else "")
         return self.query.add("events", sql)
 
 
@@ -96,22 +92,16 @@ def times(rules: Rules, aggregates: list[Aggregate]) -> list[str]:
     """The columns of walks that say when the items of aggregates on one hop can first be seen."""
     reads = (each for part in last_parts(aggregates) for each in part.on_row() if isinstance(each, Read))
     stamps = {stamp_column(read.owner, stamp) for read in reads for stamp in rules.waits(read)}
-    return ["moment"] * bool(rules.clock and clocks(aggregates[0].steps[-1].hop)) + sorted(stamps)
+    return sorted(stamps | {"moment"} if rules.clock and clocks(aggregates[0].steps[-1].hop) else stamps)
 
 
 def finished(aggregate: Aggregate, measure: str) -> str:
     """An aggregate's SQL from that of its measure, which is NULL over no items and counts time in ticks."""
-    function, hop = aggregate.function, aggregate.steps[-1].hop
-    if function in ("count", "n_links", "sum"):
-        return f"coalesce({measure}, 0)"
-    if function == "trend":
-        return f"({measure} * {clocks(hop)[0].day})"
-    return (
-        f"((here.now - {measure}) / {clocks(hop)[0].day})" if function.startswith("time_since") else measure
-    )
+    day = clocks(aggregate.steps[-1].hop)[0].day if aggregate.entry.by_time else None
+    return aggregate.entry.finish.format(measure, now="here.now", day=day)
 
 
 def _is_exact(value: Feature | None) -> bool:
     """Whether sums of it have no rounding to speak of."""
-    small = isinstance(value, Aggregate) and value.function in ("count", "n_links", "n_unique")
+    small = isinstance(value, Aggregate) and "whole" in value.entry.traits
     return value is None or value.sort == "boolean" or small

@@ -1,15 +1,8 @@
-"""A hub's aggregate over all its members but one, from the hub's totals and that member's own share."""
+"""Formulas for a hub's aggregate over all its members but one, from its totals and that member's share."""
 
-from collections.abc import Callable, Collection
-from functools import partial
+from dataclasses import dataclass
 
-from relsql.features.aggregates.grouped import direct
-from relsql.features.aggregates.measures import Found, Measure, left_join
-from relsql.features.aggregates.medians import middles
-from relsql.sql.query import Columns, Query, select, when
-
-# Takes SQL for a column of some step, and gives the SQL that reads that column.
-Column = Callable[[str], str]
+from relsql.sql.query import Columns, when
 
 # From the moments about a centre. Values that differ only by rounding count as constant.
 _SKEW = (
@@ -19,137 +12,115 @@ _SKEW = (
 )
 
 
-def subtract(measure: Measure, total: Column, share: Column, *, many: bool) -> str:
-    """SQL for a count, sum, mean or std without one member, who has `many` values or at most one.
+class Joined(Columns):
+    """The columns of a step that will be written, and joined as `alias`, once they are all known."""
 
-    `total` reads aggregates of all the values, and `share` those of the member's, or its value.
-    """
-    function, count, add = measure.function, f"count({measure.column})", f"sum({measure.number})"
-    n = total(count)
-    own_n = f"coalesce({share(count)}, 0)" if many else f"CAST({share(measure.column)} IS NOT NULL AS BIGINT)"
-    left = f"({n} - {own_n})"
-    if function == "count":
-        return left
-    if function != "std":
-        rest = _rest(measure, total, share, many=many)
-        return when([f"{left} > 0"], rest) if function == "sum" else f"({rest} / nullif({left}, 0))"
-    # The pooled-variance formula, run backwards. Unlike sums of squares, it keeps its digits far from zero.
-    variance, mean = f"var_pop({measure.number})", total(f"avg({measure.number})")
-    gap = f"{share(add)} - {own_n} * {mean}" if many else f"CAST({share(measure.column)} AS DOUBLE) - {mean}"
-    squares = f"{total(variance)} * {n} - coalesce(({gap}) * ({gap}), 0) * {n} / {left}"
-    if many:
-        squares += f" / greatest({own_n}, 1) - coalesce({share(variance)} * {own_n}, 0)"
-    return when([f"{left} > 1"], f"sqrt(greatest({squares}, 0) / ({left} - 1))")
+    def __init__(self, alias: str, stem: str) -> None:
+        super().__init__(stem)
+        self.alias = alias
+
+    def read(self, sql: str) -> str:
+        return f"{self.alias}.{self.add(sql)}"
 
 
-def _rest(measure: Measure, total: Column, share: Column, *, many: bool) -> str:
-    """The sum without one member. Where no value is left, it may be rounding error."""
-    add = f"sum({measure.number})"
-    own = share(add) if many else f"CAST({share(measure.column)} AS DOUBLE)"
-    return f"({total(add)} - coalesce({own}, 0))"
+@dataclass(frozen=True)
+class Others:
+    """The values in `column` at a hub, less those of its member `here.x_id`, who has `many` or at most one.
 
+    `totals` are aggregates of all the values, and `own` those of the member's, or its one value. `exact` says
+    that sums have no rounding, and `centre` is an aggregate that lies among the values whoever leaves.
 
-class Subtraction:
-    """Measures of the hub `here.y_id` without its member `here.x_id`, who has `many` items or at most one.
-
-    Taking away a value that dwarfs the others would leave only rounding. So a second pass aggregates afresh
-    without the member who holds such a value, and likewise without those who hold the min and the max.
+    Taking away a value that dwarfs the others would leave only rounding. So a second pass, `spares`,
+    aggregates afresh without the member who holds such a value, or who holds the min or the max.
     """
 
-    def __init__(self, query: Query, items: str, *, many: bool, large: bool) -> None:
-        self._query, self._items, self._many, self._large = query, items, many, large
-        self._totals, self._spares, self._shares = Columns("t"), Columns("s"), Columns("o")
+    column: str
+    exact: bool
+    many: bool
+    totals: Joined
+    own: Joined
+    spares: Joined
+    centre: str = ""
 
-    def found(self, measures: Collection[Measure], members: Callable[[], str] | None) -> Found:
-        """`members` gives a relation of each member's values by `y_id`, if they are the same at all hubs."""
-        values = {measure: self._value(measure) for measure in dict.fromkeys(measures)}
-        hub = self._hubs()
-        names, joins = {"<hub>": hub}, [left_join(hub, {"x_id": "y_id"})]
-        if self._shares:
-            keys = {"y_id": "x_id"} if members else {"x_id": "y_id", "y_id": "x_id"}
-            source = members() if members else self._items
-            body = select([*keys, *self._shares.terms()], source, "GROUP BY x_id, y_id" * self._many)
-            names["<own>"] = self._query.add("own", body)
-            joins.insert(0, left_join(names["<own>"], keys))
-        return Found(joins, {measure: named(sql, names) for measure, sql in values.items()})
+    @property
+    def number(self) -> str:
+        return f"CAST({self.column} AS DOUBLE)"
 
-    def _hubs(self) -> str:
-        hubs = self._query.add("hubs", select(["x_id", *self._totals.terms()], self._items, "GROUP BY x_id"))
-        if not self._spares:
-            return hubs
-        source = f"{self._items} JOIN {hubs} USING (x_id)"
-        spares = self._query.add("spares", select(["x_id", *self._spares.terms()], source, "GROUP BY x_id"))
-        return self._query.add("hubs", select(["*"], f"{hubs} JOIN {spares} USING (x_id)"))
+    def count(self) -> str:
+        return f"({self.total(f'count({self.column})')} - {self._own_count()})"
 
-    def _value(self, measure: Measure) -> str:
-        function = measure.function
-        if function in ("min", "max"):
-            holder = f"arg_{function}(y_id, {measure.column})"
-            return self._guarded(measure, [holder], self._total(direct(measure)))
-        if function == "skew":
-            return self._skew(measure)
-        without = partial(subtract, total=self._total, share=self._share, many=self._many)
-        if function == "std":
-            return self._guarded(measure, self._outliers(measure), without(measure))
-        if function == "count" or measure.exact:
-            return without(measure)
-        # A member who holds all the values is an outlier, so its rest is computed afresh, as NULL.
-        summed, left = Measure("sum", measure.column), without(Measure("count", measure.column))
-        usual = _rest(summed, self._total, self._share, many=self._many)
-        rest = self._guarded(summed, self._outliers(measure), usual)
-        return rest if function == "sum" else f"({rest} / nullif({left}, 0))"
+    def sum(self) -> str:
+        rest = f"({self.total(f'sum({self.number})')} - coalesce({self._own_sum()}, 0))"
+        rest = when([f"{self.count()} > 0"], rest)
+        return rest if self.exact else self.guarded("sum(CAST({} AS DOUBLE))", rest)
 
-    def _skew(self, measure: Measure) -> str:
-        """From sums of powers about the hub's median, which lies among the others' values whoever leaves."""
-        [outlier], centre = self._outliers(measure), self._totals.add(self._centre(measure))
-        holder, gap = self._totals.add(outlier), f"({measure.number} - {centre})"
-        own = f"coalesce(CAST({self._share(measure.column)} AS DOUBLE) - <hub>.{centre}, 0)"
-        n = subtract(Measure("count", measure.column), self._total, self._share, many=False)
+    def mean(self) -> str:
+        return f"({self.sum()} / {self.count()})"
+
+    def std(self) -> str:
+        # The pooled-variance formula, run backwards. Unlike sums of squares, it keeps digits far from zero.
+        n, left, own_n = self.total(f"count({self.column})"), self.count(), self._own_count()
+        variance, mean = f"var_pop({self.number})", self.total(f"avg({self.number})")
+        gap = f"{self._own_sum()} - {own_n} * {mean}"
+        squares = f"{self.total(variance)} * {n} - coalesce(({gap}) * ({gap}), 0) * {n} / {left}"
+        if self.many:
+            squares += f" / greatest({own_n}, 1) - coalesce({self.own.read(variance)} * {own_n}, 0)"
+        usual = when([f"{left} > 1"], f"sqrt(greatest({squares}, 0) / ({left} - 1))")
+        return self.guarded("stddev_samp(CAST({} AS DOUBLE))", usual)
+
+    def min(self) -> str:
+        return self.extreme("min")
+
+    def max(self) -> str:
+        return self.extreme("max")
+
+    def skew(self) -> str:
+        """From sums of powers about the centre."""
+        [holder], centre = map(self.totals.add, self._outliers()), self.totals.add(self.centre)
+        hub, n = self.totals.alias, self.count()
+        own = f"coalesce({self._own_sum()} - {hub}.{centre}, 0)"
 
         def moment(order: int) -> str:
-            power = " * ".join([gap] * order)
-            spare, whole = (f"sum({when(kept, power)})" for kept in ([f"y_id <> {holder}"], []))
-            less_own = f"<hub>.{self._spares.add(whole)} - {' * '.join([own] * order)}"
-            afresh = f"WHEN <hub>.{holder} THEN <hub>.{self._spares.add(spare)}"
-            return f"(CASE here.x_id {afresh} ELSE {less_own} END / nullif({n}, 0))"
+            power = " * ".join([f"({self.number} - {centre})"] * order)
+            spare = self.spares.read(f"sum(CASE WHEN y_id <> {holder} THEN {power} END)")
+            less_own = f"{self.spares.read(f'sum({power})')} - {' * '.join([own] * order)}"
+            return f"(CASE here.x_id WHEN {hub}.{holder} THEN {spare} ELSE {less_own} END / nullif({n}, 0))"
 
-        return _SKEW.format(n=n, centre=f"<hub>.{centre}", m1=moment(1), m2=moment(2), m3=moment(3))
+        return _SKEW.format(n=n, centre=f"{hub}.{centre}", m1=moment(1), m2=moment(2), m3=moment(3))
 
-    def _centre(self, measure: Measure) -> str:
-        if not self._large:
-            return f"median({measure.number})"
-        name, hubs = f"{measure.column}_middle", middles(self._query, self._items, "x_id", measure)
-        source = f"{self._items} AS item LEFT JOIN {hubs} USING (x_id)"
-        self._items = self._query.add("centred", select(["item.*", f"middle AS {name}"], source))
-        return f"max({name})"
+    def total(self, sql: str) -> str:
+        return self.totals.read(sql)
 
-    def _outliers(self, measure: Measure) -> list[str]:
-        """SQL aggregates for the members whose values may dwarf the rest."""
-        least, most = (f"arg_{end}(y_id, {measure.column})" for end in ("min", "max"))
-        if self._many:
-            return [least, most]
-        # Of single values only the furthest from the mean can or, of two, the furthest from zero.
-        x = measure.number
-        middle = f"CASE WHEN count({measure.column}) > 2 THEN sum({x}) / count({measure.column}) ELSE 0 END"
-        ends = " + ".join(f"CAST({end}({measure.column}) AS DOUBLE)" for end in ("min", "max"))
-        return [f"CASE WHEN {ends} > 2 * {middle} THEN {most} ELSE {least} END"]
+    def extreme(self, end: str) -> str:
+        usual = self.total(f"{end}({self.column})")
+        return self._afresh(f"{end}({{}})", [f"arg_{end}(y_id, {self.column})"], usual)
 
-    def _guarded(self, measure: Measure, holders: list[str], usual: str) -> str:
+    def guarded(self, aggregate: str, usual: str) -> str:
+        """`usual`, or `aggregate` of the others where the member's values may dwarf theirs."""
+        return self._afresh(aggregate, self._outliers(), usual)
+
+    def _afresh(self, aggregate: str, holders: list[str], usual: str) -> str:
         cases = []
-        for holder in map(self._totals.add, holders):
-            spare = self._spares.add(direct(measure, when([f"y_id <> {holder}"], measure.column)))
-            cases.append(f"WHEN <hub>.{holder} THEN <hub>.{spare}")
+        for holder in holders:
+            spare = aggregate.format(when([f"y_id <> {self.totals.add(holder)}"], self.column))
+            cases.append(f"WHEN {self.totals.read(holder)} THEN {self.spares.read(spare)}")
         return f"CASE here.x_id {' '.join(cases)} ELSE {usual} END"
 
-    def _total(self, sql: str) -> str:
-        return f"<hub>.{self._totals.add(sql)}"
+    def _outliers(self) -> list[str]:
+        """SQL aggregates for the members whose values may dwarf the rest."""
+        least, most = (f"arg_{end}(y_id, {self.column})" for end in ("min", "max"))
+        if self.many:
+            return [least, most]
+        # Of single values only the furthest from the mean can or, of two, the furthest from zero.
+        middle = f"CASE WHEN count({self.column}) > 2 THEN avg({self.number}) ELSE 0 END"
+        ends = " + ".join(f"CAST({end}({self.column}) AS DOUBLE)" for end in ("min", "max"))
+        return [f"CASE WHEN {ends} > 2 * {middle} THEN {most} ELSE {least} END"]
 
-    def _share(self, sql: str) -> str:
-        return f"<own>.{self._shares.add(sql)}"
+    def _own_count(self) -> str:
+        if self.many:
+            return f"coalesce({self.own.read(f'count({self.column})')}, 0)"
+        return f"CAST({self.own.read(self.column)} IS NOT NULL AS BIGINT)"
 
-
-def named(sql: str, names: dict[str, str]) -> str:
-    """Fill in relations, which get their names only when all their columns are known."""
-    for mark, name in names.items():
-        sql = sql.replace(mark, name)
-    return sql
+    def _own_sum(self) -> str:
+        own = self.own.read(f"sum({self.number})" if self.many else self.column)
+        return f"CAST({own} AS DOUBLE)"

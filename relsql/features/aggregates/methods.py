@@ -3,31 +3,20 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from relsql.features.aggregates.leave_one_out import Others
 from relsql.features.aggregates.rules import Rules
-from relsql.features.aggregates.tree import Aggregate, Apply, Feature, Read
+from relsql.features.aggregates.tree import Aggregate, Feature, Read
 from relsql.store.paths import Hop
 from relsql.tasks.clock import clocks
 from relsql.tasks.windows import span
-
-# Aggregates that are another under the hood.
-COMPUTED_AS = {
-    "n_links": "count",
-    "share": "mean",
-    "any": "max",
-    "all": "min",
-    "time_since_first": "min",
-    "time_since_last": "max",
-}
-# Those from which one member can be taken out again.
-_SEPARABLE = ("count", "sum", "mean", "std", "min", "max")
 
 
 class Method(Enum):
     GROUPED = auto()  # One value for each object, whoever asks.
     SUBTRACTED = auto()  # The same, less the object that the walk came from.
-    EXCLUDED = auto()  # Likewise, for aggregates that cannot be subtracted.
-    RUNNING = auto()  # Running totals in order of time, read off at each asker's time.
-    LISTED = auto()  # Each asker with each item that it sees: always right, but quadratic in a hub's size.
+    RECOUNTED = auto()  # Likewise, for aggregates that cannot be subtracted.
+    AS_OF = auto()  # Running totals in order of time, read off at each row's time.
+    LISTED = auto()  # Each row with each item that it sees: always right, but quadratic in a hub's size.
 
 
 @dataclass(frozen=True)
@@ -75,22 +64,21 @@ def method(rules: Rules, aggregate: Aggregate, place: Place) -> Method:
         return Method.LISTED
     if not timed and not back:
         return Method.GROUPED
-    function = COMPUTED_AS.get(aggregate.function, aggregate.function)
+    function = aggregate.entry
     if hop.to_one and not aggregate.over_links:
         return Method.LISTED
-    if function == "skew" and not timed and not (aggregate.over_links and hop.repeats):
-        return Method.SUBTRACTED
-    if function not in _SEPARABLE:
-        return Method.EXCLUDED if not timed and _can_exclude(aggregate, place) else Method.LISTED
+    many = aggregate.over_links and hop.repeats
     if not timed:
-        return Method.SUBTRACTED
+        if function.without_one and not (many and function.centre):
+            return Method.SUBTRACTED
+        return Method.RECOUNTED if not many and _can_recount(aggregate, place) else Method.LISTED
     # With one time for each object, a row's own links are listed once, which is cheaper than sorting them.
     if place.depth == 0 and not rules.several_times:
         return Method.LISTED
     # The top two values may both come from the links of the one object that is left out.
-    if back and function in ("min", "max") and aggregate.over_links and hop.repeats:
+    if back and many and function.without_one in (Others.min, Others.max):
         return Method.LISTED
-    return Method.RUNNING if _can_run(rules, aggregate) else Method.LISTED
+    return Method.AS_OF if function.as_of and _can_run(rules, aggregate) else Method.LISTED
 
 
 def lists_pairs(rules: Rules, feature: Feature, place: Place) -> bool:
@@ -105,21 +93,21 @@ def lists_pairs(rules: Rules, feature: Feature, place: Place) -> bool:
     return False
 
 
-def _can_exclude(aggregate: Aggregate, place: Place) -> bool:
+def _can_recount(aggregate: Aggregate, place: Place) -> bool:
     """Whether the object that the walk came from has exactly one item, and any tally of values is short."""
     hop, of = aggregate.steps[0].hop, aggregate.of
-    if hop.reversed() != place.came_by or (aggregate.over_links and hop.repeats):
+    if hop.reversed() != place.came_by:
         return False
-    if aggregate.function in ("mode", "n_unique", "entropy"):
+    if aggregate.entry.of_tally:
         return of is not None and of.categorical and not any(r.attribute.is_identifier for r in of.reads())
-    return aggregate.function == "median"
+    return bool(aggregate.entry.fraction)
 
 
 def _can_run(rules: Rules, aggregate: Aggregate) -> bool:
     """Whether each item appears once, at a time of its own, with a value that never changes."""
     [step] = aggregate.steps
     changing = [each for part in aggregate.parts for each in part.on_row() if varies(rules, each)]
-    if any(isinstance(each, Aggregate) or _is_missing(each) for each in changing):
+    if any(isinstance(each, Aggregate) or getattr(each, "function", "") == "missing" for each in changing):
         return False
     if not step.window:
         return True
@@ -127,7 +115,3 @@ def _can_run(rules: Rules, aggregate: Aggregate) -> bool:
     once = aggregate.over_links or not step.hop.repeats
     whole = all(clock and clock.whole for clock in [rules.clock, *clocks(step.hop)])
     return once and not changing and whole and isinstance(span(step.window), int) and span(step.window) > 1
-
-
-def _is_missing(feature: Feature) -> bool:
-    return isinstance(feature, Apply) and feature.function == "missing"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from datetime import date
 from typing import TypeAlias, TypeVar
 
-from relsql.features.aggregates.functions import AGGREGATES, Sort
+from relsql.features.aggregates.functions import AGGREGATES, Function, Sort
 from relsql.features.syntax import spell
 from relsql.sql.text import literal
 from relsql.store.catalog import Attribute, Attributed, LinkType, default_kind
@@ -160,7 +160,7 @@ class Step:
 
     def __str__(self) -> str:
         conditions = [str(self.window)] if self.window else []
-        conditions += [f"{'@' * each.on_link}{each}" for each in self.filters]
+        conditions += [f"@{each}" if each.on_link else str(each) for each in self.filters]
         inside = f"[{' and '.join(conditions)}]" if conditions else ""
         return f"{spell(self.hop.link.name)}{self.hop.suffix}{inside}"
 
@@ -180,13 +180,16 @@ class Aggregate(Feature):
         return f"{self.function}({route}{self.steps[-1]}{operand})"
 
     @property
+    def entry(self) -> Function:
+        return AGGREGATES[self.function]
+
+    @property
     def sort(self) -> Sort:
-        return AGGREGATES[self.function].gives or (self.of.sort if self.of else "number")
+        return self.entry.gives or (self.of.sort if self.of else "number")
 
     @property
     def categorical(self) -> bool:
-        picks_one = AGGREGATES[self.function].gives is None
-        return self.of.categorical if self.of and picks_one else super().categorical
+        return self.of.categorical if self.of and not self.entry.gives else super().categorical
 
     @property
     def over_links(self) -> bool:
@@ -205,7 +208,7 @@ class Aggregate(Feature):
 
 def picked(feature: Feature | None) -> Read | None:
     """The attribute, if any, that a feature gives one of the values of, as a mode or a max does."""
-    while isinstance(feature, Aggregate) and AGGREGATES[feature.function].gives is None:
+    while isinstance(feature, Aggregate) and feature.entry.gives is None:
         feature = feature.of
     return feature if isinstance(feature, Read) else None
 

@@ -12,7 +12,7 @@ from relsql.store.catalog import default_kind
 def stored_value(read: Read, column: str) -> str:
     """An attribute as features read it. Infinity is missing, and a sort that they lack is text."""
     sql_type = read.attribute.sql_type
-    base, brackets = sql_type.removesuffix("[]"), "[]" * read.is_list
+    base, brackets = sql_type.removesuffix("[]"), "[]" if read.is_list else ""
     if read.sort == "text":
         return column if base == "VARCHAR" else f"CAST({column} AS VARCHAR{brackets})"
     if default_kind(base) != "numeric" or ("INT" in base and "HUGE" not in base):
@@ -52,5 +52,5 @@ def _comparison(feature: Compare, value: str) -> str:
     if not feature.of.is_list:
         return f"({value} {operator} {constant})"
     if operator in ("=", "!="):
-        return f"({'NOT ' * (operator == '!=')}list_contains({value}, {constant}))"
+        return f"({'NOT ' if operator == '!=' else ''}list_contains({value}, {constant}))"
     return f"(len(list_filter({value}, lambda element: element {operator} {constant})) > 0)"
