@@ -90,7 +90,7 @@ ANY_ENTRY: dict[str, Check] = {
     "trim": _FLAG,
     "encoding": ('the name of an encoding, such as "cp1252"', _encoding),
     **dict.fromkeys(("url", "table", "date_format", "where"), _TEXT),
-    "time": ("the name of a column, or false", _when(lambda value: value is False or isinstance(value, str))),
+    "time": ("text", _when(lambda value: value is False or isinstance(value, str))),
     **dict.fromkeys(("file", "columns", "null", "drop", "keep", "outcomes"), _NAMES),
     **dict.fromkeys(("rename", "split", "types", "compute", "known_at", "kinds", "derive"), _PAIRS),
     **dict.fromkeys(("quote", "escape"), _MARK),
