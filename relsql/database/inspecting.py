@@ -53,7 +53,7 @@ class Inspecting(Base):
         >>> db.sql_rows("SELECT count(*) AS n FROM objects_studio")
         (['n'], [(128,)])
         """
-        return self._store.table(before_query(self._store, query, parameters), parameters)
+        return self._store.table(before_query(self._store, query, parameters, quick_start=True), parameters)
 
     def info(self, type: str | None = None) -> "pd.DataFrame":
         """List the types and links, or the attributes of one.

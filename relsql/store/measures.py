@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from relsql.sql.text import formula
+from relsql.sql.text import formula, literal
 from relsql.store import values
 from relsql.store.connection import Store
 from relsql.store.paths import MAX_WALKS, Path
@@ -61,6 +61,15 @@ def pair_blocks(left: Side, right: Side, result: str, *, symmetric: bool) -> str
 
 
 def pair_sums(left: Side, right: Side, *, same_attribute: bool) -> str:
+    if left.path and right.path and not right.path.hops and len(left.variables) == len(right.variables) == 1:
+        return formula(
+            "link_sums",
+            ends=left.path.ends(),
+            left_values=values.of_one(left.relation, left.variables[0]),
+            right_values=values.of_one(right.relation, right.variables[0]),
+            x_attribute=literal(left.variables[0].name),
+            y_attribute=literal(right.variables[0].name),
+        )
     symmetric = same_attribute and left == right
     sums = formula(
         "pair_sums",

@@ -11,6 +11,9 @@ from relsql.store.catalog import Catalog
 from relsql.store.connection import Store
 from relsql.store.views import VIEW_NAMES, view_query
 
+# A user's temporary table or view hides the view of the same name.
+_TEMPORARY = "FROM (SHOW TABLES FROM temp.main) WHERE lower(name) = ?"
+
 
 def narrowed(store: Store, query: str) -> str:
     """A SELECT from one view, behind a CTE of the view's name. Any other query comes back as it is."""
@@ -29,7 +32,9 @@ def narrowed(store: Store, query: str) -> str:
     if name not in VIEW_NAMES or tables[0].db:
         return query
     allowed = allowed_texts(select, tables[0])
-    return f"WITH {name} AS ({view_query(Catalog.read(store), name, allowed)})\n{query}" if allowed else query
+    if not allowed or store.rows(_TEMPORARY, [name]):
+        return query
+    return f"WITH {name} AS ({view_query(Catalog.read(store), name, allowed)})\n{query}"
 
 
 def allowed_texts(select: exp.Expr, view: exp.Expr) -> dict[str, set[str]]:

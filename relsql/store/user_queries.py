@@ -9,15 +9,19 @@ _VIEWS_ARE_LARGE = (
 )
 
 
-def before_query(store: Store, query: str, parameters: Parameters) -> str:
-    """The query, to run on views that are up to date. One that lists too many pairs is refused."""
+def before_query(store: Store, query: str, parameters: Parameters, *, quick_start: bool = False) -> str:
+    """The query, to run on views that are up to date. One that lists too many pairs is refused.
+
+    With `quick_start`, sqlglot is imported only where it saves more time than that takes.
+    """
     ensure_views(store)
-    # Only a query that needs sqlglot pays for importing it.
     if PAIRS in query.lower():
         from relsql.store.listings import check_listing
 
         check_listing(store, query, parameters)
-    if any(name in query.lower() for name in VIEW_NAMES) and store.value(_VIEWS_ARE_LARGE):
+    if any(name in query.lower() for name in VIEW_NAMES) and (
+        not quick_start or store.value(_VIEWS_ARE_LARGE)
+    ):
         from relsql.store.narrowing import narrowed
 
         return narrowed(store, query)

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from math import ceil
 
-from relsql.sql.text import literal, union_all
+from relsql.sql.text import formula, literal, union_all
 from relsql.store.catalog import Attribute, Attributed, ObjectType, default_kind
 
 # Planning a branch costs time in proportion to the table's width, so past this many attributes a branch
@@ -81,6 +81,16 @@ def as_terms(relation: str, variables: Sequence[Variable]) -> str:
         for branch in _branches(relation, "__id AS id", numbers)
     ]
     return union_all(categories + centred)
+
+
+def of_one(relation: str, variable: Variable) -> str:
+    """As `as_terms`, for a single variable, which needs no column for its name."""
+    if not variable.categorical:
+        return formula(
+            "centred_values", numbers=f"SELECT __id AS id, {variable.number} AS value FROM {relation}"
+        )
+    known = f"FROM {relation} WHERE {variable.sql} IS NOT NULL"
+    return f"SELECT __id AS id, {variable.text} AS level, CAST(0 AS DOUBLE) AS number {known}"
 
 
 def _branches(relation: str, start: str, values: dict[str, str]) -> Iterator[str]:

@@ -105,6 +105,12 @@ def check_correlation_view(db, graph):
         row = rows[link, x_type, x_attribute, y_attribute]
         assert row["pairs"] == len(values)
         assert row["correlation"] == close(oracles.default_measure(values, x_attribute, y_attribute))
+        if x_attribute == y_attribute and link != "acted_in":
+            alone = db.sql(
+                f"SELECT pairs, correlation FROM correlation WHERE link = '{link}' AND x_type = '{x_type}' "
+                f"AND x_attribute = '{x_attribute}' AND y_attribute = '{y_attribute}'"
+            )
+            assert alone.iloc[0].tolist() == close([row["pairs"], row["correlation"]])
 
 
 @settings(max_examples=10)
@@ -303,3 +309,17 @@ def test_a_query_on_part_of_a_view_gets_the_same_rows(db, query, narrows):
     shorter = narrowed(db._store, query)
     found = db._store.table(shorter)
     assert (shorter != query, found[0], Counter(found[1])) == (narrows, names, Counter(rows))
+
+
+@pytest.mark.parametrize("kind", ["TABLE", "VIEW"])
+def test_a_temporary_table_hides_the_view_of_its_name(db, kind):
+    db.sql(f"CREATE TEMPORARY {kind} linkage AS SELECT 'mine' AS link")
+    assert db.sql("FROM linkage WHERE link = 'mine'")["link"].tolist() == ["mine"]
+
+
+def test_one_pair_of_attributes_keeps_its_digits_far_from_zero(db):
+    near, far = np.random.default_rng(0).integers(100, size=(2, 50))
+    db.add_objects("studio", pd.DataFrame({"id": range(50), "x": far + 1e12}), key="id")
+    studio_movies(db, range(50), x=near - 1e13)
+    found = db.sql("FROM correlation WHERE x_attribute = 'x' AND y_attribute = 'x'")["correlation"]
+    assert found.tolist() == close([np.corrcoef(near, far)[0, 1]] * 2)
