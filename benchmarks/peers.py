@@ -6,6 +6,7 @@ import subprocess
 import sys
 import venv
 from dataclasses import dataclass
+from importlib.util import find_spec
 from pathlib import Path
 from tempfile import TemporaryDirectory, gettempdir
 
@@ -66,7 +67,7 @@ def run(
     with TemporaryDirectory() as folder:
         for name, table in schema.tables.items():
             table.to_parquet(Path(folder, f"{name}.parquet"), index=False)
-        command = [python(), Path(__file__).with_name("peers_worker.py"), json.dumps(job)]
+        command = [sys.executable if find_spec(peer) else python(), Path(__file__).with_name("peers_worker.py"), json.dumps(job)]
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
         if done.returncode:
             raise RuntimeError(f"{peer} failed:\n{done.stderr[-3000:]}")

@@ -21,6 +21,8 @@ _MODULES = ("fdl", "learn", "plot", "rgf", "synthetic")
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("relsql")
     if name in _MODULES:
         return import_module(f"relsql.{name}")
     if name not in _LAZY:

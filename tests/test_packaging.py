@@ -13,3 +13,9 @@ def test_the_wheel_lists_every_package_and_none_outside_relsql():
         for each in (ROOT / name).rglob("__init__.py")
     ]
     assert sorted(listed) == sorted(name if name.startswith("relsql") else f"relsql.{name}" for name in found)
+
+
+def test_the_command_prints_its_version(cli):
+    version = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["version"]
+    run = cli("--version")
+    assert (run.status, run.out) == (0, f"relsql {version}\n")

@@ -7,6 +7,7 @@ from typing import Annotated
 
 import typer
 
+import relsql
 from relsql.cli import (
     common,
     demo,
@@ -36,6 +37,12 @@ class _Notices(logging.Handler):
         notice(record.getMessage())
 
 
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"relsql {relsql.__version__}")
+        raise typer.Exit
+
+
 @app.callback()
 def _options(
     context: typer.Context,
@@ -44,6 +51,9 @@ def _options(
     spark: Annotated[
         str | None, typer.Option(metavar="MASTER", help="Run on this Spark master. DB is then a folder.")
     ] = None,
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
+    ] = False,
 ) -> None:
     """Find predictive features in linked data, with p-values that hold. Start with: relsql demo"""
     common.limits.update(memory_limit=memory_limit, threads=threads, spark=spark)

@@ -1,4 +1,6 @@
-"""The box-office data against featuretools, where `python -m benchmarks features` has installed it."""
+"""The box-office data against featuretools, where it is installed."""
+
+from importlib.util import find_spec
 
 import numpy as np
 import pandas as pd
@@ -10,7 +12,7 @@ PRIMITIVES = ["count", "sum", "mean", "min", "max", "std", "skew", "median", "nu
 
 
 @pytest.mark.skipif(
-    not peers.installed(), reason="needs featuretools: run `python -m benchmarks features` once"
+    not (find_spec("featuretools") or peers.installed()), reason="needs featuretools: run .ci/lowest"
 )
 def test_aggregates_agree_with_featuretools(data, boxoffice):
     def read(name):
