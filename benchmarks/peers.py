@@ -67,7 +67,11 @@ def run(
     with TemporaryDirectory() as folder:
         for name, table in schema.tables.items():
             table.to_parquet(Path(folder, f"{name}.parquet"), index=False)
-        command = [sys.executable if find_spec(peer) else python(), Path(__file__).with_name("peers_worker.py"), json.dumps(job)]
+        command = [
+            sys.executable if find_spec(peer) else python(),
+            Path(__file__).with_name("peers_worker.py"),
+            json.dumps(job),
+        ]
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
         if done.returncode:
             raise RuntimeError(f"{peer} failed:\n{done.stderr[-3000:]}")

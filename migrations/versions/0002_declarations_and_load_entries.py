@@ -9,8 +9,11 @@ down_revision = "0001"
 
 def upgrade() -> None:
     op.add_column("object_types", Column("timeless", Boolean, server_default=false()))
-    op.add_column("link_types", Column("timeless", Boolean, server_default=false()))
+    # DuckDB 1 cannot alter a table again once a transaction has filled a column, so that comes last.
+    op.add_column("link_types", Column("timeless", Boolean))
     op.add_column("link_types", Column("entity_column", String))
+    op.alter_column("link_types", "timeless", server_default=false())
+    op.execute("UPDATE link_types SET timeless = FALSE")
     op.create_table(
         "load_entries",
         Column("load_id", BigInteger, nullable=False),

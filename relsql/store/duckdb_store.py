@@ -50,7 +50,8 @@ class DuckDBStore(Store):
         try:
             for name, value in {**SETTINGS, "memory_limit": memory_limit, "threads": threads}.items():
                 if value is not None:
-                    self.execute(f"SET {name} = ?", [value])
+                    # DuckDB 1 would import pandas to bind a parameter.
+                    self.execute(f"SET {name} = {literal(str(value))}")
         except RelsqlError:
             self.close()
             raise

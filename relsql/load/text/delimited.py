@@ -11,6 +11,8 @@ from itertools import islice
 from pathlib import Path
 from zipfile import BadZipFile, ZipFile
 
+import duckdb
+
 from relsql.errors import DataError
 from relsql.load.mapping import Dialect
 from relsql.load.text.layout import MAX_LINE_BYTES, Layout, Record, find_layout, opened, records
@@ -88,7 +90,9 @@ class TextFile:
 
     def in_utf8(self, copy: Path) -> "TextFile":
         """This file or, if it has another encoding, a `copy` that DuckDB can read."""
-        if self.dialect.encoding is None:
+        # DuckDB 1 reads a truncated gzip file without a word.
+        unchecked = self.path.suffix.lower() == ".gz" and duckdb.__version__.startswith("1.")
+        if self.dialect.encoding is None and not unchecked:
             return self
         with (
             opened(self.path, self.dialect.encoding, self.label) as source,

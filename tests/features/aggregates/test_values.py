@@ -65,6 +65,9 @@ def test_leaving_one_out_keeps_the_digits_of_the_others(db, values):
     for name, column in zip(names, found, strict=True):
         # A shift changes neither std nor skew, and spares pandas the rounding.
         expected = [getattr(each - each.median() * (name in ("std", "skew")), name)() for each in others]
+        if name == "skew":
+            # A constant has no skew, though pandas 2 says 0.
+            expected = np.where([each.nunique() > 1 for each in others], expected, np.nan)
         np.testing.assert_allclose(found[column], expected, rtol=1e-7, atol=1e-12, err_msg=name)
 
 
