@@ -15,6 +15,10 @@ PathLike = str | os.PathLike[str]
 FORMULA_START = r"^[=+\-@\t\r]"
 
 
+class MadeMeanwhileError(StorageError):
+    """Another process made a database under the name that this one was about to give its own."""
+
+
 def is_duckdb_file(path: Path) -> bool:
     """Whether the file has DuckDB's header. Handed a CSV file, DuckDB itself opens a database in memory."""
     with path.open("rb") as file:
@@ -40,6 +44,24 @@ def written_whole(path: PathLike, *, make_folder: bool = False) -> Iterator[Path
             # What Spark writes as one file is a folder of parts, with this mark. A rename replaces no folder.
             if (draft / "_SUCCESS").exists() and (target.is_file() or (target / "_SUCCESS").exists()):
                 target.resolve().replace(Path(folder, f"old {target.name}"))
-            draft.replace(target.resolve())
+            if draft.is_file() and is_duckdb_file(draft):
+                _claim(draft, target.resolve())
+            else:
+                draft.replace(target.resolve())
     except OSError as error:
         raise StorageError(f"Cannot write {target}: {error.strerror or error}.") from error
+
+
+def _claim(draft: Path, target: Path) -> None:
+    """Give a new database its name, unless another has taken it. A rename would overwrite that one."""
+    try:
+        try:
+            os.link(draft, target)
+        except OSError:
+            # Some file systems have no hard links. If the name is taken, this fails as well.
+            target.touch(exist_ok=False)
+            draft.replace(target)
+    except FileExistsError:
+        raise MadeMeanwhileError(
+            f"Another process made {target} meanwhile, so nothing was written. Run the command again."
+        ) from None

@@ -69,9 +69,17 @@ def load(
     source: Source,
     replace: Annotated[bool, typer.Option("--replace", help="Load types that exist anew.")] = False,
     append: Annotated[bool, typer.Option("--append", help="Add new rows to types that exist.")] = False,
+    update: Annotated[
+        bool, typer.Option("--update", help="Add new rows, and overwrite those whose keys are stored.")
+    ] = False,
     where: Annotated[
         str | None, typer.Option(help="Keep the objects that meet this condition, and what they reach.")
     ] = None,
+    time: Time = None,
+    no_time: NoTime = False,
+    outcomes: Outcomes = None,
+    known_at: KnownAt = None,
+    entities: Entities = None,
     encoding: Encoding = None,
     delimiter: Delimiter = None,
     decimal: Decimal = None,
@@ -86,7 +94,8 @@ def load(
         str | None, typer.Option("--as", help="The sources' format, where their names do not show it.")
     ] = None,
     type_name: Annotated[
-        str | None, typer.Option("--type", help="What to call the objects in a file of facts.")
+        str | None,
+        typer.Option("--type", help="What to call the objects of a single table, or of a file of facts."),
     ] = None,
     form: FormatOption = Format.TABLE,
 ) -> None:
@@ -94,6 +103,8 @@ def load(
 
     \b
     relsql load movies.duckdb movies.toml
+    relsql load films.duckdb films.csv --entity director --time released --outcome gross
+    relsql load shop.duckdb next_week/ --append
     relsql load imdb.duckdb imdb/ --where "title_type = 'movie' AND num_votes >= 1000"
     relsql load shop.duckdb postgresql://reader@localhost/shop
     """
@@ -105,12 +116,13 @@ def load(
         "format": source_format,
         "type": type_name,
     }
+    options |= _meanings(time, no_time, outcomes, known_at, entities)
     with _writing(Path(database), create=True) as db:
-        loaded = db.load(source, replace=replace, append=append, where=where, **options)
-    rows = [(count.family, count.type, count.loaded, count.rejected) for count in loaded.counts]
-    print_rows(["family", "type", "loaded", "rejected"], rows, form)
+        loaded = db.load(source, replace=replace, append=append, update=update, where=where, **options)
+    print_rows(loaded.columns, loaded.rows, form)
+    updated = f"updated {loaded.n_updated:,}; " if loaded.n_updated else ""
     notice(
-        f"Loaded {loaded.n_objects:,} objects and {loaded.n_links:,} links; "
+        f"Loaded {loaded.n_objects:,} objects and {loaded.n_links:,} links; {updated}"
         f"rejected {loaded.n_rejected:,} {'row' if loaded.n_rejected == 1 else 'rows'}."
     )
 

@@ -21,22 +21,22 @@ class Loading(Base):
         *,
         replace: bool = False,
         append: bool = False,
+        update: bool = False,
         where: str | None = None,
+        time: str | Literal[False] | None = None,
+        outcomes: Names = None,
+        known_at: Mapping[str, str] | None = None,
+        entities: Names | Mapping[str, str | None] = None,
         **options: Any,
     ) -> "Loaded":
-        """Load a source, in one transaction, and return the counts of what was loaded and rejected.
-
-        `source` is a .toml mapping; a folder of CSV or Parquet tables, or of IMDb, Join Order Benchmark or
-        LINQS files; an .xlsx workbook; a SQLite or DuckDB file; or a SQLAlchemy URL. A type that exists is
-        refused, unless `replace` loads it anew or `append` adds new rows. `where` keeps the objects of one
-        type that meet a condition, and whatever they reach. `options`, such as `encoding` and `date_format`,
-        say how text files are written. Several tables, or several files of one format, may be given as a
-        list; `format` names that format where the files' names do not show it.
-        """
-        from relsql.load import sources
+        """Load a source, in one transaction, and return the counts of what was loaded and rejected."""
+        from relsql.load import loader
         from relsql.store.writes import IfExists
 
-        return sources.load(self._store, source, IfExists.chosen(replace, append), where, options)
+        meanings = {"time": time, "outcomes": outcomes, "known_at": known_at, "entities": entities}
+        return loader.load(
+            self._store, source, IfExists.chosen(replace, append, update), where, options, meanings
+        )
 
     def map(
         self, source: PathLike | Sequence[PathLike], *, relative_to: PathLike | None = None, **options: Any
@@ -205,12 +205,13 @@ class Loading(Base):
     def _add(
         self, section: str, name: str, frame: Any, replace: bool, append: bool, /, **options: Any
     ) -> "Loaded":
-        from relsql.load import sources
+        from relsql.load import loader
         from relsql.store.frames import to_arrow
         from relsql.store.writes import IfExists
 
+        update = options.pop("update", False)
         entry = {"data": to_arrow(frame), **options}
         document = {section: [{"type": name, **entry}] if section == "attributes" else {name: entry}}
-        return sources.load_document(
-            self._store, document, f"add_{section}", IfExists.chosen(replace, append)
+        return loader.load_document(
+            self._store, document, f"add_{section}", IfExists.chosen(replace, append, update)
         )

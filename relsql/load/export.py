@@ -1,6 +1,7 @@
 """Write a database as Parquet files, a mapping that loads them back, and a manifest that opens them."""
 
 import re
+from dataclasses import asdict
 from pathlib import Path
 
 from relsql.errors import UsageError
@@ -9,10 +10,11 @@ from relsql.load.mapping import Document, to_toml
 from relsql.progress import task
 from relsql.sql.text import quote
 from relsql.store import folders
-from relsql.store.catalog import Attributed, Catalog, LinkType, ObjectType, default_kind, find
+from relsql.store.catalog import Attributed, Catalog, LinkType, ObjectType, find
 from relsql.store.connection import Store
 from relsql.store.folders import MAPPING_FILE, StoredTable
 from relsql.store.paths import parse_path
+from relsql.store.records import declared_of
 from relsql.store.stored import key_text
 
 
@@ -66,27 +68,16 @@ def _stored(store: Store, table: str, path: Path, renamed: dict[str, str]) -> St
 
 
 def _entry(owner: Attributed, entry: Document) -> Document:
-    attributes = owner.attributes.values()
-    derive = {a.name: a.expression for a in attributes if a.expression}
+    declared = declared_of(owner)
+    derive = declared.derive
     if isinstance(owner, LinkType) and owner.path:
         return {"type": owner.source_type, "path": owner.path} | ({"derive": derive} if derive else {})
     if isinstance(owner, LinkType) and owner.entity_column:
         return {"type": owner.source_type, "column": owner.entity_column, "target": owner.target_type}
     ids = ["__id", "__source", "__target"] if isinstance(owner, LinkType) else ["__id"]
-    if owner.time or owner.timeless:
-        entry["time"] = owner.time or False
-    declared = {
-        "outcomes": [a.name for a in attributes if a.outcome],
-        "known_at": {a.name: a.known_at for a in attributes if a.known_at},
-        "kinds": {a.name: a.kind for a in attributes if a.kind != default_kind(a.sql_type)},
-        "derived_from": {
-            a.name: list(a.derived_from) for a in attributes if a.derived_from and not a.expression
-        },
-        # Ids and derived values are in the file for its use in place; a load computes them again.
-        "drop": [*derive, *ids],
-        "derive": derive,
-    }
-    return entry | {option: value for option, value in declared.items() if value}
+    # Ids and derived values are in the file for its use in place; a load computes them again.
+    options = asdict(declared) | {"drop": [*derive, *ids]}
+    return entry | {option: value for option, value in options.items() if value or value is False}
 
 
 def _objects(store: Store, owner: ObjectType) -> tuple[Document, str]:

@@ -1,37 +1,88 @@
-"""The one loader: it writes whatever a mapping describes, in one transaction."""
+"""Load a source or a frame: get its mapping, read its tables, and write them in one transaction."""
 
-from collections.abc import Sequence
-from functools import reduce
-from itertools import groupby
-from operator import or_
-
-from relsql.errors import DataError
-from relsql.load import narrowing
-from relsql.load.copies import without_copies
-from relsql.load.mapping import ROW_NUMBER, Entry, Plan
-from relsql.load.rows import EntryRows, stage
-from relsql.load.staging import Staging
-from relsql.progress import task
-from relsql.sql.text import quote, union_all
-from relsql.store import appending, derived, entities, linking, writes
-from relsql.store.catalog import Catalog, LinkType, ObjectType, find
-from relsql.store.changes import Change, Loaded
+from relsql.errors import DataError, UsageError
+from relsql.load import history, mapping, sources
+from relsql.load.entry_reader import stage
+from relsql.load.mapping import Document
+from relsql.load.options import as_names
+from relsql.load.recall import Destination
+from relsql.load.sources import Found, Sources
+from relsql.load.staging import Staging, staging
+from relsql.load.urls import without_password
+from relsql.load.writer import Writer
+from relsql.store import writes
+from relsql.store.catalog import Catalog, ObjectType, find
+from relsql.store.changes import Loaded
 from relsql.store.changing import changing
-from relsql.store.derived_links import define_links
-from relsql.store.records import Rows, attribute_columns
+from relsql.store.connection import Store
 from relsql.store.writes import IfExists
 
 
-def load(tables: Staging, plan: Plan, source: str, if_exists: IfExists, where: str | None = None) -> Loaded:
-    """Write a mapping's objects, links and attributes. `source` is what the table `loads` calls it."""
-    catalog = Catalog.read(tables.store)
+def load(
+    store: Store,
+    source: Sources,
+    if_exists: IfExists,
+    where: str | None,
+    options: Document,
+    meanings: Document,
+) -> Loaded:
+    """Load any source. `options` say how its files are written, `meanings` what its columns mean."""
+    store.check_writable()
+    shown = " ".join(without_password(str(each)) for each in sources.listed_sources(source))
+    with staging(store) as tables:
+        found = sources.read(
+            tables, source, options, Destination(Catalog.read(store), history.read(store), if_exists)
+        )
+        if found.doubts:
+            raise DataError(
+                "\n".join(found.doubts) + f"\nNothing was loaded. Run `relsql map {shown} > mapping.toml`, "
+                "add the links that you mean, and load that file."
+            )
+        _add_meanings(found.document, meanings)
+        return _write(tables, found, shown, if_exists, where)
+
+
+def load_document(store: Store, document: Document, label: str, if_exists: IfExists) -> Loaded:
+    """Load a mapping that was built in memory."""
+    with staging(store) as tables:
+        return _write(tables, Found(document), label, if_exists)
+
+
+def _add_meanings(document: Document, meanings: Document) -> None:
+    """Give the entry that holds a single table's rows these options too."""
+    if not (meanings := {name: value for name, value in meanings.items() if value is not None}):
+        return
+    objects, links = (mapping.entries_of({name: document.get(name, {})}) for name in ("objects", "links"))
+    places = {str([entry.get(name) for name in ("file", "url", "table")]) for entry in [*objects, *links]}
+    if len(places) != 1 or len(objects or links) != 1:
+        raise UsageError(
+            f"`{next(iter(meanings))}` is for a single table, and this source has several. Load it, then say "
+            "what each means with `relsql declare DB TYPE` (in Python, db.declare)."
+        )
+    if "entities" in meanings and not objects:
+        raise UsageError("This table is read as links, and only objects can link to entities.")
+    [entry] = objects or links
+    for name, value in meanings.items():
+        said = entry.get(name)
+        if said and isinstance(value, dict) and isinstance(said, dict):
+            value = said | value
+        elif said and name != "time" and not isinstance(value, dict) and not isinstance(said, dict):
+            value = [*(as_names(said) or ()), *(as_names(value) or [value])]
+        entry[name] = value
+
+
+def _write(
+    tables: Staging, found: Found, source: str, if_exists: IfExists, where: str | None = None
+) -> Loaded:
+    """`source` is what the table `loads` calls it."""
+    plan, catalog = mapping.parse(found.document, found.folder), Catalog.read(tables.store)
     for section, types in (("objects", catalog.object_types), ("links", catalog.link_types)):
         for name in plan.section(section):
             writes.refuse_existing(find(name, types), if_exists)
     for entry in plan.entries:
         stage(tables, plan, entry)
     with changing(tables.store, source) as change:
-        _Loader(change, tables, plan, if_exists, where).run()
+        Writer(change, tables, plan, found.recalled, if_exists, where).run()
     for before, after in (
         (catalog.object_types, change.object_types),
         (catalog.link_types, change.link_types),
@@ -45,174 +96,3 @@ def load(tables: Staging, plan: Plan, source: str, if_exists: IfExists, where: s
             if count.family == ObjectType.family and owner and owner.implied:
                 change.count(owner, owner.n_objects - count.loaded)
     return change.loaded
-
-
-class _Loader:
-    def __init__(
-        self, change: Change, tables: Staging, plan: Plan, if_exists: IfExists, where: str | None
-    ) -> None:
-        self.change, self.tables, self.plan, self.if_exists, self.where = (
-            change,
-            tables,
-            plan,
-            if_exists,
-            where,
-        )
-        self.store = change.store
-        self.attributes = {name.lower(): entries for name, entries in plan.section("attributes").items()}
-        self.distance = narrowing.distances(plan, narrowing.subject(plan, where)) if where else {}
-        # For each type that `where` narrows, a query for the keys that are kept.
-        self.kept: dict[str, str] = {}
-        self.first_numbers = {
-            entry.origin: self._first_number(entry) for entry in plan.entries if entry.key == (ROW_NUMBER,)
-        }
-
-    def run(self) -> None:
-        change, objects, links = self.change, self.plan.section("objects"), self.plan.section("links")
-        for name in links:
-            if self.if_exists is IfExists.REPLACE and (old := find(name, change.link_types)):
-                change.remove(old)
-        with task("Loading", total=len(objects) + len(links)) as advance:
-            for name in sorted(objects, key=lambda name: self.distance.get(name.lower(), 0)):
-                with task(f"Writing {name}"):
-                    self._write_objects(name, objects[name])
-                advance(1)
-            for _, group in groupby(links, lambda name: self._declared_ends(links[name][0]) or name):
-                names = list(group)
-                with task(f"Writing {names[0]}{f' and {len(names) - 1} more' * (len(names) > 1)}"):
-                    linking.write_links(change, [self._links(name, links[name]) for name in names])
-                advance(len(names))
-        for entry in (entry for entries in self.attributes.values() for entry in entries):
-            owner = change.catalog.object_type(entry.name)
-            writes.write_attributes(change, owner, self._keyed_rows([entry]), self.if_exists)
-        for entry in self.plan.entries:
-            if entry.declared.entities:
-                entities.define(change, change.catalog.object_type(entry.name), entry.declared.entities)
-        for link in self.plan.entity_links:
-            entities.define_link(
-                change, link.name, change.catalog.object_type(link.type), link.column, link.target
-            )
-        for link in self.plan.derived_links:
-            define_links(change, link.name, link.type, link.path, replace=self.if_exists is IfExists.REPLACE)
-            if link.derive:
-                change.derive_attributes(change.link_types[link.name], link.derive)
-
-    def _write_objects(self, name: str, entries: list[Entry]) -> None:
-        old = find(name, self.change.object_types)
-        key_column = EntryRows(self.tables, self.plan, entries[0]).key_column
-        owner = ObjectType(name=old.name if old else name, key_column=key_column, implied=entries[0].implied)
-        if old and self.if_exists is IfExists.REPLACE:
-            self.change.forget_rejects(old)
-        rows = self._keyed_rows(entries)
-        if not (old and self.if_exists is IfExists.APPEND):
-            # Joined now, the type's table is written once, and `derive` and `where` see every attribute.
-            rows = self._joined(owner, rows, self.attributes.pop(name.lower(), []))
-        if self.where and self.distance.get(name.lower()) == 0:
-            kept = derived.keys_meeting(self.store, owner, rows.sql, rows.declared.derive, self.where)
-            self.kept[name.lower()] = f"FROM {self.tables.kept(kept)}"
-        if name.lower() in self.distance:
-            rows = narrowing.only(rows, "__key", self._kept_keys(name.lower()))
-        writes.write_objects(self.change, owner, rows, self.if_exists)
-
-    def _declared_ends(self, entry: Entry) -> list[str]:
-        """The types that a link joins, unless one is implied: then each link changes how the next is read."""
-        owners = [find(end.type, self.change.object_types) for end in entry.ends.values()]
-        names = [owner.name for owner in owners if owner and not owner.implied]
-        return names if len(names) == len(owners) else []
-
-    def _links(self, name: str, entries: list[Entry]) -> linking.Links:
-        types = [
-            LinkType(name=name, source_type=e.ends["__source"].type, target_type=e.ends["__target"].type)
-            for e in entries
-        ]
-        for other in types[1:]:
-            appending.check_same_ends(types[0], other)
-        rows = self._united([self._link_rows(entry) for entry in entries])
-        return linking.Links(types[0], rows, any(entry.distinct for entry in entries))
-
-    def _rows(self, entry: Entry) -> Rows:
-        catalog = self.change.catalog
-        old = (
-            find(entry.name, catalog.link_types)
-            if entry.section == "links"
-            else find(entry.name, catalog.object_types)
-        )
-        stored = old.attributes.values() if old and self.if_exists is IfExists.APPEND else ()
-        first_number = self.first_numbers.get(entry.origin, 1)
-        return EntryRows(self.tables, self.plan, entry, first_number, stored).rows(catalog)
-
-    def _keyed_rows(self, entries: list[Entry]) -> Rows:
-        rows = self._united([self._rows(entry) for entry in entries])
-        writes.check_keys(self.store, rows)
-        return rows
-
-    def _link_rows(self, entry: Entry) -> Rows:
-        rows = without_copies(self.store, self.change.catalog, self.plan, entry, self._rows(entry))
-        for alias, name in narrowing.nearer_ends(entry, self.distance).items():
-            rows = narrowing.only(rows, alias, self._kept_keys(name))
-        # A row that `where` keeps from being an object makes no link either.
-        for other in self.plan.sharing(entry):
-            for alias, end in entry.ends.items():
-                if other.section == "objects" and other.where and other.ends["__key"] == end:
-                    rows = narrowing.only(
-                        rows, alias, f"SELECT __key FROM {self.change.catalog.object_type(end.type).table}"
-                    )
-        return rows
-
-    def _kept_keys(self, name: str) -> str:
-        """The keys of a type that links from the types nearer the subject name."""
-        if name not in self.kept:
-            reached = [
-                f"SELECT {alias} AS __key FROM ({self._link_rows(entry).sql})"
-                for entry in self.plan.entries
-                for alias, end in entry.ends.items()
-                if entry.section == "links" and end.type.lower() == name
-                if alias not in narrowing.nearer_ends(entry, self.distance)
-            ]
-            self.kept[name] = f"FROM {self.tables.kept(f'SELECT DISTINCT __key FROM ({union_all(reached)})')}"
-        return self.kept[name]
-
-    def _joined(self, owner: ObjectType, rows: Rows, entries: list[Entry]) -> Rows:
-        """Objects' rows with the columns of their [[attributes]] entries."""
-        names, declared = attribute_columns(self.store, rows.sql), rows.declared
-        columns, joins = "", ""
-        for entry in entries:
-            more = self._keyed_rows([entry])
-            writes.reject_unknown(self.change, owner, more, f"({rows.sql})")
-            # DuckDB takes exponential time to plan many joins of queries, but not of tables.
-            table, new = self.tables.kept(more.sql), attribute_columns(self.store, more.sql)
-            if twice := [name for name in new if find(name, names)]:
-                raise DataError(f"Two tables give {owner.name} the attribute {twice[0]}. Rename or drop one.")
-            columns += "".join(f", {table}.{quote(name)}" for name in new)
-            joins += f" LEFT JOIN {table} ON {table}.__key = own.__key"
-            names, declared = names | new, declared | more.declared
-        return Rows(f"SELECT own.*{columns} FROM ({rows.sql}) AS own{joins}", rows.place, declared)
-
-    def _united(self, parts: Sequence[Rows]) -> Rows:
-        """The rows of several entries of one type, numbered one after another."""
-        if len(parts) == 1:
-            return parts[0]
-        starts = [0]
-        for part in parts[:-1]:
-            starts.append(
-                starts[-1] + self.store.value(f"SELECT coalesce(max(__row), -1) + 1 FROM ({part.sql})")
-            )
-        numbered = list(zip(starts, parts, strict=True))
-
-        def place(row: int) -> str:
-            start, part = [pair for pair in numbered if pair[0] <= row][-1]
-            return part.place(row - start)
-
-        selects = (
-            f"SELECT * REPLACE (__row + {start} AS __row) FROM ({part.sql})" for start, part in numbered
-        )
-        return Rows(
-            " UNION ALL BY NAME ".join(selects), place, reduce(or_, (part.declared for part in parts))
-        )
-
-    def _first_number(self, entry: Entry) -> int:
-        """Where a table's rows are keyed by their numbers, appended ones count on from the last."""
-        old = find(entry.name, self.change.object_types)
-        if not old or self.if_exists is not IfExists.APPEND or entry.section != "objects":
-            return 1
-        return self.store.value(f"SELECT coalesce(max(TRY_CAST(__key AS BIGINT)), 0) + 1 FROM {old.table}")

@@ -74,6 +74,8 @@ class Entry:
     prefer: tuple[str, ...] = ()
     distinct: bool = False
     implied: bool = False
+    # The options as they were written.
+    options: Document = field(default_factory=dict, repr=False)
 
     @property
     def ends(self) -> dict[str, End]:
@@ -176,7 +178,8 @@ def parse(document: Document, folder: Path = Path()) -> Plan:
             entities.append(EntityLinks(name, **checked(options, ENTITY_LINKS, tuple(ENTITY_LINKS), place)))
         else:
             allowed, required = SECTIONS[section]
-            entries.append(_entry(section, name, checked(options, allowed, required, place), folder, place))
+            entry = _entry(section, name, checked(options, allowed, required, place), folder, place)
+            entries.append(replace(entry, options=options))
     if not (entries or derived or entities):
         raise UsageError("The mapping names nothing to load. Add an [objects.NAME] or [links.NAME] table.")
     # How a file is written need be said only once.

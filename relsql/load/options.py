@@ -36,7 +36,7 @@ def checked(
     return values
 
 
-def _texts(value: Any) -> tuple[str, ...] | None:
+def as_names(value: Any) -> tuple[str, ...] | None:
     items = tuple(value) if isinstance(value, list | tuple | set) else (value,)
     return items if all(isinstance(item, str) for item in items) else None
 
@@ -44,7 +44,7 @@ def _texts(value: Any) -> tuple[str, ...] | None:
 def _end(value: Any) -> End | None:
     if isinstance(value, dict) and len(value) == 1:
         [(name, columns)] = value.items()
-        if isinstance(name, str) and (names := _texts(columns)):
+        if isinstance(name, str) and (names := as_names(columns)):
             return End(name, names)
     return None
 
@@ -52,8 +52,8 @@ def _end(value: Any) -> End | None:
 def _entities(value: Any) -> dict[str, str] | None:
     if isinstance(value, dict):
         pairs = {column: name or "" for column, name in value.items()}
-        return pairs if _texts([*pairs, *pairs.values()]) is not None else None
-    return None if (columns := _texts(value)) is None else dict.fromkeys(columns, "")
+        return pairs if as_names([*pairs, *pairs.values()]) is not None else None
+    return None if (columns := as_names(value)) is None else dict.fromkeys(columns, "")
 
 
 def _encoding(value: Any) -> str | None:
@@ -71,18 +71,18 @@ def _when(test: Callable[[Any], bool]) -> Callable[[Any], Any]:
 # What an option must be, and a function that returns it in its one form, or None if it is not that.
 Check = tuple[str, Callable[[Any], Any]]
 _TEXT: Check = "text", _when(lambda value: isinstance(value, str))
-_NAMES: Check = "a name or a list of names", _texts
+_NAMES: Check = "a name or a list of names", as_names
 _FLAG: Check = "true or false", _when(lambda value: isinstance(value, bool))
 _MARK: Check = "one character, or empty", _when(lambda value: isinstance(value, str) and len(value) < 2)
 _END: Check = 'one type and its column, as { movie = "movie_id" }', _end
 _PAIRS: Check = (
     'a table of text, as { name = "..." }',
-    _when(lambda value: isinstance(value, dict) and _texts([*value, *value.values()]) is not None),
+    _when(lambda value: isinstance(value, dict) and as_names([*value, *value.values()]) is not None),
 )
 _LISTS: Check = (
     'a table of lists of names, as { name = ["..."] }',
     _when(
-        lambda value: isinstance(value, dict) and all(type(v) is list and _texts(v) for v in value.values())
+        lambda value: isinstance(value, dict) and all(type(v) is list and as_names(v) for v in value.values())
     ),
 )
 ANY_ENTRY: dict[str, Check] = {

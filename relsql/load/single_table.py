@@ -9,8 +9,8 @@ import pyarrow as pa
 
 from relsql.files import PathLike
 from relsql.load import mapping
+from relsql.load.entry_reader import EntryReader
 from relsql.load.mapping import ROW_NUMBER, Document
-from relsql.load.rows import EntryRows
 from relsql.load.staging import staging
 from relsql.store.catalog import Catalog
 from relsql.store.duckdb_store import DuckDBStore
@@ -40,9 +40,9 @@ def read_dates(values: Sequence[Any], name: str = "time", *, date_format: str | 
 def _typed(options: Document, *, keyed: bool) -> pa.Table:
     with closing(DuckDBStore()) as store, staging(store) as tables:
 
-        def reading(key: str) -> EntryRows:
+        def reading(key: str) -> EntryReader:
             plan = mapping.parse({"objects": {"rows": {**options, "key": key}}})
-            return EntryRows(tables, plan, plan.entries[0])
+            return EntryReader(tables, plan, plan.entries[0])
 
         names = list(reading(ROW_NUMBER).columns)
         rows = reading(names[0] if keyed else ROW_NUMBER).rows(Catalog({}, {}))

@@ -12,7 +12,7 @@ from typing import Any
 
 from relsql.errors import DataError, UsageError, one_of
 from relsql.files import PathLike
-from relsql.load import loader, mapping
+from relsql.load import mapping
 from relsql.load.discover import to_mapping
 from relsql.load.discover.inference import infer
 from relsql.load.discover.tables import SourceTable
@@ -20,12 +20,11 @@ from relsql.load.file_kinds import database_kind, is_parquet, missing_file
 from relsql.load.formats import imdb, job, linqs, workbook
 from relsql.load.mapping import Dialect, Document
 from relsql.load.options import ANY_ENTRY, checked
+from relsql.load.recall import Destination, Recalled, recall
 from relsql.load.staging import Staging, staging
 from relsql.load.urls import is_url, without_password
-from relsql.store.catalog import Catalog, find
-from relsql.store.changes import Loaded
+from relsql.store.catalog import find
 from relsql.store.connection import Store
-from relsql.store.writes import IfExists
 
 logger = logging.getLogger("relsql")
 
@@ -47,7 +46,6 @@ _TABLE_ENDINGS = (
 # Modules of this package, each with `files(path, encoding)` and `read(paths, **options)`, for a mapping.
 PARSERS: tuple[str, ...] = ("tu", "facts", "conll")
 _NO_DATA = re.compile(r"^(readme|licen[cs]e)|\.(md|toml|py|pdf|duckdb|wal)$", re.IGNORECASE)
-_NOTHING = Catalog({}, {})
 
 
 @dataclass(frozen=True)
@@ -57,33 +55,14 @@ class Found:
     document: Document
     folder: Path = Path()
     doubts: tuple[str, ...] = ()
-
-
-def load(store: Store, source: Sources, if_exists: IfExists, where: str | None, options: Document) -> Loaded:
-    """Load any source. `options` say how its text files are written, where their entries do not."""
-    shown = " ".join(without_password(str(each)) for each in _listed(source))
-    with staging(store) as tables:
-        found = read(
-            tables, source, options, Catalog.read(store) if if_exists is IfExists.APPEND else _NOTHING
-        )
-        if found.doubts:
-            raise DataError(
-                "\n".join(found.doubts) + f"\nNothing was loaded. Run `relsql map {shown} > mapping.toml`, "
-                "add the links that you mean, and load that file."
-            )
-        return loader.load(tables, mapping.parse(found.document, found.folder), shown, if_exists, where)
-
-
-def load_document(store: Store, document: Document, label: str, if_exists: IfExists) -> Loaded:
-    """Load a mapping that was built in memory."""
-    with staging(store) as tables:
-        return loader.load(tables, mapping.parse(document), label, if_exists)
+    # For tables that came with no mapping, what the database knew of them.
+    recalled: Recalled | None = None
 
 
 def mapping_text(store: Store, source: Sources, options: Document, folder: Path | None = None) -> str:
     """A source's mapping as TOML. Its paths are relative to `folder`, or else absolute."""
     with staging(store) as tables:
-        found = read(tables, source, options, _NOTHING)
+        found = read(tables, source, options, Destination())
     mapping.parse(found.document)
 
     def spelt(file: str) -> str:
@@ -105,46 +84,51 @@ def mapping_text(store: Store, source: Sources, options: Document, folder: Path 
     return mapping.to_toml(found.document, notes)
 
 
-def read(tables: Staging, sources: Sources, options: Document, stored: Catalog) -> Found:
+def read(tables: Staging, sources: Sources, options: Document, into: Destination) -> Found:
     options = {name: value for name, value in options.items() if value is not None}
     stated, type_name = options.pop("format", None), options.pop("type", None)
     for name in options:
         one_of("option", name, (item.name for item in fields(Dialect)))
     options = checked(options, ANY_ENTRY, (), "of the source")
-    listed = _listed(sources)
+    listed = listed_sources(sources)
     if any(map(is_url, listed)):
         if len(listed) > 1:
             raise UsageError("A database URL must be the only source.")
-        return _database(tables, str(listed[0]), stored)
+        return _database(tables, str(listed[0]), into)
     paths = [Path(source).expanduser() for source in listed]
     if absent := [path for path in paths if not path.exists()]:
         raise missing_file(absent[0])
     if (
         not (stated or type_name)
         and len(paths) == 1
-        and (found := _whole_source(tables, paths[0], options, stored))
+        and (found := _whole_source(tables, paths[0], options, into))
     ):
         return found
     if parser := _parser(paths, stated, options.get("encoding")):
         return Found(parser.read(paths, **options, **({"type": type_name} if type_name else {})))
+    shapes = _table_shapes(tables, paths, options)
     if type_name:
-        raise UsageError("`type` names the objects of a file of facts. Other sources name their own types.")
-    return _inferred(tables, _table_shapes(tables, paths, options), stored)
+        if len(shapes) > 1:
+            raise UsageError(
+                "`type` names the objects of one table, or of a file of facts. These are several."
+            )
+        shapes[0].name = type_name
+    return _of_tables(tables, shapes, into)
 
 
-def _listed(sources: Sources) -> list[PathLike]:
+def listed_sources(sources: Sources) -> list[PathLike]:
     listed: list = list(sources) if isinstance(sources, list | tuple) else [sources]
     if not listed or not all(isinstance(source, str | os.PathLike) for source in listed):
         raise UsageError("A source is a path or a URL. For a DataFrame, use add_objects or add_links.")
     return listed
 
 
-def _whole_source(tables: Staging, path: Path, options: Document, stored: Catalog) -> Found | None:
+def _whole_source(tables: Staging, path: Path, options: Document, into: Destination) -> Found | None:
     """The mapping of a source that stands alone: a mapping, a database or a dump."""
     if file := _mapping_file(path):
         return Found(_tidied(mapping.read_document(file), options), file.parent)
     if path.is_file() and database_kind(path):
-        return _database(tables, path, stored)
+        return _database(tables, path, into)
     if imdb.dump(path, "title.basics"):
         return Found(_tidied(imdb.mapping(tables, path, options), {}))
     if job.is_dump(path):
@@ -196,26 +180,27 @@ def _tidied(document: Document, options: Document) -> Document:
     return document
 
 
-def _database(tables: Staging, address: str | Path, stored: Catalog) -> Found:
+def _database(tables: Staging, address: str | Path, into: Destination) -> Found:
     where = {"file": str(address)} if isinstance(address, Path) else {"url": address}
     found = tables.database(address).tables()
     for shape in found:
         shape.options, shape.read = where | shape.options, tables.get
     if not found:
         raise DataError(f"{without_password(str(address))} has no tables.")
-    if not any(shape.references for shape in found):
-        return _inferred(tables, found, stored)
-    return _described(to_mapping.mapping_of(found, stored))
+    return _of_tables(tables, found, into, declared=any(shape.references for shape in found))
 
 
-def _inferred(tables: Staging, found: list[SourceTable], stored: Catalog) -> Found:
-    doubts = infer(tables, found, stored)
-    return _described(to_mapping.mapping_of(found, stored), tuple(doubts))
-
-
-def _described(document: Document, doubts: tuple[str, ...] = ()) -> Found:
-    to_mapping.describe(document)
-    return Found(document, doubts=doubts)
+def _of_tables(
+    tables: Staging, found: list[SourceTable], into: Destination, *, declared: bool = False
+) -> Found:
+    """The mapping of some tables: as before for those that were loaded before, else discovered."""
+    recalled, document, doubts = recall(found, into), {}, []
+    if recalled.unknown:
+        found = [*recalled.unknown, *recalled.known]
+        doubts = [] if declared else infer(tables, found, recalled.stored)
+        document = to_mapping.mapping_of(found, recalled.stored)
+        to_mapping.describe(document)
+    return Found(recalled.merged(document), doubts=tuple(doubts), recalled=recalled)
 
 
 def _table_shapes(tables: Staging, sources: list[Path], options: Document) -> list[SourceTable]:

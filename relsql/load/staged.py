@@ -21,6 +21,9 @@ class Column:
     sql: str
     sql_type: str
     from_text: bool = False
+    # The decimal mark or date format that its values showed, and those that earlier loads showed for it.
+    written_as: str | None = None
+    written_before: set[str] = field(default_factory=set)
 
 
 @dataclass(eq=False)

@@ -6,11 +6,17 @@ from relsql.errors import DataError, UsageError, unknown_name
 from relsql.sql.text import quote
 from relsql.store.catalog import Attribute, Attributed, LinkType, ObjectType, default_kind, find
 from relsql.store.connection import Store
-from relsql.store.records import RESERVED, Owner, Rows, rewrite
+from relsql.store.records import RESERVED, Owner, Rows, attribute_columns, rewrite
+from relsql.store.stored import key_text
 
 
-def extended(store: Store, old: Owner, numbered: str) -> Owner:
-    """Rewrite the table with more rows. A column widens as it must, but never from one kind to another."""
+def extended(
+    store: Store, old: Owner, numbered: str, offered: str | None = None, *, replacing: bool = False
+) -> Owner:
+    """Rewrite the table with more rows. A column widens as it must, but never from one kind to another.
+
+    The new rows may be only some of those `offered`. When `replacing`, one with a stored id takes that place.
+    """
     columns = list(store.columns(numbered))
     new = [name for name in columns if name not in RESERVED]
     for name in new:
@@ -18,15 +24,46 @@ def extended(store: Store, old: Owner, numbered: str) -> Owner:
             error = unknown_name("attribute", name, old.attributes, f"of {old.name} in the new rows")
             raise DataError(f"{error} Rename or drop the column, or add the attribute first.")
     # A column with no values has no type worth keeping.
-    filled = {old.attribute(name).name: name for name in _with_values(store, old, numbered, new)}
+    filled = {old.attribute(name).name: name for name in with_values(store, old, offered or numbered, new)}
     blank = [name for name in filled if not old.attributes[name].n_known]
     unused = [name for name in new if name not in filled.values()]
-    both = f"{_without(old.table, blank)} UNION ALL BY NAME {_without(f'({numbered})', unused)}"
+    staying = f"(FROM {old.table} ANTI JOIN ({numbered}) USING (__id))" if replacing else old.table
+    both = f"{_without(staying, blank)} UNION ALL BY NAME {_without(f'({numbered})', unused)}"
     widened = {name.lower(): sql_type for name, sql_type in store.columns(both).items()}
     for name in filled:
         _check_kept(store, old, old.attributes[name], widened[name.lower()])
     names = map(quote, [*(name for name in columns if name in RESERVED), *old.attributes])
-    return rewrite(store, old, f"SELECT {', '.join(f'{name} AS {name}' for name in names)} FROM ({both})")
+    sql = f"SELECT {', '.join(f'{name} AS {name}' for name in names)} FROM ({both})"
+    return rewrite(store, old, f"{sql} ORDER BY __id" if replacing else sql)
+
+
+def updated(store: Store, old: ObjectType, numbered: str) -> ObjectType:
+    """As `extended`, but a row with a stored key gives that object new values, in the columns that it has."""
+    given = attribute_columns(store, numbered)
+    others = [
+        each.column for each in old.attributes.values() if not (each.expression or find(each.name, given))
+    ]
+    rows = (
+        f"SELECT new.* REPLACE (coalesce(old.__id, new.__id) AS __id){''.join(f', old.{c}' for c in others)} "
+        f"FROM ({numbered}) AS new LEFT JOIN {old.table} AS old USING (__key)"
+    )
+    with store.temporary(rows) as table:
+        return extended(store, old, f"FROM {table}", replacing=True)
+
+
+def changes(store: Store, old: ObjectType, rows: Rows) -> tuple[int, dict[str, int]]:
+    """How many new rows have stored keys, and in how many of them each attribute has another value."""
+    types = attribute_columns(store, rows.sql)
+    shared = {name: each for name in types if (each := find(name, old.attributes))}
+    terms = "".join(
+        f", count(CASE WHEN {key_text(f'new.{quote(name)}', types[name])} IS DISTINCT FROM "
+        f"{key_text(f'old.{each.column}', each.sql_type)} THEN 1 END)"
+        for name, each in shared.items()
+    )
+    [(count, *changed)] = store.rows(
+        f"SELECT count(*){terms} FROM ({rows.sql}) AS new JOIN {old.table} AS old USING (__key)"
+    )
+    return count, {each.name: n for each, n in zip(shared.values(), changed, strict=True) if n}
 
 
 def derived_last(owner: Attributed, names: list[str]) -> list[str]:
@@ -37,17 +74,17 @@ def derived_last(owner: Attributed, names: list[str]) -> list[str]:
 
 def filling(store: Store, owner: ObjectType, rows: Rows, names: Sequence[str]) -> list[str]:
     """Those columns that have values to fill in. Refuse one that would change a stored value."""
-    if not (names := _with_values(store, owner, rows.sql, names)):
+    if not (names := with_values(store, owner, rows.sql, names)):
         return []
-    changes = ", ".join(f"min(CASE WHEN new.{c} <> old.{c} THEN __row END)" for c in map(quote, names))
+    clashes = ", ".join(f"min(CASE WHEN new.{c} <> old.{c} THEN __row END)" for c in map(quote, names))
     [firsts] = store.rows(
-        f"SELECT {changes} FROM ({rows.sql}) AS new JOIN {owner.table} AS old USING (__key)"
+        f"SELECT {clashes} FROM ({rows.sql}) AS new JOIN {owner.table} AS old USING (__key)"
     )
     for name, row in zip(names, firsts, strict=True):
         if row is not None:
             key = store.value(f"SELECT __key FROM ({rows.sql}) WHERE __row = {row}")
             raise DataError(
-                f"{rows.place(row)}: {owner.name} {key!r} already has another {name}. Use --replace."
+                f"{rows.place(row)}: {owner.name} {key!r} already has another {name}. Use --update."
             )
     return names
 
@@ -60,7 +97,7 @@ def check_new_keys(store: Store, old: ObjectType, rows: Rows) -> None:
         more = f" (as are {count - 1:,} more)" if count > 1 else ""
         raise DataError(
             f"{rows.place(row)}: duplicate key {key!r}: that {old.name} is already in the database{more}.\n"
-            "Append only new rows, or load all of them with --replace."
+            "Append only new rows, or give --update to overwrite the stored ones (in Python, update=True)."
         )
 
 
@@ -94,7 +131,7 @@ def _without(relation: str, names: Sequence[str]) -> str:
     return f"SELECT *{excluded} FROM {relation}"
 
 
-def _with_values(store: Store, owner: Attributed, sql: str, names: Sequence[str]) -> list[str]:
+def with_values(store: Store, owner: Attributed, sql: str, names: Sequence[str]) -> list[str]:
     """Those new columns that have values to put beside the stored ones. Refuse values of another kind."""
     if not names:
         return []

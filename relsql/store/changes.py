@@ -15,12 +15,13 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Count:
-    """How many rows of one type were loaded, and how many went to the table `rejects`."""
+    """How many rows of one type were loaded, went to the table `rejects`, or took a stored row's place."""
 
     family: str
     type: str
     loaded: int = 0
     rejected: int = 0
+    updated: int = 0
 
 
 @dataclass(frozen=True)
@@ -42,11 +43,23 @@ class Loaded:
     def n_rejected(self) -> int:
         return sum(count.rejected for count in self.counts)
 
+    @property
+    def n_updated(self) -> int:
+        return sum(count.updated for count in self.counts)
+
     def to_frame(self) -> "pd.DataFrame":
-        """One row a type: `family, type, loaded, rejected`."""
+        """One row a type: `family, type, loaded, rejected` and, after an update, `updated`."""
         import pandas as pd
 
-        return pd.DataFrame(self.counts, columns=["family", "type", "loaded", "rejected"])
+        return pd.DataFrame(self.rows, columns=self.columns)
+
+    @property
+    def columns(self) -> list[str]:
+        return ["family", "type", "loaded", "rejected", *(["updated"] if self.n_updated else [])]
+
+    @property
+    def rows(self) -> list[tuple]:
+        return [tuple(getattr(count, name) for name in self.columns) for count in self.counts]
 
 
 class Change:
@@ -71,7 +84,9 @@ class Change:
     @property
     def loaded(self) -> Loaded:
         counts = sorted(self._counts.values(), key=lambda count: count.family != ObjectType.family)
-        return Loaded(self.load_id, tuple(counts))
+        # An update may remove more links than it writes.
+        whole = (replace(c, loaded=0, updated=c.updated + c.loaded) if c.loaded < 0 else c for c in counts)
+        return Loaded(self.load_id, tuple(whole))
 
     def entity_links(self, owner: Attributed) -> list[LinkType]:
         """The link types that are made from a type's columns."""
@@ -81,9 +96,11 @@ class Change:
     def next_id(self, table: str) -> int:
         return self.store.value(f"SELECT coalesce(max(id), 0) + 1 FROM {table}")
 
-    def count(self, owner: Attributed, loaded: int = 0, rejected: int = 0) -> None:
+    def count(self, owner: Attributed, loaded: int = 0, rejected: int = 0, updated: int = 0) -> None:
         old = self._counts.get((owner.family, owner.name), Count(owner.family, owner.name))
-        new = replace(old, loaded=old.loaded + loaded, rejected=old.rejected + rejected)
+        new = replace(
+            old, loaded=old.loaded + loaded, rejected=old.rejected + rejected, updated=old.updated + updated
+        )
         self._counts[owner.family, owner.name] = new
 
     def save(self, owner: records.Owner, changed: list[str] | None = None) -> records.Owner:
@@ -109,7 +126,7 @@ class Change:
         """Delete a type, with its rows and its rejects."""
         self.store.execute(f"DROP TABLE {owner.table}")
         self.store.execute(f"DELETE FROM {owner.family} WHERE type = ?", [owner.name])
-        self.forget_rejects(owner)
+        self.forget_loads(owner)
         records.forget(self.store, owner)
         del self._types(owner)[owner.name]
         self.touched.add((owner.family, owner.name))
@@ -120,7 +137,10 @@ class Change:
         """Note that keys of an implied type at either end may now have no link."""
         self.unlinked |= {link.source_type, link.target_type}
 
-    def forget_rejects(self, owner: Attributed) -> None:
+    def forget_loads(self, owner: Attributed) -> None:
+        """Delete what earlier loads left of a type beside its rows: their entries and their rejects."""
+        sections = "= 'links'" if isinstance(owner, LinkType) else "<> 'links'"
+        self.store.execute(f"DELETE FROM load_entries WHERE section {sections} AND type = ?", [owner.name])
         self.store.execute("DELETE FROM rejects WHERE family = ? AND type = ?", [owner.family, owner.name])
 
     def reject(self, owner: Attributed, sql: str) -> None:

@@ -9,8 +9,7 @@ import re
 from collections.abc import Mapping
 
 from relsql.errors import UsageError
-from relsql.sql.text import literal
-from relsql.store import linking, records
+from relsql.store import link_rows, linking, records
 from relsql.store.catalog import Attribute, LinkType, ObjectType, default_kind, find
 from relsql.store.changes import Change
 from relsql.store.records import Declared, Rows
@@ -126,14 +125,7 @@ def _link(change: Change, link: LinkType) -> None:
         row = "__id - " + str(store.value(f"SELECT coalesce(min(__id), 0) FROM {owner.table}"))
     pairs = f"SELECT {row} AS __row, __key AS __source, {value} AS __target FROM ({items})"
     if link.name in change.link_types:
-        linking.unlink(change, link, f"NOT EXISTS (FROM ({pairs}) AS pair WHERE {_SAME_PAIR})")
-        rejected = f"FROM rejects WHERE family = 'links' AND type = {literal(link.name)}"
-        known = (
-            f"SELECT __source, __target FROM ({linking.keyed(change, link)}) "
-            f"UNION ALL SELECT source_key, target_key {rejected}"
-        )
-        pairs = f"FROM ({pairs}) ANTI JOIN ({known}) USING (__source, __target)"
+        known, pair = link_rows.all_links(change, link), "(__source, __target)"
+        link_rows.unlink(change, link, f"SELECT __id FROM ({known}) ANTI JOIN ({pairs}) USING {pair}")
+        pairs = f"FROM ({pairs}) ANTI JOIN ({known}) USING {pair}"
     linking.write_links(change, [linking.Links(link, Rows(pairs))])
-
-
-_SAME_PAIR = "pair.__source = link.__source AND pair.__target = link.__target"

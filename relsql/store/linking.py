@@ -1,5 +1,6 @@
 """Write links: look up the keys at their ends, and reject those that name no object."""
 
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from difflib import get_close_matches
@@ -7,11 +8,13 @@ from itertools import groupby
 
 from relsql.errors import UsageError, unknown_name
 from relsql.sql.text import literal, union_all
-from relsql.store import appending, records
+from relsql.store import appending, link_rows, records
 from relsql.store.catalog import LinkType, ObjectType, find
 from relsql.store.changes import Change
 from relsql.store.records import Rows
 from relsql.store.writes import IfExists, finish, write_objects
+
+logger = logging.getLogger("relsql")
 
 _FOUND = "__source_id IS NOT NULL AND __target_id IS NOT NULL"
 
@@ -51,32 +54,28 @@ def write_links(change: Change, batch: Sequence[Links]) -> None:
                 _write(change, replace(links, type=named), own)
 
 
-def keyed(change: Change, link: LinkType) -> str:
-    """SQL for a type's links, with the keys of their ends in `__source` and `__target`."""
-    source, target = (change.object_types[name].table for name in (link.source_type, link.target_type))
-    return (
-        f"SELECT link.* REPLACE (source.__key AS __source, target.__key AS __target) "
-        f"FROM {link.table} AS link "
-        f"JOIN {source} AS source ON source.__id = link.__source "
-        f"JOIN {target} AS target ON target.__id = link.__target"
-    )
-
-
-def unlink(change: Change, link: LinkType, condition: str) -> None:
-    """Remove the links, stored or rejected, whose keys, `link.__source` and `.__target`, meet a condition."""
-    store, link = change.store, change.link_types[link.name]
-    rejected = (
-        "SELECT rowid AS __id, source_key AS __source, target_key AS __target FROM rejects "
-        f"WHERE family = 'links' AND type = {literal(link.name)}"
-    )
-    store.execute(
-        f"DELETE FROM rejects WHERE rowid IN (SELECT __id FROM ({rejected}) AS link WHERE {condition})"
-    )
-    gone = f"SELECT __id FROM ({keyed(change, link)}) AS link WHERE {condition}"
-    if store.value(f"DELETE FROM {link.table} WHERE __id IN ({gone})"):
-        change.lost_links(link)
-        change.list_rows(link)
-        change.save(link)
+def retry_rejects(change: Change) -> None:
+    """Write the links that earlier loads rejected, where the objects that they name have now come."""
+    for link in list(change.link_types.values()):
+        ends = {"__source": link.source_type, "__target": link.target_type}
+        grown = any((ObjectType.family, name) in change.touched for name in ends.values())
+        if not (grown and (rejected := link_rows.rejected_links(change, link))):
+            continue
+        owners = {end: change.object_types[name] for end, name in ends.items()}
+        known = [
+            f"{end} IN (SELECT __key FROM {owner.table})"
+            for end, owner in owners.items()
+            if not owner.implied
+        ]
+        loaded = "".join(f", {each.column}" for each in link.attributes.values() if not each.expression)
+        with change.store.temporary(
+            f"SELECT __id, row_number() OVER (ORDER BY __id DESC) - 1 AS __row, __source, __target{loaded} "
+            f"FROM ({rejected}) WHERE {' AND '.join(known) or 'TRUE'}"
+        ) as found:
+            if count := change.store.value(f"SELECT count(*) FROM {found}"):
+                link_rows.unlink(change, link, f"SELECT __id FROM {found}")
+                write_links(change, [Links(link, Rows(f"SELECT * EXCLUDE (__id) FROM {found}"))])
+                logger.info(f"{link.name}: linked {count:,} of the rows that were rejected before.")
 
 
 def _resolved(links: str, source: ObjectType, target: ObjectType) -> str:
@@ -102,7 +101,12 @@ def _write(change: Change, links: Links, resolved: str) -> None:
     )
     if old and links.distinct:
         numbered = f"FROM ({numbered}) ANTI JOIN {old.table} USING (__source, __target)"
-    owner = appending.extended(store, old, numbered) if old else records.rewrite(store, new, numbered)
+    # Rejected rows have a say in the columns' types, since they may be linked later.
+    owner = (
+        appending.extended(store, old, numbered, f"FROM {resolved}")
+        if old
+        else records.rewrite(store, new, numbered)
+    )
     unknown = f"FROM {resolved} WHERE NOT ({_FOUND})"
     if store.rows(f"SELECT 1 {unknown} LIMIT 1"):
         end = f"if(__source_id IS NULL, {literal(new.source_type)}, {literal(new.target_type)})"

@@ -1,12 +1,13 @@
 """Open a DuckDB file as a relsql database, and say why when it is not one."""
 
 import re
+from contextlib import suppress
 from pathlib import Path
 
 import duckdb
 
 from relsql.errors import StorageError
-from relsql.files import is_duckdb_file, written_whole
+from relsql.files import MadeMeanwhileError, is_duckdb_file, written_whole
 from relsql.store.migrate import formats, migrate
 
 # Files written at this version, views included, also open in DuckDB 1.4 and 1.5 clients.
@@ -24,7 +25,12 @@ def open_database(path: Path | None, *, read_only: bool) -> tuple[duckdb.DuckDBP
         if read_only:
             raise StorageError(f"{path} does not exist. Create it with `relsql load {path} SOURCE`.")
         config = {"storage_compatibility_version": _STORAGE_VERSION}
-        with written_whole(path) as draft, duckdb.connect(draft, config=dict(config)) as new:
+        # If another process is quicker, its database is the one to open.
+        with (
+            suppress(MadeMeanwhileError),
+            written_whole(path) as draft,
+            duckdb.connect(draft, config=dict(config)) as new,
+        ):
             migrate(new)
     connection = _connect(path, read_only)
     try:

@@ -137,6 +137,54 @@ def declare(owner: Owner, declared: Declared) -> Owner:
     return replace(owner, attributes=attributes)
 
 
+def declared_of(owner: Attributed) -> Declared:
+    """All that is declared of a type's attributes."""
+    attributes = owner.attributes.values()
+    return Declared(
+        time=False if owner.timeless else owner.time,
+        outcomes=[a.name for a in attributes if a.outcome],
+        known_at={a.name: a.known_at for a in attributes if a.known_at},
+        kinds={a.name: a.kind for a in attributes if a.kind != default_kind(a.sql_type)},
+        derive={a.name: a.expression for a in attributes if a.expression},
+        derived_from={
+            a.name: list(a.derived_from) for a in attributes if a.derived_from and not a.expression
+        },
+    )
+
+
+def carried(old: Attributed, declared: Declared, loaded: Sequence[str], derived: Sequence[str]) -> Declared:
+    """Those of a type's declarations that hold for new rows, with these loaded and derived attributes.
+
+    Nothing becomes easier to see: an attribute that has lost its time of knowing is an outcome.
+    """
+    have = {name.lower() for name in [*loaded, *derived]}
+    derive: dict[str, str] = {}
+    while more := {
+        name: text
+        for name, text in declared.derive.items()
+        if name.lower() not in have and all(read.lower() in have for read in old.attribute(name).derived_from)
+    }:
+        derive |= more
+        have |= set(map(str.lower, more))
+    # A derived attribute that now comes as a column still gives its sources away.
+    sources = {name: old.attribute(name).derived_from for name in declared.derive} | dict(
+        declared.derived_from
+    )
+    undated = [name for name, moment in declared.known_at.items() if moment.lower() not in have]
+    return Declared(
+        time=None if declared.time and declared.time.lower() not in have else declared.time,
+        outcomes=[name for name in [*declared.outcomes, *undated] if name.lower() in have],
+        known_at={a: b for a, b in declared.known_at.items() if a.lower() in have and a not in undated},
+        kinds={name: kind for name, kind in declared.kinds.items() if name.lower() in have},
+        derive={name: text for name, text in declared.derive.items() if name in derive},
+        derived_from={
+            name: [r if r.lower() in have or r.startswith(UNSTORED) else UNSTORED + r for r in reads]
+            for name, reads in sources.items()
+            if name.lower() in map(str.lower, loaded)
+        },
+    )
+
+
 def record(store: Store, owner: Owner, changed: Iterable[str] | None = None) -> Owner:
     """Count a type's rows and its `changed` attributes (by default all), and write its catalog rows."""
     names = owner.attributes if changed is None else changed

@@ -6,7 +6,7 @@ from enum import Enum
 
 from relsql.errors import DataError, UsageError
 from relsql.sql.text import literal, quote
-from relsql.store import appending, derived, records
+from relsql.store import appending, derived, link_rows, records
 from relsql.store.catalog import Attributed, LinkType, ObjectType, find
 from relsql.store.changes import Change
 from relsql.store.connection import Store
@@ -19,20 +19,31 @@ class IfExists(Enum):
     REFUSE = "refuse"
     REPLACE = "replace"
     APPEND = "append"
+    UPDATE = "update"
 
     @classmethod
-    def chosen(cls, replace: bool, append: bool) -> "IfExists":
-        if replace and append:
-            raise UsageError("Choose one of replace and append.")
-        return cls.REPLACE if replace else cls.APPEND if append else cls.REFUSE
+    def chosen(cls, replace: bool, append: bool, update: bool) -> "IfExists":
+        ways = [
+            way
+            for way, given in ((cls.REPLACE, replace), (cls.APPEND, append), (cls.UPDATE, update))
+            if given
+        ]
+        if len(ways) > 1:
+            raise UsageError("Choose one of replace, append and update.")
+        return ways[0] if ways else cls.REFUSE
+
+    @property
+    def adds(self) -> bool:
+        """Whether the stored rows stay."""
+        return self in (IfExists.APPEND, IfExists.UPDATE)
 
 
 def refuse_existing(old: Attributed | None, if_exists: IfExists) -> None:
     if old and if_exists is IfExists.REFUSE:
         what = "link type" if isinstance(old, LinkType) else "type"
         raise DataError(
-            f"The {what} {old.name} is already in the database. Give --replace to load it anew, or --append "
-            "to add rows (in Python, replace=True or append=True)."
+            f"The {what} {old.name} is already in the database. Give --replace to load it anew, --append "
+            "to add rows, or --update to add and overwrite them (in Python, replace=True and so on)."
         )
 
 
@@ -45,6 +56,9 @@ def write_objects(change: Change, new: ObjectType, rows: Rows, if_exists: IfExis
     elif if_exists is IfExists.APPEND:
         appending.check_new_keys(store, old, rows)
         owner = appending.extended(store, old, numbered)
+    elif if_exists is IfExists.UPDATE:
+        _count_updates(change, old, rows)
+        owner = appending.updated(store, old, numbered)
     else:
         _reject_orphans(change, old, rows)
         kept_ids = (
@@ -56,7 +70,7 @@ def write_objects(change: Change, new: ObjectType, rows: Rows, if_exists: IfExis
 
 
 def write_attributes(change: Change, owner: ObjectType, rows: Rows, if_exists: IfExists) -> None:
-    """Join attributes onto objects that are stored. Appending fills in values, and changes none."""
+    """Join attributes onto objects that are stored. An append fills in values; an update overwrites."""
     store, names = change.store, attribute_columns(change.store, rows.sql)
     terms = {name: f"old.{attribute.column}" for name, attribute in owner.attributes.items()}
     gaps = {}
@@ -69,12 +83,19 @@ def write_attributes(change: Change, owner: ObjectType, rows: Rows, if_exists: I
                 f"{owner.name} already has the attribute {old.name}. Give --replace to overwrite it "
                 "(in Python, replace=True), or rename the column."
             )
-        if old and old.n_known and if_exists is IfExists.APPEND:
+        if old and old.n_known and if_exists.adds:
             gaps[name] = old.name
         else:
             terms[old.name if old else name] = value
-    for name in appending.filling(store, owner, rows, list(gaps)):
-        terms[gaps[name]] = f"coalesce({terms[gaps[name]]}, new.{quote(name)})"
+    if if_exists is IfExists.UPDATE:
+        _count_updates(change, owner, rows)
+        filled = appending.with_values(store, owner, rows.sql, list(gaps))
+        for name, own in gaps.items():
+            value = f"new.{quote(name)}" if name in filled else "NULL"
+            terms[own] = f"if(new.__row IS NULL, {terms[own]}, {value})"
+    else:
+        for name in appending.filling(store, owner, rows, list(gaps)):
+            terms[gaps[name]] = f"coalesce({terms[gaps[name]]}, new.{quote(name)})"
     reject_unknown(change, owner, rows, owner.table)
     columns = "".join(
         f", {terms[name]} AS {quote(name)}" for name in appending.derived_last(owner, list(terms))
@@ -131,12 +152,33 @@ def finish(change: Change, owner: Owner, declared: Declared, first_id: int) -> O
 
 
 def report_losses(old: Attributed, new: Attributed) -> None:
-    """A replaced type is what its new definition says, which may be less than was added to it since."""
+    """Say what a replaced type had, and has no longer."""
     for attribute in old.attributes.values():
         if (now := find(attribute.name, new.attributes)) is None:
             logger.warning(f"{old.name} no longer has the attribute {attribute.name}.")
         elif attribute.outcome and not now.outcome:
             logger.warning(f"{old.name}.{attribute.name} is no longer an outcome, so features may read it.")
+        elif attribute.known_at and not now.known_at:
+            effect = "is an outcome now" if now.outcome else "features may read it at any time"
+            logger.warning(
+                f"{old.name}.{attribute.name} is no longer known at {attribute.known_at}, so {effect}."
+            )
+
+
+def _count_updates(change: Change, old: ObjectType, rows: Rows) -> None:
+    count, changed = appending.changes(change.store, old, rows)
+    change.count(old, updated=count)
+    late = [*rows.declared.outcomes, *rows.declared.known_at]
+    for attribute in map(old.attribute, changed):
+        dates_another = any(each.known_at == attribute.name for each in old.attributes.values())
+        if not (
+            attribute.outcome or attribute.known_at or attribute.name in late or dates_another or old.timeless
+        ):
+            logger.warning(
+                f"{old.name}.{attribute.name} changed in {changed[attribute.name]:,} of the stored rows, and "
+                "features as of any time will read its new value. If that gives the future away, run "
+                f"`relsql declare DB {old.name} --outcome {attribute.name}`, or date it with --known-at."
+            )
 
 
 def _reject_orphans(change: Change, old: ObjectType, rows: Rows) -> None:
@@ -147,14 +189,13 @@ def _reject_orphans(change: Change, old: ObjectType, rows: Rows) -> None:
         orphaned = " OR ".join(f"link.{end} IN {gone}" for end in ends if ends[end] == old.name)
         if not orphaned or link.path:
             continue
-        source, target = (change.object_types[name].table for name in ends.values())
-        change.reject(
-            link,
-            f"SELECT {literal(f'replaced {old.name}')} AS __reason, "
-            f"link.* REPLACE (source.__key AS __source, target.__key AS __target) FROM {link.table} AS link "
-            f"JOIN {source} AS source ON source.__id = link.__source "
-            f"JOIN {target} AS target ON target.__id = link.__target WHERE {orphaned}",
-        )
+        if not (link.entity_column and link.source_type == old.name):
+            lost = f"SELECT __id FROM {link.table} AS link WHERE {orphaned}"
+            change.reject(
+                link,
+                f"SELECT {literal(f'replaced {old.name}')} AS __reason, * "
+                f"FROM ({link_rows.stored_links(change, link)}) WHERE __id IN ({lost})",
+            )
         if change.store.value(f"SELECT count(*) FROM {link.table} AS link WHERE {orphaned}"):
             link = records.rewrite(change.store, link, f"FROM {link.table} AS link WHERE NOT ({orphaned})")
             change.lost_links(link)

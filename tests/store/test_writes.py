@@ -131,8 +131,9 @@ def test_replacing_objects_keeps_their_links_and_rejects_the_rest(films, caplog)
     assert now["links"] == {"made": [("a", "1"), ("a", "2")], "sibling": [("1", "2"), ("2", "1")]}
     assert list(now["objects"]["studio"]) == ["a"]
     assert rows(films, "SELECT reason, source_key, target_key FROM rejects") == [("replaced movie", "b", "3")]
-    assert "movie.gross is no longer an outcome" in caplog.text
-    assert "movie no longer has the attribute hit" in caplog.text
+    assert films.catalog.object_type("movie").attribute("gross").outcome
+    assert now["objects"]["movie"]["9"] == {"gross": 1, "hit": False, "flop": True}
+    assert "movie no longer has the attribute year" in caplog.text
 
 
 def test_derived_links_follow_appends_and_replacements(films):

@@ -171,7 +171,10 @@ def _settle(staged: Staged, trial: _Trial) -> str:
             "has a two-digit year, so its century and the order of its parts are ambiguous",
             'Set date_format, such as "%d/%m/%y"',
         )
-    if spelling.side == "," and staged.delimiter == "," and not staged.dialect.decimal:
+    if len(trial.fitting) == 1:
+        column.written_as = spelling.side
+    is_news = not staged.dialect.decimal and "," not in column.written_before
+    if spelling.side == "," and staged.delimiter == "," and is_news:
         if "." in staged.known.get("decimal", ()):
             staged.note(column, "stays text: it has commas where the file's other numbers have points.")
             return text_value(staged, column)
@@ -186,11 +189,13 @@ def _settle(staged: Staged, trial: _Trial) -> str:
 
 
 def _choose(staged: Staged, trial: _Trial) -> Spelling:
-    """One of two spellings that both fit, if they agree or the rest of the file decides between them."""
+    """One of two spellings that both fit, if they agree or earlier loads or the rest of the file decide."""
     first, second = trial.fitting
     differ = f"{trial.value(first)} <> {trial.value(second)}"
     if not _first(staged, trial.column, differ):
         return first
+    if len(before := [each for each in trial.fitting if each.side in trial.column.written_before]) == 1:
+        return before[0]
     if first.rivalry == "date_format":
         example = _first(staged, trial.column, differ)[0][1]
         mark = next(character for character in example if not character.isdigit())
@@ -205,6 +210,7 @@ def _choose(staged: Staged, trial: _Trial) -> Spelling:
         # What looked like decimal commas may have been lists, such as "1,2".
         shown = set()
     if len(shown) == 1:
+        [trial.column.written_as] = shown
         return first if first.side in shown else second
     problem = "is ambiguous: the mark may be a decimal mark or a thousands separator"
     raise _refusal(staged, trial.column, differ, problem, 'Set decimal = "." or ","')

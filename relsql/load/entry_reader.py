@@ -1,7 +1,7 @@
 """Turn a mapping entry into the query that the store writes: keys or ends, and typed attributes."""
 
-from collections.abc import Iterable
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 
 from relsql.errors import DataError, UsageError, one_of
@@ -18,7 +18,7 @@ from relsql.store.derived import names_in
 from relsql.store.records import Declared, Rows, check_name
 from relsql.store.stored import composite_key, key_text, stored
 
-_STORED = {"VARCHAR": "words", "DATE": "time", "TIMESTAMP": "time"}
+_STORED = {"VARCHAR": "words", "DATE": "date", "TIMESTAMP": "date"}
 _HINTS = {"numeric": "numeric", "time": "date"}
 _CASTS = {"text": "VARCHAR", "integer": "BIGINT", "number": "DOUBLE", "boolean": "BOOLEAN", "date": "DATE"}
 _CASTS |= {"time": "DATE", "numeric": "DOUBLE"}
@@ -29,23 +29,37 @@ def stage(tables: Staging, plan: Plan, entry: Entry) -> Staged:
     return tables.get(entry.origin, entry.dialect, frozenset(map(str.lower, [*names, *entry.rename])))
 
 
-@dataclass
-class EntryRows:
-    """One entry's reading of its table.
+@dataclass(frozen=True)
+class Earlier:
+    """What is known of a type that an entry adds to or replaces.
 
-    When appending, rows whose key is their number count on from `first_number`, and a column is read as
-    the `stored` attribute of its name is: text stays text even if all the new values look like numbers.
+    A column is read as the stored attribute of its name is: text stays text even if all the new values look
+    like numbers. One that was in the `header` before, and is not among the `attributes`, is left out again.
     """
+
+    declared: Declared = field(default_factory=Declared)
+    attributes: Sequence[Attribute] = ()
+    header: Sequence[str] = ()
+    written_as: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class EntryReader:
+    """One entry's reading of its table. `row_key` is SQL for the key of a row that is keyed by its number."""
 
     tables: Staging
     plan: Plan
     entry: Entry
-    first_number: int = 1
-    stored: Iterable[Attribute] = ()
+    row_key: str = "__row + 1"
+    earlier: Earlier = field(default_factory=Earlier)
 
     def __post_init__(self) -> None:
         self.staged = stage(self.tables, self.plan, self.entry)
         self.store = self.tables.store
+        if sides := self.earlier.written_as:
+            for column in self.staged.columns:
+                own = find(column.name, sides)
+                column.written_before = {own} if own else set(sides.values())
 
     def rows(self, catalog: Catalog) -> Rows:
         entry, attributes = self.entry, self._attribute_names()
@@ -126,7 +140,7 @@ class EntryRows:
 
     def _attribute_names(self) -> list[str]:
         entry, computed = self.entry, list(self.entry.compute)
-        sharing = [EntryRows(self.tables, self.plan, other) for other in self.plan.sharing(entry)]
+        sharing = [EntryReader(self.tables, self.plan, other) for other in self.plan.sharing(entry)]
         if entry.keep is not None:
             kept = {self.column(name) for name in entry.keep if not find(name, entry.compute)}
             computed = [name for name in computed if name.lower() in map(str.lower, entry.keep)]
@@ -135,8 +149,12 @@ class EntryRows:
         else:
             ends = {column.sql for other in sharing for column in other._end_columns()}
             kept = {column for column in self.columns.values() if column.sql not in ends}
+        held = {find(attribute.name, self.columns) for attribute in self.earlier.attributes}
+        seen = set(map(str.lower, self.earlier.header))
+        kept = {column for column in kept if column in held or column.name.lower() not in seen}
         # Naming a column as a time or an outcome keeps it, even if it is part of a key.
-        kept |= {column for name in entry.declared.names if (column := find(name, self.columns))}
+        named = [*entry.declared.names, *(self.earlier.declared.names if entry.keep is None else ())]
+        kept |= {column for name in named if (column := find(name, self.columns))}
         kept -= {self.column(name) for name in entry.drop}
         names = [name for name, column in self.columns.items() if column in kept] + computed
         for name in names:
@@ -177,11 +195,10 @@ class EntryRows:
         return expressions.on_rows(self.store, text, relation, names, self.entry.name)
 
     def _values(self, names: Iterable[str]) -> dict[str, str]:
-        entry, declared = self.entry, self.entry.declared
-        hinted = {
-            a.name.lower(): _STORED[a.sql_type] for a in self.stored if a.n_known and a.sql_type in _STORED
-        }
-        hinted |= {name.lower(): "time" for name in [declared.time, *declared.known_at.values()] if name}
+        entry, declared = self.entry, self.earlier.declared | self.entry.declared
+        hinted = {name.lower(): "time" for name in [declared.time, *declared.known_at.values()] if name}
+        known = (each for each in self.earlier.attributes if each.n_known)
+        hinted |= {each.name.lower(): _STORED[each.sql_type] for each in known if each.sql_type in _STORED}
         hinted |= {name.lower(): _HINTS[kind] for name, kind in declared.kinds.items() if kind in _HINTS}
         stated = {self.column(name): one_of("type", kind, TYPES) for name, kind in entry.types.items()}
         separators = {self.column(name): separator for name, separator in entry.split.items()}
@@ -208,7 +225,7 @@ class EntryRows:
     def _end(self, end: End, catalog: Catalog) -> tuple[str, bool]:
         """SQL for the key that each row has or names, and whether that is a list of keys."""
         if end.columns == (ROW_NUMBER,):
-            return f"(__row + {self.first_number})::VARCHAR", False
+            return f"({self.row_key})::VARCHAR", False
         columns = [self.column(name) for name in end.columns]
         owner = find(end.type, catalog.object_types)
         separator = {self.column(name): mark for name, mark in self.entry.split.items()}.get(columns[0])

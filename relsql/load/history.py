@@ -1,0 +1,77 @@
+"""What a database remembers of its loads, in the table `load_entries`, so that later ones read alike."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from relsql.load.mapping import Document, Entry, Origin
+from relsql.load.staged import Staged
+from relsql.store import records
+from relsql.store.catalog import named_rows
+from relsql.store.connection import Store
+
+# Where a table is, and how its bytes spell text, belong to one file and not to the next.
+_OF_THE_FILE = ("file", "url", "table", "data", "encoding")
+# Among the stored options, this marks an entry that nobody wrote.
+_DISCOVERED = "#discovered"
+_PRIME = 2_147_483_647
+
+
+@dataclass(frozen=True)
+class PastEntry:
+    """A mapping's entry as one load used it. `source_table` is None for a frame."""
+
+    load_id: int
+    section: str
+    type: str
+    source_table: str | None
+    options: Document
+    discovered: bool
+    header: Sequence[str]
+    written_as: Mapping[str, str]
+    digest: str | None
+
+
+def read(store: Store) -> list[PastEntry]:
+    """The entries that made the types as they now are, oldest first."""
+    past = []
+    for row in named_rows(store, "FROM load_entries ORDER BY load_id, rowid"):
+        row |= {name: json.loads(row[name]) for name in ("options", "header", "written_as")}
+        past.append(PastEntry(**row, discovered=row["options"].pop(_DISCOVERED, False)))
+    return past
+
+
+def of_type(past: Sequence[PastEntry], entry: Entry) -> list[PastEntry]:
+    """The earlier entries for the same part of the same type."""
+    return [each for each in past if (each.section, each.type.lower()) == (entry.section, entry.name.lower())]
+
+
+def row(entry: Entry, staged: Staged, *, discovered: bool) -> Document:
+    """What is remembered of an entry that has been read, but for its load, type, table and digest."""
+    options = {name: value for name, value in entry.options.items() if name not in _OF_THE_FILE}
+    return {
+        "section": entry.section,
+        "options": json.dumps(options | {_DISCOVERED: discovered}, default=list),
+        "header": json.dumps([column.name for column in staged.columns]),
+        "written_as": json.dumps({each.name: each.written_as for each in staged.columns if each.written_as}),
+    }
+
+
+def write(store: Store, rows: Sequence[Document]) -> None:
+    records.insert(store, "load_entries", rows)
+
+
+def table_name(origin: Origin) -> str | None:
+    """What tells a table from the others of a source, wherever that source lies and whatever its format."""
+    if not origin.file:
+        return origin.table
+    name = Path(origin.file[0]).name.removesuffix(".gz").removesuffix(".zip")
+    return "/".join(filter(None, [Path(name).stem, origin.table]))
+
+
+def digest(staged: Staged) -> str:
+    """The same for tables with the same rows in any order. Another release of DuckDB may hash otherwise."""
+    columns = sorted(staged.columns, key=lambda column: column.name.lower())
+    row_hash = f"hash({', '.join(column.sql for column in columns)})"
+    return f"{staged.n_rows}:{staged.store.value(f'SELECT sum({row_hash} % {_PRIME}) FROM {staged.table}')}"

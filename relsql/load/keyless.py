@@ -1,0 +1,87 @@
+"""Tell which new rows of a table with no key are in the database already.
+
+Such a table holds links, or objects that are keyed by their row numbers. A row is known by what it links and
+its time, where those tell all rows apart, and otherwise by all of its values. Equal rows are paired off one
+to one, so that a true repeat is never lost.
+"""
+
+import logging
+from collections.abc import Sequence
+
+from relsql.errors import DataError
+from relsql.sql.text import quote
+from relsql.store.catalog import Attributed, LinkType, find
+from relsql.store.connection import Store
+from relsql.store.stored import key_text
+
+logger = logging.getLogger("relsql")
+
+# Fewer rows than this may equal stored ones by chance.
+_MANY = 10
+
+
+class Comparison:
+    """Queries for a type's `stored` rows, with `__id`, and its `new` ones, with `__row`.
+
+    Both have the columns `ends`, with the keys that a row links.
+    """
+
+    def __init__(self, store: Store, owner: Attributed, stored: str, new: str, ends: Sequence[str]) -> None:
+        self.store, self.owner, self.stored, self.new, self.ends = store, owner, stored, new, ends
+        types = store.columns(new)
+        shared = [each for each in owner.attributes.values() if find(each.name, types)]
+        dates = (each.name for each in shared if each.kind == "time" and not each.is_list)
+        self._attributes = [each.name for each in shared]
+        self._time = owner.time if owner.time in self._attributes else next(dates, None)
+
+    def matches(self) -> str:
+        """SQL for `(__row, __id)` of each new row that stands for a stored one."""
+        identity = [*self.ends, *filter(None, [self._time])]
+        enough = self.ends and (self._time or isinstance(self.owner, LinkType))
+        if enough and not any(self._repeats(rows, identity) for rows in (self.new, self.stored)):
+            return self._paired(identity)
+        return self._paired([*self.ends, *self._attributes])
+
+    def refuse_overlap(self, label: str) -> None:
+        """Refuse to append dated rows that are there already, as those of a growing export are."""
+        if not self._time:
+            return
+        store, whole = self.store, [*self.ends, *self._attributes]
+        if not (n_known := store.value(f"SELECT count(*) FROM ({self._paired(whole)})")):
+            return
+        n_new, n_stored = (store.value(f"SELECT count(*) FROM ({rows})") for rows in (self.new, self.stored))
+        by_chance = n_new * self._repeats(self.stored, whole) / n_stored
+        known = f"{self.owner.name} already has {n_known:,} of the {n_new:,} rows of {label}"
+        if (n_known > 1 and n_known in (n_new, n_stored)) or n_known >= max(_MANY, 2 * by_chance):
+            raise DataError(f"{known}. Give --update to add only the others (in Python, update=True).")
+        logger.warning(f"{known}, and now has them twice. --update would add only the others.")
+
+    def _repeats(self, rows: str, names: Sequence[str]) -> int:
+        """How many rows have the values of an earlier one."""
+        distinct = f"SELECT DISTINCT {', '.join(map(quote, names))} FROM ({rows})"
+        return self.store.value(
+            f"SELECT (SELECT count(*) FROM ({rows})) - (SELECT count(*) FROM ({distinct}))"
+        )
+
+    def _paired(self, names: Sequence[str]) -> str:
+        def numbered(rows: str, order: str) -> str:
+            types = self.store.columns(rows)
+            # As text, 1.0 is 1 and a date is its midnight, whichever type each side has.
+            values = [key_text(quote(name), find(name, types) or "") for name in names] or ["0"]
+            listed = ", ".join(f"{value} AS value_{i}" for i, value in enumerate(values))
+            copy = f"row_number() OVER (PARTITION BY {', '.join(values)} ORDER BY {order})"
+            return f"SELECT {order}, {listed}, {copy} AS copy FROM ({rows})"
+
+        same = "".join(f" AND new.value_{i} IS NOT DISTINCT FROM old.value_{i}" for i in range(len(names)))
+        return (
+            f"SELECT new.__row, old.__id FROM ({numbered(self.new, '__row')}) AS new "
+            f"JOIN ({numbered(self._of_those_times(), '__id')}) AS old ON new.copy = old.copy{same}"
+        )
+
+    def _of_those_times(self) -> str:
+        """The stored rows that are no older than the new ones, which for a week's rows are few."""
+        if not self._time:
+            return self.stored
+        time, sql_type = quote(self._time), self.owner.attributes[self._time].sql_type
+        first = f"(SELECT min(TRY_CAST({time} AS {sql_type})) FROM ({self.new}))"
+        return f"FROM ({self.stored}) WHERE coalesce({time} >= {first}, TRUE)"
