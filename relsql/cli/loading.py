@@ -75,6 +75,7 @@ def load(
     where: Annotated[
         str | None, typer.Option(help="Keep the objects that meet this condition, and what they reach.")
     ] = None,
+    name: Annotated[str | None, typer.Option(help="What to call a single table, if not as its file.")] = None,
     time: Time = None,
     no_time: NoTime = False,
     outcomes: Outcomes = None,
@@ -95,7 +96,7 @@ def load(
     ] = None,
     type_name: Annotated[
         str | None,
-        typer.Option("--type", help="What to call the objects of a single table, or of a file of facts."),
+        typer.Option("--type", help="What to call the objects in a file of facts."),
     ] = None,
     form: FormatOption = Format.TABLE,
 ) -> None:
@@ -115,6 +116,7 @@ def load(
         "columns": columns.split(",") if columns else None,
         "format": source_format,
         "type": type_name,
+        "name": name,
     }
     options |= _meanings(time, no_time, outcomes, known_at, entities)
     with _writing(Path(database), create=True) as db:

@@ -151,7 +151,7 @@ def _by_columns(table: SourceTable, known: list[KnownTable], n_tables: int) -> K
     if len(types) > 1:
         raise DataError(
             f"{table.staged.label} has the columns of {' and of '.join(types)}. Load it alone, and say "
-            "which it belongs to with --type (in Python, type=)."
+            "which it belongs to with --name (in Python, name=)."
         )
     if fitting:
         logger.info(f"Reading {table.staged.label} as rows of {types[0]}, which has the same columns.")

@@ -87,6 +87,7 @@ def mapping_text(store: Store, source: Sources, options: Document, folder: Path 
 def read(tables: Staging, sources: Sources, options: Document, into: Destination) -> Found:
     options = {name: value for name, value in options.items() if value is not None}
     stated, type_name = options.pop("format", None), options.pop("type", None)
+    table_name = options.pop("name", None)
     for name in options:
         one_of("option", name, (item.name for item in fields(Dialect)))
     options = checked(options, ANY_ENTRY, (), "of the source")
@@ -99,20 +100,20 @@ def read(tables: Staging, sources: Sources, options: Document, into: Destination
     if absent := [path for path in paths if not path.exists()]:
         raise missing_file(absent[0])
     if (
-        not (stated or type_name)
+        not (stated or type_name or table_name)
         and len(paths) == 1
         and (found := _whole_source(tables, paths[0], options, into))
     ):
         return found
     if parser := _parser(paths, stated, options.get("encoding")):
         return Found(parser.read(paths, **options, **({"type": type_name} if type_name else {})))
-    shapes = _table_shapes(tables, paths, options)
     if type_name:
+        raise UsageError("`type` names the objects of a file of facts. For a single table, give `name`.")
+    shapes = _table_shapes(tables, paths, options)
+    if table_name:
         if len(shapes) > 1:
-            raise UsageError(
-                "`type` names the objects of one table, or of a file of facts. These are several."
-            )
-        shapes[0].name = type_name
+            raise UsageError("`name` is for a single table, and this source has several.")
+        shapes[0].name = table_name
     return _of_tables(tables, shapes, into)
 
 
