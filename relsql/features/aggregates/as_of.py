@@ -66,7 +66,9 @@ def as_of(query: Query, line: Timeline, measures: Collection[Measure]) -> Lookup
     totals, own, values = Joined(f"{name}_hub", "r"), Joined(f"{name}_own", "o"), {}
     counts = Columns("n") if all(each.function.without_one is Others.count for each in measures) else None
     for each in measures:
-        others = _OthersSoFar(each.column, each.exact, line.many, totals, own, totals, counts=counts)
+        others = _OthersSoFar(
+            each.column, each.exact, each.decimal, line.many, totals, own, totals, counts=counts
+        )
         without_one = each.function.without_one if line.back else None
         values[each] = without_one(others) if without_one else others.total(each.sql())
     columns, events = list(dict.fromkeys(each.column for each in measures)), line.events

@@ -1,95 +1,158 @@
 """The second step: a parse tree to a checked tree. Every refusal points at its token."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
-from math import isfinite
 from typing import Any
 
 from lark import Token, Tree
 
 from relsql.errors import UsageError
 from relsql.features import syntax
-from relsql.features.aggregates import grammar
-from relsql.features.aggregates.functions import DATE_PARTS
+from relsql.features.aggregates import grammar, sorts
+from relsql.features.aggregates.functions import Function
 from relsql.features.aggregates.rules import Rules
-from relsql.features.aggregates.tree import Aggregate, Apply, Compare, Constant, Feature, Read, Step
-from relsql.store.catalog import Attributed, ObjectType, find
+from relsql.features.aggregates.sorts import described
+from relsql.features.aggregates.sorts import read_moment as read_moment
+from relsql.features.aggregates.tree import (
+    Aggregate,
+    Apply,
+    Cutoff,
+    Feature,
+    Number,
+    Operation,
+    Read,
+    Step,
+    key_of,
+)
+from relsql.store.catalog import Attributed, LinkType, ObjectType, find
 from relsql.store.paths import follow
-from relsql.tasks.windows import read_window
+from relsql.tasks.clock import Clock
+from relsql.tasks.windows import Window, read_window
 
 MAX_DEPTH = 12
 MAX_NESTING = 40
 
 _OPERATORS = {"==": "=", "<>": "!="}
-_SORTS = {"number": "a number", "boolean": "true or false", "text": "text", "date": "a date"}
-_EXAMPLES = {"number": "65", "boolean": "true", "text": "'LA'", "date": "'2001-12-31'"}
 
 
-def checked(rules: Rules, text: str) -> Feature:
-    """The feature that `text` names, for objects of the request's type."""
+def checked(rules: Rules, text: str, registered: Mapping[str, Function] = {}) -> Feature:
+    """The feature that `text` names, for the rows' objects. It may use `registered` aggregates."""
     # A bare attribute needs no quotes, whatever is in its name.
     source = syntax.spell(text) if text in rules.root.attributes else text
-    return _Checker(rules, source).value(grammar.parse(source), _Scope(rules.root))
+    return _Checker(rules, source, registered).value(grammar.parse(source, registered), _Scope(rules.root))
 
 
 @dataclass(frozen=True)
 class _Scope:
-    """Whose attributes a name means, how many links from the row that is, and how deep in brackets."""
+    """Whose attributes a name means, and whose after @; how far from the row, and how deep in brackets."""
 
     owner: Attributed
+    link: LinkType | None = None
     depth: int = 0
     nesting: int = 0
 
 
 @dataclass(frozen=True)
 class _Checker:
+    """A method for each kind of node in the grammar."""
+
     rules: Rules
     text: str
+    registered: Mapping[str, Function]
 
     def value(self, node: Tree, scope: _Scope) -> Feature:
         if scope.nesting > MAX_NESTING:
             raise self._error(node, f"A feature can be nested at most {MAX_NESTING} deep.")
         return getattr(self, f"_{node.data}")(replace(scope, nesting=scope.nesting + 1), *node.children)
 
-    def _read(self, scope: _Scope, name: Token) -> Read:
-        with self._at(name):
-            read = Read(scope.owner, scope.owner.attribute(syntax.unquote(name)))
+    def _read(self, scope: _Scope, token: Token) -> Feature:
+        name, owner, link = syntax.unquote(token), scope.owner, scope.link
+        with self._at(token):
+            if not find(name, owner.attributes):
+                if link and find(name, link.attributes):
+                    raise UsageError(f"{name} is an attribute of the link {link.name}: write @{name}.")
+                if name.lower() == "key" and isinstance(owner, ObjectType):
+                    return key_of(owner)
+                if name.lower() == "cutoff":
+                    return Cutoff(self._clock("cutoff is").dated)
+            read = Read(owner, owner.attribute(name))
             self.rules.check_read(read, scope.depth)
         return read
 
+    def _number(self, scope: _Scope, token: Token) -> Number:
+        with self._at(token):
+            return Number(sorts.number(token))
+
+    def _text(self, scope: _Scope, token: Token) -> Feature:
+        raise self._error(token, 'Text can only be compared with a value. A name goes in "double quotes".')
+
+    def _window(self, scope: _Scope, token: Token) -> Feature:
+        raise self._error(token, f"A window is a condition of its own on a hop, as in count(link[{token}]).")
+
+    def _on_link(self, scope: _Scope, node: Tree) -> Feature:
+        if not scope.link:
+            raise self._error(node, "@ reads an attribute of a link, as in sum(link@attribute).")
+        return self.value(node, replace(scope, owner=scope.link))
+
     def _apply(self, scope: _Scope, name: Token, node: Tree) -> Apply:
-        function, of = name.lower(), self.value(node, scope)
-        if function in DATE_PARTS and (of.sort != "date" or of.is_list):
-            raise self._error(node, f"{function} takes a date, but {_described(of)}.")
-        if function == "length" and not of.is_list and of.sort != "text":
-            raise self._error(node, f"length takes a list or text, but {_described(of)}.")
-        return Apply(of, function)
+        applied = Apply(self.value(node, scope), name.lower())
+        with self._at(name):
+            clock = self._clock("time_since counts back from") if applied.function == "time_since" else None
+        with self._at(node):
+            sorts.check_applied(applied, clock)
+        return applied
 
-    def _compare(self, scope: _Scope, node: Tree, operator: Token, token: Token) -> Compare:
-        of = self.value(node, scope)
-        constant = _constant(token, of)
-        if constant is None:
-            raise self._error(
-                token, f"{_described(of)}, so compare it with a value such as {_EXAMPLES[of.sort]}."
-            )
-        return Compare(of, _OPERATORS.get(operator, str(operator)), constant)
+    def _any_of(self, scope: _Scope, *nodes: Tree) -> Feature:
+        return self._operation(scope, "or", *nodes)
 
-    def _aggregate(self, scope: _Scope, name: Token, route: Tree, operand: Tree | None) -> Aggregate:
-        function = name.lower()
+    def _all_of(self, scope: _Scope, *nodes: Tree) -> Feature:
+        return self._operation(scope, "and", *nodes)
+
+    def _negation(self, scope: _Scope, node: Tree) -> Feature:
+        return self._operation(scope, "not", node)
+
+    def _arithmetic(self, scope: _Scope, left: Tree, operator: Token, right: Tree) -> Feature:
+        return self._operation(scope, str(operator), left, right)
+
+    def _signed(self, scope: _Scope, sign: Token, node: Tree) -> Feature:
+        negated = self._operation(scope, "-", node)
+        [value] = negated.inputs
+        return value if sign == "+" else Number(-value.value) if isinstance(value, Number) else negated
+
+    def _operation(self, scope: _Scope, operator: str, *nodes: Tree) -> Operation:
+        operation = Operation(operator, tuple(self.value(node, scope) for node in nodes))
+        for node, operand in zip(nodes, operation.operands, strict=True):
+            with self._at(node):
+                sorts.check_operand(operation, operand)
+        return operation
+
+    def _compare(self, scope: _Scope, left: Tree, sign: Token, right: Tree) -> Feature:
+        operator = _OPERATORS.get(sign, str(sign))
+        if _literal(right) is None and _literal(left) is not None:
+            left, operator, right = right, sorts.MIRRORED.get(operator, operator), left
+        of, written = self.value(left, scope), _literal(right)
+        other = self.value(right, scope) if written is None else written
+        with self._at(right):
+            return sorts.comparison(of, operator, other.value if isinstance(other, Number) else other)
+
+    def _aggregate(
+        self, scope: _Scope, name: Token, route: Tree, operand: Tree | None, amount: Token | None
+    ) -> Aggregate:
         if not isinstance(scope.owner, ObjectType):
             raise self._error(name, "After @ comes an attribute of the link, which has no neighbours.")
         steps = self._route(route, scope, scope.owner)
-        at_end = replace(scope, owner=steps[-1].hop.end, depth=scope.depth + len(steps))
-        of = None if operand is None else self._operand(operand, steps[-1], at_end)
-        aggregate = Aggregate(function, tuple(steps), of)
+        hop = steps[-1].hop
+        at_end = replace(scope, owner=hop.end, link=hop.link, depth=scope.depth + len(steps))
+        of = None if operand is None else self.value(operand, at_end)
+        aggregate = Aggregate(name.lower(), tuple(steps), of, registered=self.registered.get(name.lower()))
         with self._at(operand or name):
-            _check_operand(aggregate)
+            sorts.check_aggregated(aggregate)
         if aggregate.entry.by_time:
             with self._at(name):
-                self.rules.check_timed(steps[-1].hop, function, from_now=of is None)
-        return aggregate
+                self.rules.check_timed(hop, aggregate.function, from_now=aggregate.entry.from_now)
+        with self._at(amount or name):
+            return replace(aggregate, parameter=sorts.parameter(aggregate, amount))
 
     def _route(self, route: Tree, scope: _Scope, start: ObjectType) -> list[Step]:
         steps: list[Step] = []
@@ -102,39 +165,50 @@ class _Checker:
         return steps
 
     def _step(self, node: Any, start: ObjectType, scope: _Scope) -> Step:
-        name, direction, *conditions = node.children
+        name, direction, *brackets = node.children
         if scope.depth > MAX_DEPTH:
             raise self._error(name, f"A feature can follow at most {MAX_DEPTH} links.")
         link = syntax.unquote(name)
         with self._at(direction if direction and find(link, self.rules.catalog.link_types) else name):
             step = Step(follow(self.rules.catalog, start, link, direction and direction.lower()))
             self.rules.check_step(step)
-        for condition in conditions:
-            step = self._narrowed(step, condition, replace(scope, owner=step.hop.end))
+        scope = replace(scope, owner=step.hop.end, link=step.hop.link)
+        for bracket in brackets:
+            filtered = bool(step.filters)
+            for each in bracket.children:
+                for condition in each.children if each.data == "all_of" else [each]:
+                    step = self._narrowed(step, condition, scope, filtered)
         return step
 
-    def _narrowed(self, step: Step, condition: Tree | Token, scope: _Scope) -> Step:
-        if isinstance(condition, Token):
+    def _narrowed(self, step: Step, condition: Any, scope: _Scope, filtered: bool) -> Step:
+        if condition.data == "window":
             with self._at(condition):
-                if step.window:
-                    raise UsageError("A hop can have only one window.")
-                step = replace(step, window=read_window(condition))
-                self.rules.check_step(step)
-            return step
-        test = self._operand(condition, step, scope)
+                return self._within(step, read_window(condition.children[0]), filtered)
+        test = self.value(condition, scope)
         if test.sort != "boolean" or test.is_list:
-            raise self._error(condition, f"A filter must be true or false, but {_described(test)}.")
-        return replace(step, filters=(*step.filters, test))
+            raise self._error(condition, f"A filter must be true or false, but {described(test)}.")
+        return replace(step, filters=(*step.filters, *_conjuncts(test)))
 
-    def _operand(self, node: Any, step: Step, scope: _Scope) -> Feature:
-        if node.data == "on_link":
-            return self.value(node.children[0], replace(scope, owner=step.hop.link))
-        bare = node.children[0] if node.data == "compare" else node
-        if bare.data == "read":
-            name, link = syntax.unquote(bare.children[0]), step.hop.link
-            if find(name, link.attributes) and not find(name, scope.owner.attributes):
-                raise self._error(bare, f"{name} is an attribute of the link {link.name}: write @{name}.")
-        return self.value(node, scope)
+    def _within(self, step: Step, window: Window, filtered: bool) -> Step:
+        if step.window:
+            raise UsageError("A hop can have only one window.")
+        if window.forward and not getattr(self.rules, "looks_forward", False):
+            raise UsageError("A forward window reads the future, so it belongs in a label alone.")
+        narrowed = replace(step, window=window)
+        if not window.counts_links:
+            self.rules.check_step(narrowed)
+        elif filtered:
+            raise UsageError(f"The {window} are taken before any filter. Write it as {narrowed}.")
+        else:
+            self.rules.check_timed(step.hop, "A window", from_now=False)
+        return narrowed
+
+    def _clock(self, what: str) -> Clock:
+        if not self.rules.clock:
+            raise UsageError(
+                f"{what} each row's time, but {self.rules.root.name} declares none. Give a cutoff (--cutoff)."
+            )
+        return self.rules.clock
 
     @contextmanager
     def _at(self, place: Tree | Token) -> Iterator[None]:
@@ -149,42 +223,14 @@ class _Checker:
         return syntax.point_at(self.text, place.meta.start_pos, place.meta.end_pos, str(problem))
 
 
-def _check_operand(aggregate: Aggregate) -> None:
-    name, of, function = aggregate.function, aggregate.of, aggregate.entry
-    if of is None:
-        if not function.bare:
-            step = aggregate.steps[-1]
-            raise UsageError(f"{name} needs a value, as in {name}({step}.attribute) or ({step}@attribute).")
-    elif not function.takes:
-        raise UsageError(f"{name} takes a path alone. To narrow it, use a filter in [brackets].")
-    elif of.is_list:
-        raise UsageError(f"{of} is a list. Use length({of}), or ask for an element: {of} = 'a'.")
-    elif of.sort not in function.takes:
-        compare = function.takes == ("boolean",)
-        hint = f" Compare it with a value: {of} = {_EXAMPLES[of.sort]}." if compare else ""
-        raise UsageError(f"{name} takes {_SORTS[function.takes[0]]}, but {_described(of)}.{hint}")
+def _literal(node: Tree) -> str | bool | None:
+    """The text or truth value that a node is, if it is one."""
+    token = node.children[0]
+    if node.data == "text":
+        return syntax.unquote(str(token))
+    return {"true": True, "false": False}.get(str(token).lower()) if node.data == "read" else None
 
 
-def _described(feature: Feature) -> str:
-    return f"{feature} is {'a list' if feature.is_list else _SORTS[feature.sort]}"
-
-
-def _constant(token: Token, of: Feature) -> Constant | None:
-    """The token's value, if it is of the feature's sort."""
-    if token.type in ("TRUE", "FALSE"):
-        return token.type == "TRUE" if of.sort == "boolean" else None
-    if token.type == "NUMBER":
-        if of.sort != "number" or not isfinite(number := float(token)):
-            return None
-        return int(token) if token.lstrip("+-").isdigit() and len(token) < 39 else number
-    text = syntax.unquote(token)
-    return read_moment(text) if of.sort == "date" else text if of.sort == "text" else None
-
-
-def read_moment(text: str) -> datetime | None:
-    """An ISO date or timestamp, in UTC as stored times are."""
-    try:
-        moment = datetime.fromisoformat(text.strip())
-    except ValueError:
-        return None
-    return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment
+def _conjuncts(test: Feature) -> list[Feature]:
+    both = isinstance(test, Operation) and test.operator == "and"
+    return [part for each in test.inputs for part in _conjuncts(each)] if both else [test]

@@ -16,7 +16,7 @@ from relsql.features.aggregates.methods import Method, Place, leaves_out, method
 from relsql.features.aggregates.recount import recounted
 from relsql.features.aggregates.subtraction import subtracted
 from relsql.features.aggregates.tree import Aggregate, Feature, Step
-from relsql.features.aggregates.values import value_sql
+from relsql.features.aggregates.values import is_unrounded, value_sql
 from relsql.features.aggregates.walks import Starts, Walker
 from relsql.sql.query import select, where
 from relsql.store.paths import Path
@@ -61,14 +61,18 @@ class Compiler:
         """A FROM clause in which `rows` is called `here`, and the SQL of each feature on it."""
         here = Here(self._walker.rows(rows, features), Place(), Path(self._rules.root))
         source, sql = self._look_up(here, features)
-        return source, [sql[feature] for feature in features]
+        return source, [
+            f"CAST({sql[each]} AS DOUBLE)" if is_unrounded(each) else sql[each] for each in features
+        ]
 
     def _look_up(self, here: Here, values: Sequence[Feature]) -> tuple[str, dict[Feature, str]]:
         routes: dict[tuple, dict[Aggregate, Method]] = defaultdict(dict)
         for each in dict.fromkeys(each for value in values for each in value.on_row()):
             if isinstance(each, Aggregate):
                 how = method(self._rules, each, here.place)
-                routes[each.steps[:-1], each.steps[-1].hop, how is Method.LISTED][each] = how
+                last = each.steps[-1]
+                reach = last.last_links, here.place.after(each)
+                routes[each.steps[:-1], last.hop, reach, how is Method.LISTED][each] = how
         joins: dict[str, None] = {}
         results: dict[Feature, str] = {}
         for (*_, listed), methods in routes.items():
@@ -89,9 +93,11 @@ class Compiler:
         )
         came_by = here.place.came_by
         few = self._narrow or (came_by and came_by.link.n_links < came_by.end.n_objects)
-        walks = self._walker.along(hop, parts, place.depth, here.relation if few else None)
+        walks = self._walker.along(hop, parts, place, here.relation if few else None)
         source, sql = self._look_up(Here(walks, place, Path(hop.start, (hop,))), parts)
-        items = Items.of(self._query, source, sql, aggregates, ("x_id",), times(self._rules, aggregates))
+        items = Items.of(
+            self._query, source, sql, aggregates, ("x_id",), None, times(self._rules, aggregates)
+        )
         batches: dict[tuple, list[Aggregate]] = defaultdict(list)
         for each, how in methods.items():
             batches[how, self._merges(each), self._timing(each) if how is Method.AS_OF else ()].append(each)
@@ -121,7 +127,7 @@ class Compiler:
         many = step.hop.repeats and not merges
         if how is Method.AS_OF:
             events = items.events(times(self._rules, [first]), merge=merges)
-            back = leaves_out(self._rules, here.place, step.hop)
+            back = leaves_out(self._rules, here.place, step)
             window = span(step.window) if step.window else None
             line = Timeline(events, here.relation, here.place.depth + 1, window, back, many)
             return as_of(self._query, line, measures)
@@ -137,17 +143,18 @@ class Compiler:
     def _for_each_start(self, here: Here, aggregates: list[Aggregate]) -> Iterator[tuple[Items, Lookup]]:
         """Aggregates on one path whose items are listed for each start."""
         steps, keys = aggregates[0].steps, {"start_id": "y_id"}
-        if leaves_out(self._rules, here.place, steps[0].hop):
+        if leaves_out(self._rules, here.place, steps[0]):
             keys["origin_id"] = "x_id"
         if any(varies(self._rules, each) for each in aggregates):
             keys["now"] = "now"
         starts = self._starts(here, steps, keys)
         path, place = here.path.then(*(step.hop for step in steps)), here.place.after(aggregates[0])
-        self._listed[path] = len(path.hops) == place.depth
+        if not steps[-1].last_links or (starts.avoid and steps[-1].hop.repeats):
+            self._listed[path] = len(path.hops) == place.depth
         parts = last_parts(aggregates)
-        walks = self._walker.along(steps[-1].hop, parts, place.depth, starts)
+        walks = self._walker.along(steps[-1].hop, parts, place, starts, steps[-1].last_links)
         source, sql = self._look_up(Here(walks, place, path), parts)
-        items = Items.of(self._query, source, sql, aggregates, starts.keys)
+        items = Items.of(self._query, source, sql, aggregates, starts.keys, place)
         for merges in (False, True):
             if batch := [each for each in aggregates if self._merges(each) == merges]:
                 part = items.only(batch).merged() if merges else items.only(batch)
@@ -161,13 +168,13 @@ class Compiler:
         columns = ["DISTINCT y_id AS id", *(f"{column} AS {key}" for key, column in keys.items())]
         relation = self._query.select("starts", columns, here.relation)
         starts = Starts(relation, tuple(keys), "origin_id" if "origin_id" in keys else None)
-        path, depth = here.path, here.place.depth
+        path, place = here.path, here.place
         for taken, step in enumerate(steps[:-1], 1):
-            path = path.then(step.hop)
-            walks = self._walker.along(step.hop, step.filters, depth + taken, starts)
-            source, sql = self._look_up(Here(walks, Place(depth + taken, step.hop), path), step.filters)
+            path, place = path.then(step.hop), place.then(step)
+            walks = self._walker.along(step.hop, step.filters, place, starts, step.last_links)
+            source, sql = self._look_up(Here(walks, place, path), step.filters)
             columns = ["DISTINCT here.y_id AS id", *(f"here.{key}" for key in keys)]
-            passed = select(columns, source, where(conditions(step, sql, windowed=True)))
+            passed = select(columns, source, where(conditions(step, sql, place)))
             # No path leads an object to itself.
             avoid = "start_id" if taken == len(steps) - 1 else None
             starts = Starts(self._query.add("starts", passed), starts.keys, avoid)

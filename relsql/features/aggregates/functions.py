@@ -13,12 +13,13 @@ ANY: tuple[Sort, ...] = ("number", "boolean", "text", "date")
 NUMBERS: tuple[Sort, ...] = ("number", "boolean")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class Function:
     """An aggregate. Only `sql` is needed: the other forms are faster ways to the same result.
 
-    In SQL, {v} is the value, {x} the same as a DOUBLE, and {first} and {last} the item's earliest and
-    latest time in ticks. Values may be NULL, and the result should be NULL where all are.
+    In SQL, {v} is the value, {x} the same as a DOUBLE, and {exact} likewise, unless it is a DECIMAL.
+    {first} and {last} are the item's earliest and latest time in ticks, and {p} is the parameter.
+    Values may be NULL, and the result should be NULL where all are.
 
     Attributes
     ----------
@@ -27,6 +28,7 @@ class Function:
         value), `aggregates` (stacked on another) and `hubs` (on paths that are timed or hop back as well).
     takes, gives : The sorts of its value and of its result. With no `gives`, the result is one of the values.
     bare : Whether it may stand without a value. {v} is then 1 or, with `by_time`, the link's time.
+    parameter : What follows the comma, if anything. A half-life is in ticks.
     by_time : Whether it needs the items' times.
     finish : The result from that of `sql`, which is {}. {day} is the ticks in a day, {now} the row's time.
     centre : An aggregate that is computed first, and which `sql` reads as {centre}.
@@ -38,7 +40,7 @@ class Function:
     holds_values : Whether it keeps all of a group's values in memory.
     traits : For ranking, of the words `average`; `associative` (the same over all ends as hop by hop);
         `counts` (follows the number of values); `spread` (of two values, follows from their mean);
-        and `whole` (gives small whole numbers).
+        `whole` (gives small whole numbers); and `exact` (gives a DECIMAL of DECIMALs).
     """
 
     sql: str
@@ -46,6 +48,7 @@ class Function:
     takes: tuple[Sort, ...] = NUMBERS
     gives: Sort | None = "number"
     bare: bool = False
+    parameter: Literal["fraction", "number", "half-life"] | None = None
     by_time: bool = False
     finish: str = "{}"
     centre: str | None = None
@@ -57,11 +60,16 @@ class Function:
     holds_values: bool = False
     traits: str = ""
 
+    @property
+    def from_now(self) -> bool:
+        """Whether it counts back from the row's time."""
+        return "{now}" in self.sql + self.finish
+
 
 # fmt: off
 _COUNT = Function("count({v})", "paths hubs", ANY, bare=True, finish="coalesce({}, 0)", traits="whole",
     of_one="CAST({v} IS NOT NULL AS BIGINT)", without_one=Others.count, as_of=True)
-_MEAN = Function("avg({x})", "numbers aggregates hubs", of_one="{x}", without_one=Others.mean, as_of=True,
+_MEAN = Function("avg({exact})", "numbers aggregates hubs", of_one="{x}", without_one=Others.mean, as_of=True,
     traits="average")
 _MIN = Function("min({v})", "numbers aggregates hubs", ANY, None, of_one="{v}", without_one=Others.min,
     as_of=True, traits="associative")
@@ -69,12 +77,14 @@ _MAX = replace(_MIN, sql="max({v})", without_one=Others.max)
 _OF_TRUTHS: dict = {"default_for": "truths", "takes": ("boolean",), "gives": "boolean"}
 _AGE: dict = {"default_for": "paths", "takes": (), "gives": "number", "bare": True, "by_time": True,
     "finish": "(({now} - {}) / {day})", "traits": ""}
+_DECAYED = Function("sum({x} * pow(0.5, ({now} - {last}) / {p}))", parameter="half-life", by_time=True,
+    finish="coalesce({}, 0)", traits="counts")
 
 AGGREGATES = {
     "count": _COUNT,
     "n_links": replace(_COUNT, takes=()),
-    "sum": Function("sum({x})", "numbers aggregates hubs", finish="coalesce({}, 0)", of_one="{x}",
-        without_one=Others.sum, as_of=True, traits="associative counts"),
+    "sum": Function("sum({exact})", "numbers aggregates hubs", finish="coalesce({}, 0)", of_one="{exact}",
+        without_one=Others.sum, as_of=True, traits="associative counts exact"),
     "mean": _MEAN,
     "min": _MIN,
     "max": _MAX,
@@ -87,6 +97,8 @@ AGGREGATES = {
         "numbers", centre="avg({x})", without_one=Others.skew, holds_values=True, traits="spread"),
     "median": Function("median({x})", "numbers", of_one="{x}", fraction="0.5", holds_values=True,
         traits="spread"),
+    "quantile": Function("quantile_cont({x}, {p})", parameter="fraction", of_one="{x}", fraction="{p}",
+        holds_values=True, traits="spread"),
     # Without an order, DuckDB breaks ties differently from run to run.
     "mode": Function("mode({v} ORDER BY {v})", "categories", ANY, None, of_one="{v}", holds_values=True,
         of_tally="first(value ORDER BY n DESC, value)", traits="associative"),
@@ -106,6 +118,17 @@ AGGREGATES = {
         by_time=True, finish="({} * {day})"),
     "time_since_first": replace(_MIN, **_AGE),
     "time_since_last": replace(_MAX, **_AGE),
+    "n_times": Function("count(DISTINCT {v})", takes=(), bare=True, by_time=True, finish="coalesce({}, 0)",
+        of_tally="count(*)", holds_values=True, traits="whole"),
+    "mean_gap": Function("(max({v}) - min({v})) / nullif(count(DISTINCT {v}) - 1, 0)", takes=(), bare=True,
+        by_time=True, finish="({} / {day})", of_tally="(max(value) - min(value)) / nullif(count(*) - 1, 0)",
+        holds_values=True),
+    "decayed_sum": _DECAYED,
+    "decayed_count": replace(_DECAYED, sql="sum(pow(0.5, ({now} - {last}) / {p}))", takes=ANY, bare=True),
+    # Weights are taken from the latest item, so that they cannot all round to 0.
+    "decayed_mean": Function("sum({x} * pow(0.5, ({centre} - {last}) / {p})) "
+        "/ sum(pow(0.5, ({centre} - {last}) / {p}))",
+        parameter="half-life", by_time=True, centre="max({last})", traits="average"),
 }
 # fmt: on
 
@@ -113,13 +136,14 @@ AGGREGATES = {
 DATE_PARTS = {part: f"{part}({{}})" for part in ("year", "quarter", "month", "day", "hour", "minute")}
 DATE_PARTS |= {"week": "weekofyear({})", "weekday": "(isodow({}) - 1)"}
 ROW_FUNCTIONS = {**DATE_PARTS, "missing": "({} IS NULL)", "length": "len({})"}
+ROW_FUNCTIONS["time_since"] = "(({now} - {ticks}) / {day})"
 
 
 def aggregates_with(word: str) -> tuple[str, ...]:
     """The names of the aggregates that have `word` in their `default_for` or `traits`.
 
     >>> aggregates_with("average")
-    ('mean', 'share')
+    ('mean', 'share', 'decayed_mean')
     """
     return tuple(
         name for name, each in AGGREGATES.items() if word in f"{each.default_for} {each.traits}".split()

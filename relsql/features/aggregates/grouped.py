@@ -61,7 +61,7 @@ def _tallied(query: Query, items: str, by: str, measures: list[Measure]) -> tupl
 
 
 def _sorted(query: Query, items: str, by: str, measures: list[Measure]) -> tuple[str, list[str]]:
-    fraction = str(measures[0].function.fraction)
+    fraction = str(measures[0].fraction)
     return quantiles.around(query, items, by, measures[0], fraction), [f"max({quantiles.of_all(fraction)})"]
 
 

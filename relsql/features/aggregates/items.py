@@ -7,12 +7,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from relsql.features.aggregates.measures import Measure
+from relsql.features.aggregates.places import Place
 from relsql.features.aggregates.rules import Rules
 from relsql.features.aggregates.tree import Aggregate, Feature, Read, Step
+from relsql.features.aggregates.values import constant_sql, is_decimal
 from relsql.features.aggregates.walks import stamp_column
 from relsql.sql.query import Columns, Query, select, when, where
 from relsql.tasks.clock import clocks, latest
-from relsql.tasks.windows import span
+from relsql.tasks.windows import Window, span
 
 
 @dataclass(frozen=True)
@@ -32,17 +34,21 @@ class Items:
         sql: Mapping[Feature, str],
         aggregates: Iterable[Aggregate],
         keys: tuple[str, ...],
+        place: Place | None = None,
         carried: Iterable[str] = (),
     ) -> "Items":
-        """`sql` gives each part of the aggregates on `source`. The walks' columns `carried` are kept."""
+        """`sql` gives each part of the aggregates on `source`. The walks' columns `carried` are kept.
+
+        Windows are applied where the walks know the time, and so their `place` is given.
+        """
         columns, measures, moments = Columns("v"), {}, dict[str, None]()
         for each in aggregates:
             by_time = each.entry.by_time
             value = sql[each.of] if each.of else "here.moment" if by_time else "1"
-            value = when(conditions(each.steps[-1], sql, windowed="now" in keys), value)
+            value = when(conditions(each.steps[-1], sql, place), value)
             column = columns.add(value)
-            measures[each] = Measure(each.entry, column, _is_exact(each.of))
-            if each.of and by_time:
+            measures[each] = _measure(each, column)
+            if by_time:
                 moment = when([f"{value} IS NOT NULL"], "here.moment")
                 moments |= {f"{moment} AS {column}_{end}": None for end in ("first", "last")}
         kept = [f"here.{name}" for name in dict.fromkeys([*keys, "y_id", *carried])]
@@ -59,7 +65,7 @@ class Items:
     def merged(self) -> "Items":
         """One item for each neighbour. Its links all carry the same value, unless a filter blanked it."""
         by = ", ".join([*self.keys, "y_id"])
-        timed = {m.column: None for each, m in self.measures.items() if each.of and m.function.by_time}
+        timed = {m.column: None for each, m in self.measures.items() if m.function.by_time}
         columns = [f"max({column}) AS {column}" for column in self.columns]
         columns += [f"min({c}_first) AS {c}_first, max({c}_last) AS {c}_last" for c in timed]
         sql = select([by, *columns], self.relation, f"GROUP BY {by}")
@@ -82,9 +88,9 @@ def last_parts(aggregates: Iterable[Aggregate]) -> list[Feature]:
     return [part for each in aggregates for part in (*each.steps[-1].filters, each.of) if part]
 
 
-def conditions(step: Step, sql: Mapping[Feature, str], *, windowed: bool) -> list[str]:
-    """A step's filters and, on walks that know the time `now`, its window."""
-    recent = [f"here.moment > here.now - {span(step.window)}"] if step.window and windowed else []
+def conditions(step: Step, sql: Mapping[Feature, str], place: Place | None) -> list[str]:
+    """A step's filters and, on walks that have reached `place` and know the time `now`, its window."""
+    recent = place.in_window(step.window, "here.moment", "here.now") if place else []
     return [*recent, *(sql[each] for each in step.filters)]
 
 
@@ -99,6 +105,12 @@ def finished(aggregate: Aggregate, measure: str) -> str:
     """An aggregate's SQL from that of its measure, which is NULL over no items and counts time in ticks."""
     day = clocks(aggregate.steps[-1].hop)[0].day if aggregate.entry.by_time else None
     return aggregate.entry.finish.format(measure, now="here.now", day=day)
+
+
+def _measure(aggregate: Aggregate, column: str) -> Measure:
+    given, decimal = aggregate.parameter, is_decimal(aggregate.of)
+    parameter = "" if given is None else constant_sql(span(given) if isinstance(given, Window) else given)
+    return Measure(aggregate.entry, column, decimal or _is_exact(aggregate.of), decimal, parameter)
 
 
 def _is_exact(value: Feature | None) -> bool:

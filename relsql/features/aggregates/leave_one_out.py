@@ -36,6 +36,7 @@ class Others:
 
     column: str
     exact: bool
+    decimal: bool
     many: bool
     totals: Joined
     own: Joined
@@ -50,7 +51,9 @@ class Others:
         return f"({self.total(f'count({self.column})')} - {self._own_count()})"
 
     def sum(self) -> str:
-        rest = f"({self.total(f'sum({self.number})')} - coalesce({self._own_sum()}, 0))"
+        values = self.column if self.decimal else self.number
+        own = self.own.read(f"sum({values})" if self.many else values)
+        rest = f"({self.total(f'sum({values})')} - coalesce({own}, 0))"
         rest = when([f"{self.count()} > 0"], rest)
         return rest if self.exact else self.guarded("sum(CAST({} AS DOUBLE))", rest)
 

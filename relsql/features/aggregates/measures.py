@@ -8,17 +8,25 @@ from relsql.features.aggregates.functions import Function
 
 @dataclass(frozen=True)
 class Measure:
-    """An aggregate of one column of items. `exact` says that the values are small whole numbers."""
+    """An aggregate of one column of items. `exact` says that sums of the values have no rounding."""
 
     function: Function
     column: str
     exact: bool = False
+    decimal: bool = False
+    parameter: str = ""
+
+    @property
+    def fraction(self) -> str | None:
+        """SQL for the share of the values that lie below it, if it is a quantile."""
+        return self.function.fraction and f"CAST({self.sql(self.function.fraction)} AS DOUBLE)"
 
     def sql(self, template: str | None = None, table: str = "") -> str:
         """One of its function's forms, by default that for GROUP BY, on its column of `table`."""
         v = f"{table}.{self.column}" if table else self.column
-        x, extras = f"CAST({v} AS DOUBLE)", {name: f"{v}_{name}" for name in ("first", "last", "centre")}
-        return (template or self.function.sql).format(v=v, x=x, gap=f"({x} - {v}_centre)", **extras)
+        x, names = f"CAST({v} AS DOUBLE)", {name: f"{v}_{name}" for name in ("first", "last", "centre")}
+        names |= {"v": v, "x": x, "exact": v if self.decimal else x, "gap": f"({x} - {v}_centre)"}
+        return (template or self.function.sql).format(p=self.parameter, now="now", **names)
 
 
 @dataclass

@@ -1,11 +1,11 @@
 """How an aggregate is computed, which depends on whether its value differs with who is asking."""
 
-from dataclasses import dataclass
 from enum import Enum, auto
 
 from relsql.features.aggregates.leave_one_out import Others
+from relsql.features.aggregates.places import Place as Place
 from relsql.features.aggregates.rules import Rules
-from relsql.features.aggregates.tree import Aggregate, Feature, Read
+from relsql.features.aggregates.tree import Aggregate, Apply, Cutoff, Feature, Operation, Read, Step
 from relsql.store.paths import Hop
 from relsql.tasks.clock import clocks
 from relsql.tasks.windows import span
@@ -19,19 +19,6 @@ class Method(Enum):
     LISTED = auto()  # Each row with each item that it sees: always right, but quadratic in a hub's size.
 
 
-@dataclass(frozen=True)
-class Place:
-    """Where a walk stands: how many links from the row, and by which hop it came."""
-
-    depth: int = 0
-    came_by: Hop | None = None
-
-    def after(self, aggregate: Aggregate) -> "Place":
-        # Several walks may lead to one end of a longer path, so there is no one object that it came from.
-        came_by = aggregate.steps[0].hop if len(aggregate.steps) == 1 else None
-        return Place(self.depth + len(aggregate.steps), came_by)
-
-
 def hops_back(came_by: Hop | None, hop: Hop) -> bool:
     """Whether `hop` can return along the very link that `came_by` took."""
     if came_by is None or came_by.link.name != hop.link.name:
@@ -39,10 +26,10 @@ def hops_back(came_by: Hop | None, hop: Hop) -> bool:
     return came_by.direction != hop.direction or hop.direction == "both"
 
 
-def leaves_out(rules: Rules, place: Place, hop: Hop) -> bool:
+def leaves_out(rules: Rules, place: Place, step: Step) -> bool:
     """Whether the object that the walk came from must be taken out. A row is not earlier than itself."""
-    by_time = rules.clock is not None and rules.own_time and place.depth == 1
-    return hops_back(place.came_by, hop) and not by_time
+    by_time = rules.clock is not None and rules.own_time and place.depth == 1 and not place.then(step).ahead
+    return hops_back(place.came_by, step.hop) and not by_time
 
 
 def varies(rules: Rules, feature: Feature) -> bool:
@@ -54,13 +41,13 @@ def varies(rules: Rules, feature: Feature) -> bool:
     if isinstance(feature, Aggregate):
         timed = any(clocks(step.hop) for step in feature.steps)
         return timed or any(varies(rules, part) for part in feature.parts)
-    return any(varies(rules, each) for each in feature.inputs)
+    return _is_age(feature) or any(varies(rules, each) for each in feature.inputs)
 
 
 def method(rules: Rules, aggregate: Aggregate, place: Place) -> Method:
     hop = aggregate.steps[0].hop
-    timed, back = varies(rules, aggregate), leaves_out(rules, place, hop)
-    if len(aggregate.steps) > 1:
+    timed, back = varies(rules, aggregate), leaves_out(rules, place, aggregate.steps[0])
+    if len(aggregate.steps) > 1 or place.after(aggregate).ahead or aggregate.steps[0].last_links:
         return Method.LISTED
     if not timed and not back:
         return Method.GROUPED
@@ -85,7 +72,8 @@ def lists_pairs(rules: Rules, feature: Feature, place: Place) -> bool:
     """Whether computing it pairs a hub's members with each other."""
     for each in feature.on_row():
         if isinstance(each, Aggregate):
-            fans_out = place.depth > 0 and not each.steps[0].hop.to_one
+            step = each.steps[0]
+            fans_out = place.depth > 0 and not step.hop.to_one and not _few_links(rules, place, step)
             if fans_out and method(rules, each, place) is Method.LISTED:
                 return True
             if any(lists_pairs(rules, part, place.after(each)) for part in each.parts):
@@ -107,11 +95,36 @@ def _can_run(rules: Rules, aggregate: Aggregate) -> bool:
     """Whether each item appears once, at a time of its own, with a value that never changes."""
     [step] = aggregate.steps
     changing = [each for part in aggregate.parts for each in part.on_row() if varies(rules, each)]
-    if any(isinstance(each, Aggregate) or getattr(each, "function", "") == "missing" for each in changing):
+    if any(not _waits_for_all(each) for each in changing):
         return False
     if not step.window:
         return True
     # A neighbour with several links leaves a window and enters it again.
     once = aggregate.over_links or not step.hop.repeats
     whole = all(clock and clock.whole for clock in [rules.clock, *clocks(step.hop)])
-    return once and not changing and whole and isinstance(span(step.window), int) and span(step.window) > 1
+    return (
+        once
+        and not changing
+        and whole
+        and not step.window.months
+        and isinstance(span(step.window), int)
+        and span(step.window) > 1
+    )
+
+
+def _few_links(rules: Rules, place: Place, step: Step) -> bool:
+    """Whether the step takes the last few links, and finds them without listing the others."""
+    return bool(step.last_links) and not (step.hop.repeats and leaves_out(rules, place, step))
+
+
+def _is_age(feature: Feature) -> bool:
+    return isinstance(feature, Cutoff) or (isinstance(feature, Apply) and feature.function == "time_since")
+
+
+def _waits_for_all(feature: Feature) -> bool:
+    """Whether it is missing until all that it reads is known, and then stays the same."""
+    if isinstance(feature, Operation):
+        return feature.operator not in ("and", "or")
+    if isinstance(feature, Apply):
+        return feature.function not in ("missing", "time_since")
+    return not isinstance(feature, Aggregate | Cutoff)

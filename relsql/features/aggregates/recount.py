@@ -14,7 +14,7 @@ from relsql.sql.query import Query, select
 def recounted(query: Query, items: str, measures: Collection[Measure]) -> Lookup:
     found, batches = Lookup([], {}), defaultdict(list)
     for each in dict.fromkeys(measures):
-        batches[each.column, each.function.fraction].append(each)
+        batches[each.column, each.fraction].append(each)
     for (_, fraction), batch in batches.items():
         relation = _by_rank(query, items, batch[0], fraction) if fraction else _by_level(query, items, batch)
         found.joins.append(left_join(relation, {"x_id": "y_id", "y_id": "x_id"}))

@@ -31,7 +31,7 @@ def subtracted(
             items = query.select("centred", ["item.*", each.sql("second AS {centre}")], source)
             centre = each.sql("max({centre})")
         assert each.function.without_one
-        others = Others(each.column, each.exact, many, totals, own, spares, centre)
+        others = Others(each.column, each.exact, each.decimal, many, totals, own, spares, centre)
         values[each] = each.function.without_one(others)
     hubs = query.select("hubs", ["x_id", *totals.terms()], items, "GROUP BY x_id")
     if spares:

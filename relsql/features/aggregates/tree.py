@@ -1,19 +1,25 @@
 """The checked tree of a feature. Printing one gives its name, which parses back to an equal tree."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, replace
 from datetime import date
 from typing import TypeAlias, TypeVar
 
 from relsql.features.aggregates.functions import AGGREGATES, Function, Sort
 from relsql.features.syntax import spell
 from relsql.sql.text import literal
-from relsql.store.catalog import Attribute, Attributed, LinkType, default_kind
+from relsql.store.catalog import Attribute, Attributed, LinkType, ObjectType, default_kind
 from relsql.store.paths import Hop
 from relsql.tasks.windows import Window
 
 Constant: TypeAlias = bool | int | float | str | date
 Tree = TypeVar("Tree", bound=type)
+
+_KEY = "__key"
+_RESERVED = ("not", "true", "false")
+# How tightly each operator binds. Comparisons come between `not` and `+`.
+_BINDS = {"or": 1, "and": 2, "not": 3, "+": 5, "-": 5, "*": 6, "/": 6}
+_COMPARISON, _SIGN, _TERM = 4, 7, 8
 
 
 def _hashed_once(cls: Tree) -> Tree:
@@ -33,6 +39,13 @@ def _hashed_once(cls: Tree) -> Tree:
 class Feature:
     """A value that each object, or each link, has or lacks."""
 
+    def __str__(self) -> str:
+        return self.spelt(marks=not _only_on_link(self))
+
+    def spelt(self, marks: bool) -> str:
+        """Its name. With `marks`, an @ stands before what it reads of a link."""
+        raise NotImplementedError
+
     @property
     def sort(self) -> Sort:
         """For a list, that of its elements."""
@@ -48,7 +61,13 @@ class Feature:
 
     @property
     def on_link(self) -> bool:
-        return False
+        """Whether it reads the link that led to an object."""
+        return any(each.on_link for each in self.inputs)
+
+    @property
+    def binds(self) -> int:
+        """How tightly its name holds together, which says where it needs brackets."""
+        return _TERM
 
     @property
     def inputs(self) -> tuple["Feature", ...]:
@@ -75,8 +94,13 @@ class Read(Feature):
     owner: Attributed
     attribute: Attribute
 
-    def __str__(self) -> str:
-        return spell(self.attribute.name)
+    def spelt(self, marks: bool) -> str:
+        name = "key" if self.is_key else spell(self.attribute.name, _RESERVED)
+        return f"@{name}" if marks and self.on_link else name
+
+    @property
+    def is_key(self) -> bool:
+        return self.attribute.name == _KEY
 
     @property
     def sort(self) -> Sort:
@@ -103,12 +127,36 @@ class Read(Feature):
 
 
 @dataclass(frozen=True)
-class _Unary(Feature):
-    of: Feature
+class Number(Feature):
+    """A constant in arithmetic."""
+
+    value: int | float
+
+    def spelt(self, marks: bool) -> str:
+        return written(self.value)
 
     @property
-    def on_link(self) -> bool:
-        return self.of.on_link
+    def sort(self) -> Sort:
+        return "number"
+
+
+@dataclass(frozen=True)
+class Cutoff(Feature):
+    """The row's time: `month(cutoff)`."""
+
+    dated: bool = True
+
+    def spelt(self, marks: bool) -> str:
+        return "cutoff"
+
+    @property
+    def sort(self) -> Sort:
+        return "date" if self.dated else "number"
+
+
+@dataclass(frozen=True)
+class _Unary(Feature):
+    of: Feature
 
     @property
     def inputs(self) -> tuple[Feature, ...]:
@@ -121,8 +169,8 @@ class Apply(_Unary):
 
     function: str
 
-    def __str__(self) -> str:
-        return f"{self.function}({self.of})"
+    def spelt(self, marks: bool) -> str:
+        return f"{'@' if marks and _only_on_link(self) else ''}{self.function}({self.of})"
 
     @property
     def sort(self) -> Sort:
@@ -140,13 +188,45 @@ class Compare(_Unary):
     operator: str
     constant: Constant
 
-    def __str__(self) -> str:
-        left = f"({self.of})" if isinstance(self.of, Compare) else self.of
-        return f"{left} {self.operator} {written(self.constant)}"
+    def spelt(self, marks: bool) -> str:
+        return f"{_inside(self.of, _COMPARISON + 1, marks)} {self.operator} {written(self.constant)}"
 
     @property
     def sort(self) -> Sort:
         return "boolean"
+
+    @property
+    def binds(self) -> int:
+        return _COMPARISON
+
+
+@_hashed_once
+@dataclass(frozen=True)
+class Operation(Feature):
+    """Arithmetic, `and`, `or`, `not`, or a comparison of two values: `payments / mean(loans.amount)`."""
+
+    operator: str
+    operands: tuple[Feature, ...]
+
+    def spelt(self, marks: bool) -> str:
+        first, *rest = self.operands
+        if not rest:
+            return f"{'not ' if self.operator == 'not' else '-'}{_inside(first, self.binds, marks)}"
+        left = _inside(first, self.binds if self.sort == "number" else self.binds + 1, marks)
+        return f" {self.operator} ".join([left, *(_inside(each, self.binds + 1, marks) for each in rest)])
+
+    @property
+    def sort(self) -> Sort:
+        return "number" if self.binds > _COMPARISON else "boolean"
+
+    @property
+    def binds(self) -> int:
+        negates = self.operator == "-" and len(self.operands) == 1
+        return _SIGN if negates else _BINDS.get(self.operator, _COMPARISON)
+
+    @property
+    def inputs(self) -> tuple[Feature, ...]:
+        return self.operands
 
 
 @_hashed_once
@@ -160,28 +240,41 @@ class Step:
 
     def __str__(self) -> str:
         conditions = [str(self.window)] if self.window else []
-        conditions += [f"@{each}" if each.on_link else str(each) for each in self.filters]
+        binds = _BINDS["not"] if len(conditions) + len(self.filters) > 1 else 0
+        conditions += [_inside(each, binds, marks=True) for each in self.filters]
         inside = f"[{' and '.join(conditions)}]" if conditions else ""
         return f"{spell(self.hop.link.name)}{self.hop.suffix}{inside}"
+
+    @property
+    def last_links(self) -> int | None:
+        """The k of `[last k links]`."""
+        return int(self.window.length) if self.window and self.window.counts_links else None
 
 
 @_hashed_once
 @dataclass(frozen=True)
 class Aggregate(Feature):
-    """A summary of a value over the ends of a path, or over its last links: `mean(acted_in.age)`."""
+    """A summary of a value over the ends of a path, or over its last links: `mean(acted_in.age)`.
+
+    `parameter` is a half-life or a quantile's fraction, and `registered` defines a user's own function.
+    """
 
     function: str
     steps: tuple[Step, ...]
     of: Feature | None = None
+    parameter: Window | float | None = None
+    registered: Function | None = None
 
-    def __str__(self) -> str:
+    def spelt(self, marks: bool) -> str:
         route = "".join(f"{step}|{spell(step.hop.end.name)}|" for step in self.steps[:-1])
-        operand = "" if self.of is None else f"{'@' if self.of.on_link else '.'}{self.of}"
+        operand = "" if self.of is None else f"{'@' if _only_on_link(self.of) else '.'}{self.of}"
+        if (given := self.parameter) is not None:
+            operand += f", {given.duration if isinstance(given, Window) else written(given)}"
         return f"{self.function}({route}{self.steps[-1]}{operand})"
 
     @property
     def entry(self) -> Function:
-        return AGGREGATES[self.function]
+        return self.registered or AGGREGATES[self.function]
 
     @property
     def sort(self) -> Sort:
@@ -204,6 +297,45 @@ class Aggregate(Feature):
     def reads(self) -> Iterator[Read]:
         for each in self.parts:
             yield from each.reads()
+
+
+def key_of(owner: ObjectType) -> Read:
+    """The objects' keys, as a category: `mode(operated_by.key)`."""
+    return Read(owner, Attribute(_KEY, "categorical", "VARCHAR", owner.n_objects, owner.n_objects))
+
+
+def aggregates_in(feature: Feature) -> Iterator[Aggregate]:
+    """Its aggregates at any depth, the outer ones first."""
+    for each in feature.on_row():
+        if isinstance(each, Aggregate):
+            yield each
+            for part in each.parts:
+                yield from aggregates_in(part)
+
+
+def windows(feature: Feature) -> list[Window]:
+    """The distinct windows on its steps, at any depth."""
+    steps = (step for each in aggregates_in(feature) for step in each.steps)
+    return list(dict.fromkeys(step.window for step in steps if step.window))
+
+
+def rebuilt(feature: Feature, change: Callable[[Step], Step]) -> Feature:
+    """The feature with `change` made to each of its steps, at any depth."""
+    if isinstance(feature, Aggregate):
+        steps = [replace(s, filters=tuple(rebuilt(f, change) for f in s.filters)) for s in feature.steps]
+        return replace(
+            feature, steps=tuple(map(change, steps)), of=feature.of and rebuilt(feature.of, change)
+        )
+    if isinstance(feature, Operation):
+        return replace(feature, operands=tuple(rebuilt(each, change) for each in feature.operands))
+    return replace(feature, of=rebuilt(feature.of, change)) if isinstance(feature, _Unary) else feature
+
+
+def looking_back(feature: Feature) -> Feature:
+    """The feature with `next` turned to `last`: a label's own latest past value."""
+    return rebuilt(
+        feature, lambda step: replace(step, window=step.window and replace(step.window, forward=False))
+    )
 
 
 def picked(feature: Feature | None) -> Read | None:
@@ -229,3 +361,13 @@ def written(constant: Constant) -> str:
     if isinstance(constant, int | float):
         return repr(constant).removesuffix(".0")
     return literal(str(constant).removesuffix(" 00:00:00") if isinstance(constant, date) else constant)
+
+
+def _only_on_link(feature: Feature) -> bool:
+    of_object = (each for each in feature.on_row() if isinstance(each, Read | Aggregate) and not each.on_link)
+    return feature.on_link and not any(of_object)
+
+
+def _inside(feature: Feature, binds: int, marks: bool) -> str:
+    """Its name, in brackets unless it holds together at least as tightly as `binds`."""
+    return feature.spelt(marks) if feature.binds >= binds else f"({feature.spelt(marks)})"

@@ -13,6 +13,7 @@ from scipy.stats import entropy
 import relsql
 
 NO_TIME = -np.inf
+FRACTION, HALF_LIFE = 0.7, 2
 LINKS = {"acted": ("person", "movie"), "led": ("person", "movie"), "made": ("studio", "movie")}
 LINKS["cites"] = ("movie", "movie")
 _OPERATORS = {">": operator.gt, "=": operator.eq, "<=": operator.le, "!=": operator.ne}
@@ -56,9 +57,12 @@ class Hop:
     filters: tuple = ()
     window: int = 0
     reaches: str = ""
+    last: int = 0
+    forward: bool = False
 
     def spelt(self, unit):
-        inside = [f"last {self.window}{unit}"] * bool(self.window)
+        inside = [f"{'next' if self.forward else 'last'} {self.window}{unit}"] * bool(self.window)
+        inside += [f"last {self.last} links"] * bool(self.last)
         inside += [f"{'@' * each.on_link}{each}" for each in self.filters]
         return self.link + f":{self.way}" * bool(self.way) + f"[{' and '.join(inside)}]" * bool(inside)
 
@@ -76,6 +80,9 @@ class Agg:
     def __str__(self):
         route = "".join(f"{hop.spelt(self.unit)}|{hop.reaches}|" for hop in self.through)
         operand = "" if self.of is None else f"{'@' if self.of.on_link else '.'}{self.of}"
+        operand += {"quantile": f", {FRACTION}", "decayed": f", {HALF_LIFE}{self.unit}"}.get(
+            self.function.split("_")[0], ""
+        )
         return f"{self.function}({route}{self.hop.spelt(self.unit)}{operand})"
 
 
@@ -152,26 +159,28 @@ class World:
     def object(self, key):
         return next(row for row in self.rows[key.rstrip("0123456789")] if row["id"] == key)
 
-    def value(self, feature, end, link, now, depth, came):
+    def value(self, feature, end, link, now, depth, came, until=None):
+        """`until` is the end of the forward window that the walk has passed through, if any."""
         match feature:
             case Attr(name, on_link):
                 row = link if on_link else end
-                waits = name in ("late", "stamp") and not visible(row["stamp"], now, depth)
+                waits = name in ("late", "stamp") and not visible(row["stamp"], now, depth, until)
                 return None if waits else row[name]
             case Missing(of):
-                return self.value(of, end, link, now, depth, came) is None
+                return self.value(of, end, link, now, depth, came, until) is None
             case Cmp(of, sign, constant):
-                value = self.value(of, end, link, now, depth, came)
+                value = self.value(of, end, link, now, depth, came, until)
                 return None if value is None else _OPERATORS[sign](value, constant)
-        return self.aggregate(feature, end, now, depth, came)
+        return self.aggregate(feature, end, now, depth, came, until)
 
-    def steps(self, hop, start, now, depth, came):
+    def steps(self, hop, start, now, depth, came, until):
         """Each visible link that passes the filters: the link, its end, their time, and how one came."""
         back = (
             came
             and came[1].link == hop.link
             and (hop.link != "cites" or not hop.way or came[1].way != hop.way)
         )
+        found = []
         for link in self.rows[hop.link]:
             for way, near, far in (("out", "source", "target"), ("in", "target", "source")):
                 if link[near] != start["id"] or link[far] == start["id"] or hop.way not in ("", way):
@@ -179,25 +188,37 @@ class World:
                 end = self.object(link[far])
                 owners = ((hop.link, link), (end["id"].rstrip("0123456789"), end))
                 times = [row["t"] for name, row in owners if name in self.timed]
-                if (back and end["id"] == came[0]) or not all(visible(t, now, depth) for t in times):
+                if (back and end["id"] == came[0]) or not all(visible(t, now, depth, until) for t in times):
                     continue
                 moment = max(times) if times and None not in times else None
-                step = (start["id"], hop)
-                recent = not hop.window or moment > now - hop.window
-                if recent and all(self.value(each, end, link, now, depth, step) for each in hop.filters):
-                    yield link, end, moment, step
+                if not hop.window or (moment > now if hop.forward else now - hop.window < moment <= now):
+                    found.append((link, end, moment, (start["id"], hop)))
+        if hop.last:
+            timed = [each for each in found if each[2] is not None]
+            found = sorted(timed, key=lambda each: self.order(hop, now, *each))[-hop.last :]
+        for link, end, moment, step in found:
+            if all(self.value(each, end, link, now, depth, step, until) for each in hop.filters):
+                yield link, end, moment, step
 
-    def aggregate(self, feature, start, now, depth, came):
+    def order(self, hop, now, link, end, moment, _):
+        names = ["c", *["late", "stamp"] * (now is None), *["t"] * (hop.link not in self.timed), "x"]
+        return moment, end["id"], *((link[name] is not None, link[name]) for name in names)
+
+    def aggregate(self, feature, start, now, depth, came, until):
         reached = [start]
         for hop in feature.through:
-            depth += 1
-            ends = {end["id"]: end for at in reached for _, end, *_ in self.steps(hop, at, now, depth, came)}
+            depth, until = depth + 1, ahead(hop, now, until)
+            ends = {
+                end["id"]: end
+                for at in reached
+                for _, end, *_ in self.steps(hop, at, now, depth, came, until)
+            }
             reached, came = list(ends.values()), None
-        items = []
+        items, until = [], ahead(feature.hop, now, until)
         for at in reached:
-            for link, end, moment, step in self.steps(feature.hop, at, now, depth + 1, came):
+            for link, end, moment, step in self.steps(feature.hop, at, now, depth + 1, came, until):
                 step = None if feature.through else step
-                value = self.value(feature.of, end, link, now, depth + 1, step) if feature.of else 1
+                value = self.value(feature.of, end, link, now, depth + 1, step, until) if feature.of else 1
                 if value is not None and end is not start:
                     items.append((end["id"], value, moment))
         if feature.of.on_link if feature.of else feature.function != "count":
@@ -205,7 +226,13 @@ class World:
         return summarise(feature.function, items, now)
 
 
-def visible(time, now, depth):
+def ahead(hop, now, until):
+    return min(now + hop.window, np.inf if until is None else until) if hop.forward else until
+
+
+def visible(time, now, depth, until):
+    if until is not None:
+        return time is not None and time <= until
     return now is None or (time is not None and (time <= now if depth <= 1 else time < now))
 
 
@@ -214,6 +241,11 @@ def summarise(function, items, now):
     values = pd.Series(list(by_item.values()))
     if function in ("count", "n_links", "sum"):
         return float(values.sum()) if function == "sum" else len(values)
+    if function in ("n_times", "mean_gap"):
+        times = sorted({moment for *_, moment in items if moment is not None})
+        return len(times) if function == "n_times" else np.diff(times).mean() if times[1:] else None
+    if function.startswith("decayed"):
+        return _decayed(function, [each for each in items if each[2] is not None], now)
     if values.empty:
         return None
     if function in ("first", "last", "trend") or function.startswith("time_since"):
@@ -223,9 +255,19 @@ def summarise(function, items, now):
         "n_unique": values.nunique,
         "entropy": lambda: entropy(values.value_counts()),
         "share": values.mean,
+        "quantile": lambda: values.astype(float).quantile(FRACTION),
     }
     result = special[function]() if function in special else getattr(values, function)()
     return None if pd.isna(result) else result
+
+
+def _decayed(function, items, now):
+    latest = {item: (moment, value) for item, value, moment in sorted(items, key=lambda each: each[2])}
+    weights = [0.5 ** (((now or 0) - moment) / HALF_LIFE) for moment, _ in latest.values()]
+    if function == "decayed_count":
+        return sum(weights)
+    total = sum(weight * value for weight, (_, value) in zip(weights, latest.values(), strict=True))
+    return total if function == "decayed_sum" else total / sum(weights) if weights else None
 
 
 def _by_time(function, items, now):

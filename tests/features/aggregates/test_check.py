@@ -17,14 +17,25 @@ MISTAKES = [
     ("count(bought:in)", "in", "does not lead from customer"),
     ("count(bought|customer|bought)", "customer", "leads to the type 'product'"),
     ("count(bought[last 3 days])", "last 3 days", "Give a cutoff"),
-    ("count(bought[last 3 months])", "last 3 months", "no fixed length"),
+    ("count(bought[last 3 months])", "last 3 months", "Give a cutoff"),
+    ("count(bought[last 1.5 months])", "last 1.5 months", "Give it in days"),
+    ("count(bought[next 3 days])", "next 3 days", "in a label alone"),
+    ("count(bought[price > 1][last 3 links])", "last 3 links", "before any filter"),
+    ("count(bought[last 3 links or price > 1])", "last 3 links", "a condition of its own"),
+    ("quantile(bought.price, 90)", "90", "a fraction from 0 to 1"),
+    ("decayed_mean(bought.price, 30)", "30", "needs a half-life"),
+    ("mean(bought.price, 2)", "2", "nothing after a comma"),
+    ("age + tags", "tags", "+ takes a number"),
+    ("old and age", "age", "and takes true or false"),
+    ("@age", "age", "attribute of a link"),
+    ("month(cutoff)", "cutoff", "Give a cutoff"),
     ("time_since_last(bought)", "time_since_last", "Give a cutoff"),
     ("sum(bought@count(bought))", "count", "attribute of the link"),
     ("mean(bought.max(bought.tags))", "tags", "is a list"),
     ("month(age)", "age", "takes a date"),
     ("age > '65'", "'65'", "age is a number"),
     ("max(bought@on) > '31/01/2020'", "'31/01/2020'", "such as '2001-12-31'"),
-    ("age > old", "old", "'old' is unexpected"),
+    ("age > old", "old", "age is a number, and old is true or false"),
     ("mean(bought.price))", ")", "Expected the end"),
     ("mising(age > 3)", "mising", "Did you mean 'missing'"),
     ("age; DROP TABLE objects", ";", "';' is unexpected"),
@@ -67,3 +78,29 @@ def test_every_name_parses_back_to_its_tree(shop):
     trees.append(builder.parse("max(bought[@on >= '2020-01-01T12:00+01:00'][price>1, any(bought.old)]@on)"))
     assert len(trees) > 300
     assert [builder.parse(str(each)) for each in trees] == trees
+
+
+@pytest.mark.parametrize(
+    ("typed", "printed"),
+    [
+        ("((age+1))*2-(3-age)/-age", "(age + 1) * 2 - (3 - age) / -age"),
+        ("age - (age - 1) - -2", "age - (age - 1) - -2"),
+        ("NOT(old or 5<age) AND (old and old)", "not (old or age > 5) and (old and old)"),
+        ("(old = true) = (age > age)", "(old = true) = (age > age)"),
+        ("sum(bought.@amount * @amount)", "sum(bought@amount * amount)"),
+        ("sum(bought.@amount*price)", "sum(bought.@amount * price)"),
+        ("count(bought[@(amount / day(on)) > 1])", "count(bought[@amount / @day(on) > 1])"),
+        (
+            "count(bought[price > 1 or price < 0, last 1 links])",
+            "count(bought[last 1 link and (price > 1 or price < 0)])",
+        ),
+        (
+            "decayed_mean(bought.missing(@amount + price),1 Weeks)",
+            "decayed_mean(bought.missing(@amount + price), 1 week)",
+        ),
+        ("quantile(bought.length(KEY), .50)", "quantile(bought.length(key), 0.5)"),
+    ],
+)
+def test_a_name_is_printed_in_one_way(shop, typed, printed):
+    builder = Builder.for_label(shop._store, shop.catalog, shop._label("customer.big"))
+    assert str(builder.parse(typed)) == printed and builder.parse(printed) == builder.parse(typed)

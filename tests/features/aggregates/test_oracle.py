@@ -47,6 +47,8 @@ class Features:
             )
         if not plain and self.has_now and self.is_timed(hop) and self.rng.random() < 0.3:
             hop.window = self.pick([1, 2, 4])
+        elif not plain and self.is_timed(hop) and self.rng.random() < 0.2:
+            hop.last = self.pick([1, 2, 3])
         return hop
 
     def is_timed(self, hop):
@@ -56,10 +58,16 @@ class Features:
         number, text = Attr(self.pick(["x", "x", "late"]), on_link), Attr("c", on_link)
         pairs = [(name, number) for name in NUMERIC] + [(name, text) for name in CATEGORICAL]
         pairs += [(name, Cmp(text, "=", "a")) for name in ("share", "any", "all", "sum", "std")]
-        pairs += [("count", None), ("n_links", None), ("share", Missing(number))]
+        pairs += [("count", None), ("n_links", None), ("share", Missing(number)), ("quantile", number)]
         if self.is_timed(hop):
             pairs += [("first", number), ("last", number), ("last", text), ("trend", number)]
             pairs += [("time_since_first", None), ("time_since_last", None)] * self.has_now
+            pairs += [("n_times", None), ("mean_gap", None), ("decayed_mean", number)]
+            pairs += [
+                ("decayed_sum", number),
+                ("decayed_count", None),
+                ("decayed_count", text),
+            ] * self.has_now
         return [Agg(name, hop, of, unit=self.unit) for name, of in pairs]
 
     def over(self, hop, inner):

@@ -1,0 +1,41 @@
+"""Where a walk stands, and until when it sees from there."""
+
+from dataclasses import dataclass
+
+from relsql.features.aggregates.tree import Aggregate, Step
+from relsql.store.paths import Hop
+from relsql.tasks.clock import seen
+from relsql.tasks.windows import Window
+
+
+@dataclass(frozen=True)
+class Place:
+    """How many links from the row, by which hop it came, and through which forward windows."""
+
+    depth: int = 0
+    came_by: Hop | None = None
+    ahead: tuple[Window, ...] = ()
+
+    def then(self, step: Step) -> "Place":
+        forward = (step.window,) if step.window and step.window.forward else ()
+        return Place(self.depth + 1, step.hop, self.ahead + forward)
+
+    def after(self, aggregate: Aggregate) -> "Place":
+        place = self
+        for step in aggregate.steps:
+            place = place.then(step)
+        # Several walks may lead to one end of a longer path, so there is no one object that it came from.
+        return place if len(aggregate.steps) == 1 else Place(place.depth, None, place.ahead)
+
+    def sees(self, time: str, now: str) -> str:
+        """The time rule or, beneath a forward window, everything up to and including that window's end."""
+        ends = " AND ".join(f"{time} <= {window.edge(now)}" for window in self.ahead)
+        return ends or seen(time, now, self.depth)
+
+    def in_window(self, window: Window | None, time: str, now: str) -> list[str]:
+        """What a window of time asks of the links that lead here, beyond being seen."""
+        if not window or window.counts_links:
+            return []
+        if window.forward:
+            return [f"{time} > {now}"]
+        return [f"{time} > {window.edge(now)}", *([f"{time} <= {now}"] if self.ahead else [])]
