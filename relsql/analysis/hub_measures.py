@@ -2,12 +2,11 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
 import numpy as np
 import pyarrow as pa
 
-from relsql.analysis.measures import path_sides, record
+from relsql.analysis.measures import path_halves, record
 from relsql.analysis.study import Study
 from relsql.store import measures
 from relsql.store.connection import Store
@@ -37,18 +36,21 @@ def hub_sides(study: Study, hub: HubPath) -> Iterator[tuple[str, Side, Side]]:
     """
     store, [(incidence, hub_ids)] = study.store, study.links([hub])
     links = pa.table(
-        {"x_id": study.ids.repeat(np.diff(incidence.indptr)), "y_id": hub_ids[incidence.indices]}
+        {"x_id": study.row_ids.repeat(np.diff(incidence.indptr)), "y_id": hub_ids[incidence.indices]}
     )
     with (
         store.registered(links) as name,
-        store.registered(pa.table({"__id": study.ids, "label": study.y})) as labels,
+        store.registered(pa.table({"__id": study.row_ids, "label": study.y})) as labels,
     ):
-        ends, path = f"SELECT x_id, y_id FROM {name}", None if hub.attribute else hub.path
+        ends, path = (
+            f"SELECT x_id, y_id FROM {name}",
+            None if hub.attribute or study.task.repeats else hub.path,
+        )
         label = Variable("label", "label", "DOUBLE", study.classes is not None)
         side = Side(ends, labels, [label], path)
         if path and path.end == path.start:
-            halves = path_sides(store, path, *[(study.label, label.categorical)] * 2)
-            left, right = (replace(half, relation=labels, variables=[label]) for half in halves)
+            halves = path_halves(store, path, *[f"SELECT __id AS id FROM {labels}"] * 2)
+            left, right = (Side(walks, labels, [label]) for walks in halves)
             yield ends, left, right
         else:
             yield ends, side, side

@@ -43,12 +43,16 @@ def correlation(store: Store, x: Label, path: Path, y: Label, measure: str | Non
 
 
 def path_sides(store: Store, path: Path, *ends: tuple[Label, bool]) -> list[Side]:
-    sides = []
-    for half, (label, categorical) in zip(measures.cheapest_halves(store, path), ends, strict=True):
-        xs = None if label.covers_type else label.rows
+    halves = path_halves(store, path, *(None if label.covers_type else label.rows for label, _ in ends))
+    return [label.side(walks, categorical) for walks, (label, categorical) in zip(halves, ends, strict=True)]
+
+
+def path_halves(store: Store, path: Path, *ends: str | None) -> list[str]:
+    """SQL for the walks to a path's middle from each end: from the objects of a query, or from all."""
+    halves = list(zip(measures.cheapest_halves(store, path), ends, strict=True))
+    for half, xs in halves:
         half.check_size(store, xs)
-        sides.append(label.side(half.walks(xs), categorical))
-    return sides
+    return [half.walks(xs) for half, xs in halves]
 
 
 def _is_categorical(store: Store, label: Label, measure: str | None) -> bool:

@@ -1,9 +1,11 @@
 """The command that builds aggregate features."""
 
+from itertools import pairwise
 from pathlib import Path
 from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
 from relsql.cli.common import (
     AllowOption,
@@ -25,7 +27,19 @@ def _several(text: str, *names: str) -> Any:
     return typer.Option(*names, help=f"{text} Repeat for more.")
 
 
-@commands.command()
+class _OptionalCondition(TyperCommand):
+    """Typer cannot leave out an option's value, so a bare `--neighbor-labels` is given an empty one."""
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        bare = [
+            word == "--neighbor-labels" and after.startswith("-") for word, after in pairwise([*args, "-"])
+        ]
+        return super().parse_args(
+            ctx, [f"{word}=" if alone else word for word, alone in zip(args, bare, strict=True)]
+        )
+
+
+@commands.command(cls=_OptionalCondition)
 def features(
     database: DatabasePath,
     type: Annotated[str, typer.Argument(metavar="TYPE", help="The type whose objects are the rows.")],
@@ -51,8 +65,12 @@ def features(
     ] = None,
     allow: AllowOption = None,
     neighbor_labels: Annotated[
-        bool, typer.Option("--neighbor-labels", help="Read other objects' labels, cross-fitted.")
-    ] = False,
+        str | None,
+        typer.Option(
+            metavar="[CONDITION]",
+            help="Read the labels of the other objects that meet this condition. Timed rows need none.",
+        ),
+    ] = None,
     folds: Annotated[int, typer.Option(help="How many folds neighbours' labels are cross-fitted over.")] = 5,
     seed: SeedOption = 0,
     safe_names: Annotated[
@@ -84,7 +102,7 @@ def features(
         "exclude": exclude,
         "aggregates": aggregates,
         "allow": allow,
-        "neighbor_labels": neighbor_labels,
+        "neighbor_labels": neighbor_labels == "" or neighbor_labels or False,
         "folds": folds,
         "safe_names": safe_names,
         "max_features": max_features,

@@ -1,17 +1,21 @@
 """What every group of `Database` methods stands on."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from relsql.arguments import Names, Rng
+from relsql.database.stated_task import StatedTask, label_question
+from relsql.errors import UsageError
 from relsql.store.catalog import Catalog
 from relsql.store.connection import Store
-from relsql.store.hubs import HubPath, hub_paths
+from relsql.store.hubs import HubPath
 
 if TYPE_CHECKING:
     from relsql.analysis.study import Study
     from relsql.tasks.labels import Label
+    from relsql.tasks.task import Task
 
 
 class Base:
@@ -22,15 +26,24 @@ class Base:
         """The object types and link types as they are now, each with its attributes."""
         return Catalog.read(self._store)
 
-    def _label(self, text: str, where: str | None = None) -> "Label":
-        from relsql.tasks.labels import parse_label
+    def _label(self, label: "str | StatedTask", where: str | None = None) -> "Label":
+        """A label that is stored, for the measures that are taken in SQL alone."""
+        with self._task(label, where) as task:
+            if not task.label or not task.label.stored or not task.own_time:
+                raise UsageError("This measure takes a label that is stored. For a task, use `diagnose`.")
+            return task.label
 
-        return parse_label(self._store, self.catalog, text, where)
+    def _task(
+        self, label: "str | StatedTask", where: str | None = None, allow: Names = None
+    ) -> "AbstractContextManager[Task]":
+        from relsql.features.questions import posed
+
+        return posed(self._store, label_question(label, where), allow)
 
     @contextmanager
     def _study(
         self,
-        text: str,
+        label: "str | StatedTask",
         where: str | None,
         paths: Names,
         hubs: Names,
@@ -38,12 +51,14 @@ class Base:
         rng: Rng = 0,
     ) -> Iterator[tuple["Study", list[HubPath]]]:
         from relsql.analysis.sample import Sample
-        from relsql.analysis.study import Study
+        from relsql.analysis.study import Study, study_hubs
+        from relsql.tasks.visibility import Visibility
 
-        label = self._label(text, where)
-        found = hub_paths(self.catalog, label.type, paths, hubs)
-        with (
-            Sample(sample, rng).of(self._store, label, found) as label,
-            Study.of(self._store, label, found) as study,
-        ):
-            yield study, found
+        with self._task(label, where) as task:
+            rules = Visibility.of(self._store, task)
+            found = study_hubs(rules, paths, hubs)
+            with (
+                Sample(sample, rng).of(self._store, task, found) as drawn,
+                Study.of(replace(rules, task=drawn), found) as study,
+            ):
+                yield study, found

@@ -1,27 +1,29 @@
 """The methods of `Database` that build aggregate features."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from relsql.arguments import Names, Rng
 from relsql.database.base import Base
-from relsql.errors import UsageError
+from relsql.database.stated_task import StatedTask, rows_question
 from relsql.files import PathLike
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from relsql.features.aggregates.request import Request
+    from relsql.features.aggregates.request import FeaturePlan
+    from relsql.tasks.question import Question
 
 
 class Features(Base):
     def features(
         self,
-        type: str,
+        type: "str | StatedTask",
         features: Names = None,
         *,
         depth: int | None = None,
-        label: str | None = None,
+        label: "str | StatedTask | None" = None,
         where: str | None = None,
         keys: Iterable[Any] | None = None,
         cutoff: Any = None,
@@ -30,85 +32,218 @@ class Features(Base):
         exclude: Names = None,
         aggregates: Names = None,
         allow: Names = None,
-        neighbor_labels: bool = False,
+        neighbor_labels: bool | str = False,
         folds: int = 5,
         safe_names: bool = False,
         max_features: int = 5000,
         rng: Rng = 0,
     ) -> "pd.DataFrame":
-        """A row for each object of a type, indexed by key as text, and a column for each feature.
+        """Flatten linked data into a row for each object, or each row of a task, and a column a feature.
 
-        Name the `features`, as in `["mean(acted_in.age)", "max(acted_in.age) > 65"]`, or have all of them
-        enumerated up to `depth` links away (by default 1), or both. `include` and `exclude` narrow the
-        enumeration to attributes, links, types or paths, and `aggregates` to functions. Over no neighbours,
-        count and sum are 0 and the rest are missing.
+        Parameters
+        ----------
+        type : str or task
+            The type whose objects are the rows, or a task from `Database.task`.
+        features : str or list of str, optional
+            Features by name, such as ``"mean(acted_in.age)"``. With none, they are enumerated.
+        depth : int, optional
+            How many links away to enumerate; by default 1. Give names and a depth to have both.
+        label : str, optional
+            What will be predicted. No feature gives it away.
+        where : str, optional
+            A condition that keeps some rows. Their features still see the whole graph.
+        keys : list, optional
+            The objects wanted, in order.
+        cutoff : date, number, str, Series or DataFrame, optional
+            Each row sees only what existed by then: one moment, an expression on the type, times by key, or
+            a frame of keys and times. By default it is the type's own time, if it has one.
+        window : str or list, optional
+            How far back timed links count, such as ``"30 days"``. A list gives each feature once for each.
+        include, exclude : str or list of str, optional
+            Attributes, links, types or paths that enumerated features must use, or must not.
+        aggregates : str or list of str, optional
+            The functions to enumerate, in place of the default choice.
+        allow : str or list of str, optional
+            Outcomes that may be read after all.
+        neighbor_labels : str or bool
+            A condition that says whose labels other objects may read, such as ``"split = 'train'"``. Those
+            rows are cross-fitted. On timed rows, True reads every label that is known by the row's time.
+        folds : int
+            How many folds cross-fitting uses.
+        safe_names : bool
+            Give names that XGBoost and LightGBM accept, in place of ones that parse back.
+        max_features : int
+            The most features to build.
+        rng : int or Generator
+            The seed of the folds.
 
-        No feature reads an outcome, unless `allow` names it, nor anything that gives `label` away. With
-        `neighbor_labels`, other objects' labels are read, cross-fitted over `folds` drawn from `rng`.
+        Returns
+        -------
+        DataFrame
+            Indexed by key, as text; or by key and cutoff, where an object may have several rows. Over no
+            neighbours, counts and sums are 0 and the rest are missing.
 
-        Rows come in order of key, or of `keys`; `where` keeps some. A row sees only what existed by its
-        type's time, or by `cutoff`: a date or number, an expression on the type, a Series of times by key,
-        or a frame of keys and times. `window`, such as "30 days" or a list of them, drops what is older.
-
-        `safe_names` gives names that XGBoost and LightGBM accept, in place of ones that parse back.
+        Examples
+        --------
+        >>> db.features("movie", ["count(directed)", "runtime > 500"], keys=[1, 2])
+             count(directed)  runtime > 500
+        key
+        1                  1          False
+        2                  1          False
         """
         from relsql.features.aggregates.output import to_frame
 
-        options = {name: value for name, value in locals().items() if name not in ("self", "to_frame")}
-        with request(**options).plan(self._store) as plan:
+        columns = features, depth, window, include, exclude, aggregates, allow, neighbor_labels, folds
+        rows = rows_question(type, label, where, keys, cutoff)
+        with self._plan(rows, *columns, safe_names, max_features, rng) as plan:
             return to_frame(plan)
 
-    def feature_sql(self, type: str, features: Names = None, **options: Any) -> str:
-        """The query behind `features`, with the same arguments. Any DuckDB client can run it on the file."""
-        with request(type, features, **options).plan(self._store, inline=True) as plan:
-            return plan.builder.sql(plan.features, plan.names)
+    def feature_sql(
+        self,
+        type: "str | StatedTask",
+        features: Names = None,
+        *,
+        depth: int | None = None,
+        label: "str | StatedTask | None" = None,
+        where: str | None = None,
+        keys: Iterable[Any] | None = None,
+        cutoff: Any = None,
+        window: Any = None,
+        include: Names = None,
+        exclude: Names = None,
+        aggregates: Names = None,
+        allow: Names = None,
+        neighbor_labels: bool | str = False,
+        folds: int = 5,
+        safe_names: bool = False,
+        max_features: int = 5000,
+        rng: Rng = 0,
+    ) -> str:
+        """Write the query behind `features`, which any DuckDB client can run on the file.
 
-    def feature_names(self, type: str, features: Names = None, **options: Any) -> list[str]:
-        """The columns that `features` gives for the same arguments, without computing them."""
-        with request(type, features, **options).plan(self._store) as plan:
-            return plan.names[plan.n_labels :]
+        Parameters
+        ----------
+        type, features, depth, label, where, keys, cutoff, window, include, exclude, aggregates, allow, \
+neighbor_labels, folds, safe_names, max_features, rng
+            As in `features`.
+
+        Returns
+        -------
+        str
+            One query. After a later load it is still right, or stops and asks to be generated again.
+
+        Examples
+        --------
+        >>> db.sql(db.feature_sql("studio", "count(made)")).columns.tolist()
+        ['key', 'count(made)']
+        """
+        columns = features, depth, window, include, exclude, aggregates, allow, neighbor_labels, folds
+        rows = rows_question(type, label, where, keys, cutoff)
+        with self._plan(rows, *columns, safe_names, max_features, rng, standalone=True) as plan:
+            return plan.builder.sql(plan.features, [*plan.index_names, *plan.names])
+
+    def feature_names(
+        self,
+        type: "str | StatedTask",
+        features: Names = None,
+        *,
+        depth: int | None = None,
+        label: "str | StatedTask | None" = None,
+        where: str | None = None,
+        keys: Iterable[Any] | None = None,
+        cutoff: Any = None,
+        window: Any = None,
+        include: Names = None,
+        exclude: Names = None,
+        aggregates: Names = None,
+        allow: Names = None,
+        neighbor_labels: bool | str = False,
+        folds: int = 5,
+        safe_names: bool = False,
+        max_features: int = 5000,
+        rng: Rng = 0,
+    ) -> list[str]:
+        """List the columns that `features` gives, without computing them.
+
+        Parameters
+        ----------
+        type, features, depth, label, where, keys, cutoff, window, include, exclude, aggregates, allow, \
+neighbor_labels, folds, safe_names, max_features, rng
+            As in `features`.
+
+        Returns
+        -------
+        list of str
+            Names that can be asked for again, unless `safe_names` is set.
+
+        Examples
+        --------
+        >>> db.feature_names("movie", include="acted_in", aggregates="count")
+        ['count(acted_in)']
+        """
+        columns = features, depth, window, include, exclude, aggregates, allow, neighbor_labels, folds
+        rows = rows_question(type, label, where, keys, cutoff)
+        with self._plan(rows, *columns, safe_names, max_features, rng) as plan:
+            return plan.names
 
     def write_features(
-        self, path: PathLike, type: str, features: Names = None, **options: Any
+        self,
+        path: PathLike,
+        type: "str | StatedTask",
+        features: Names = None,
+        *,
+        depth: int | None = None,
+        label: "str | StatedTask | None" = None,
+        where: str | None = None,
+        keys: Iterable[Any] | None = None,
+        cutoff: Any = None,
+        window: Any = None,
+        include: Names = None,
+        exclude: Names = None,
+        aggregates: Names = None,
+        allow: Names = None,
+        neighbor_labels: bool | str = False,
+        folds: int = 5,
+        safe_names: bool = False,
+        max_features: int = 5000,
+        rng: Rng = 0,
     ) -> tuple[int, int]:
-        """Stream `features` to a `.parquet`, `.csv` or `.csv.gz` file, whose first column is `key`.
+        """Stream `features` to a file, however large, without passing through pandas.
 
-        Returns the number of rows and of features. In CSV, text that a spreadsheet would run as a formula
-        gets an apostrophe before it.
+        Parameters
+        ----------
+        path : path
+            A `.parquet`, `.csv` or `.csv.gz` file. Its first column is `key`. In CSV, text that a
+            spreadsheet would run as a formula gets an apostrophe before it.
+        type, features, depth, label, where, keys, cutoff, window, include, exclude, aggregates, allow, \
+neighbor_labels, folds, safe_names, max_features, rng
+            As in `features`.
+
+        Returns
+        -------
+        tuple of int
+            The number of rows, and of features.
+
+        Examples
+        --------
+        >>> db.write_features("features.parquet", "movie", ["runtime", "count(acted_in)"])
+        (1383, 2)
         """
         from relsql.features.aggregates.output import write
 
-        with request(type, features, **options).plan(self._store) as plan:
+        columns = features, depth, window, include, exclude, aggregates, allow, neighbor_labels, folds
+        rows = rows_question(type, label, where, keys, cutoff)
+        with self._plan(rows, *columns, safe_names, max_features, rng) as plan:
             return write(plan, path), len(plan.features)
 
+    @contextmanager
+    def _plan(self, rows: "Question", *arguments: Any, standalone: bool = False) -> Iterator["FeaturePlan"]:
+        from relsql.features.aggregates.request import FeatureRequest
+        from relsql.features.questions import posed
 
-def request(
-    type: str, features: Names = None, *, keys: Any = None, cutoff: Any = None, **options: Any
-) -> "Request":
-    """The request that the arguments of `features` make, with any keys and their cutoffs as one table."""
-    import pyarrow as pa
-
-    from relsql.features.aggregates.request import Request
-    from relsql.store.frames import to_array, to_arrow
-
-    given, is_frame = None, hasattr(cutoff, "columns")
-    if is_frame or hasattr(cutoff, "iloc") or isinstance(cutoff, Mapping):
-        if keys is not None:
-            raise UsageError("A cutoff for each key already names the rows, so leave out `keys`.")
-        if is_frame:
-            given = to_arrow(cutoff)
-            if given.num_columns != 2:
-                raise UsageError(
-                    f"A frame of cutoffs has two columns, key and time, not {given.column_names}."
-                )
-            given = given.rename_columns(["key", "cutoff"])
-        else:
-            times = list(cutoff.values()) if isinstance(cutoff, Mapping) else cutoff
-            index = list(cutoff) if isinstance(cutoff, Mapping) else cutoff.index
-            given = pa.table({"key": to_array(index), "cutoff": to_array(times)})
-        cutoff = None
-    elif keys is not None:
-        given = pa.table({"key": to_array([keys] if isinstance(keys, str | int) else keys)})
-    return Request(
-        type=type, features=features, given=given, index_by_cutoff=is_frame, cutoff=cutoff, **options
-    )
+        request = FeatureRequest(*arguments)
+        with (
+            posed(self._store, rows, request.allow, standalone=standalone) as task,
+            request.plan(self._store, task, standalone=standalone) as plan,
+        ):
+            yield plan

@@ -16,12 +16,12 @@ if TYPE_CHECKING:
 class Measuring(Base):
     def labels(self, label: str, *, where: str | None = None) -> "pd.Series":
         """The label of every object that has one, indexed by key as text and in order of key."""
-        rows = self._label(label, where).rows
-        return (
-            self._store.frame(f"SELECT key, value FROM ({rows}) ORDER BY key")
-            .set_index("key")["value"]
-            .rename(label)
-        )
+        with self._task(label, where) as task:
+            index = list(task.index)
+            rows = self._store.frame(
+                f"SELECT {', '.join(index)}, label FROM ({task.sql}) AS task ORDER BY position"
+            )
+            return rows.set_index(index)["label"].rename(task.label and task.label.text)
 
     def linkage(self, type: str, path: str, *, where: str | None = None, linked_only: bool = False) -> float:
         """Concentrated linkage L of a type's objects along a path, from 0 (no shared neighbours) towards 1.

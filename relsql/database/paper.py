@@ -1,7 +1,7 @@
 """The methods of `Database` for the further analyses of Jensen & Neville (2002)."""
 
-from collections.abc import Sequence
-from contextlib import AbstractContextManager
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from relsql.arguments import Names, Rng
@@ -107,7 +107,7 @@ class Paper(Base):
         """
         from relsql.analysis.paper.search import local_search
 
-        with _search(search).candidates(self._store, self.catalog, self._label(label, where)) as candidates:
+        with self._task(label, where) as task, _search(search).candidates(self._store, task) as candidates:
             return local_search(candidates)
 
     def split_scores(
@@ -130,8 +130,8 @@ class Paper(Base):
         """
         from relsql.analysis.paper.search import split_scores
 
-        with _search(search).candidates(self._store, self.catalog, self._label(label, where)) as candidates:
-            hub = HubPath(parse_path(self.catalog, candidates.study.label.type, by))
+        with self._task(label, where) as task, _search(search).candidates(self._store, task) as candidates:
+            hub = HubPath(parse_path(candidates.study.rules.catalog, candidates.study.rules.root, by))
             return split_scores(candidates, hub, splits, test_share, rng)
 
     def signed_chi_square(
@@ -228,16 +228,18 @@ class Paper(Base):
         """
         from relsql.analysis.paper.schemes import compare_rankings
 
-        studied = self._label(label, where)
-        return compare_rankings(self._store, self.catalog, studied, _search(search), share, subsets, rng)
+        with self._task(label, where) as task:
+            return compare_rankings(self._store, task, _search(search), share, subsets, rng)
 
+    @contextmanager
     def _subjects(
         self, label: str, where: str | None, features: Any, search: dict[str, Any]
-    ) -> "AbstractContextManager[Subjects]":
+    ) -> Iterator["Subjects"]:
         from relsql.analysis.paper.subjects import subjects
 
         chosen = _search(search | {"features": features})
-        return subjects(self._store, self.catalog, self._label(label, where), chosen)
+        with self._task(label, where) as task, subjects(self._store, task, chosen) as found:
+            yield found
 
 
 def _search(arguments: dict[str, Any]) -> "Search":

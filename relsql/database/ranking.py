@@ -69,7 +69,7 @@ class Ranking(Base):
             hubs=hubs,
             sample=Sample(sample, rng),
         )
-        with search.candidates(self._store, self.catalog, self._label(label, where)) as candidates:
+        with self._task(label, where, allow) as task, search.candidates(self._store, task) as candidates:
             return (rank_by_scheme if method in SCHEMES else rank)(candidates, options, rng)
 
     def selection_bias(

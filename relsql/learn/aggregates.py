@@ -2,8 +2,8 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
-from dataclasses import replace
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import fields
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -14,16 +14,22 @@ from sklearn.utils.validation import check_consistent_length, check_is_fitted
 
 from relsql.arguments import Names, Rng
 from relsql.database import Database, connect
+from relsql.database.stated_task import StatedTask
 from relsql.errors import UsageError, at_least
-from relsql.features.aggregates.builder import COMMON_LEVELS, Builder
+from relsql.features.aggregates.builder import COMMON_LEVELS
 from relsql.features.aggregates.families import indicators
+from relsql.features.aggregates.feature_set import FeatureSet
 from relsql.features.aggregates.names import distinct_names, safe_name
-from relsql.features.aggregates.request import MAX_FEATURES, Request
-from relsql.features.aggregates.tree import Feature, picked
+from relsql.features.aggregates.request import MAX_FEATURES, FeatureRequest
+from relsql.features.aggregates.tree import Feature
+from relsql.features.questions import posed
 from relsql.files import PathLike
 from relsql.learn.labels import stored_label
+from relsql.load.listed_rows import named_rows
 from relsql.store.connection import Store
 from relsql.store.frames import to_array
+from relsql.tasks.question import Question
+from relsql.tasks.task import Task
 
 
 class OnDatabase:
@@ -48,44 +54,46 @@ class OnDatabase:
 
 
 def keys_and_cutoffs(X: Any) -> pa.Table:
-    """Keys, as a sequence or one column; or two columns, of keys and their cutoffs."""
-    frame = pd.DataFrame(X)
+    """Keys, as a sequence or one column; or keys and their cutoffs, as two columns or a task's index."""
+    frame = X.to_frame(index=False) if isinstance(X, pd.MultiIndex) else pd.DataFrame(X)
     if frame.shape[1] > 2:
         raise UsageError(
             f"X holds objects' keys, or two columns of keys and cutoffs, but it has {frame.shape[1]} columns."
         )
-    columns = [to_array(values) for _, values in frame.items()] or [pa.array([], pa.string())]
-    return pa.table(columns, names=["key", "cutoff"][: len(columns)])
+    columns = [to_array(values.infer_objects()) for _, values in frame.items()] or [pa.array([], pa.string())]
+    return named_rows(pa.table(columns, ["0", "1"][: len(columns)]), ["key"], ["key", "cutoff"], what="X")
 
 
 class AggregateFeatures(OnDatabase, TransformerMixin, BaseEstimator):
     """Turn keys into the numbers of `Database.features`, whose arguments it takes.
 
-    X is a sequence of keys, or two columns of keys and cutoffs. `fit` fixes the columns, and leaves out
-    enumerated ones that no training row has. A category becomes a 0/1 column for each of its
+    `type` may be a task. X is a sequence of keys, two columns of keys and cutoffs, or the index of
+    `db.labels(task)`. `fit` fixes the columns, as `feature_set_`, and leaves out enumerated
+    ones that no training row has. A category becomes a 0/1 column for each of its
     `max_categories` commonest values, a date its days since 1970, and a missing value NaN.
 
     Enumerated features need the `label`, or else `label=False`, which says that the database lacks it.
 
     With `neighbor_labels`, features read only the labels `y` given to `fit`, under the name `label`. The
-    training objects' own rows are cross-fitted, in `transform` as in `fit_transform`.
+    training objects' own rows are cross-fitted, in `transform` as in `fit_transform`. On timed data, each
+    row reads the stored labels that are known by its own time, also after the training period.
     """
 
     def __init__(
         self,
         db: Database | PathLike,
-        type: str,
+        type: str | StatedTask,
         features: Names = None,
         *,
         depth: int | None = None,
-        label: str | Literal[False] | None = None,
+        label: str | StatedTask | Literal[False] | None = None,
         cutoff: Any = None,
         window: Any = None,
         include: Names = None,
         exclude: Names = None,
         aggregates: Names = None,
         allow: Names = None,
-        neighbor_labels: bool = False,
+        neighbor_labels: bool | str = False,
         folds: int = 5,
         max_categories: int = COMMON_LEVELS,
         safe_names: bool = False,
@@ -123,9 +131,8 @@ class AggregateFeatures(OnDatabase, TransformerMixin, BaseEstimator):
         if ("cutoff" in given.column_names) != self._has_cutoffs:
             had = "a" if self._has_cutoffs else "no"
             raise UsageError(f"X had {had} column of cutoffs at fit, so it must have {had} such column now.")
-        with self._store() as store, replace(self._request, given=given).plan(store) as plan:
-            plan.builder.check_room(len(plan.features))
-            return _matrix(plan.builder.table(plan.features), len(given))
+        with self._store() as store, self._task(store, given) as task:
+            return _matrix(self.feature_set_.table(store, task, self._training), len(given))
 
     def get_feature_names_out(self, input_features: Any = None) -> np.ndarray:
         check_is_fitted(self)
@@ -140,27 +147,33 @@ class AggregateFeatures(OnDatabase, TransformerMixin, BaseEstimator):
         self._has_cutoffs = "cutoff" in given.column_names
         if self._has_cutoffs and self.cutoff is not None:
             raise UsageError("X has a cutoff for each key, so leave out `cutoff`.")
-        options = self.get_params(deep=False)
-        del options["db"], options["max_categories"]
-        options["label"] = stored_label(self.label, automatic=self.features is None or self.depth is not None)
-        options["rng"] = int(np.random.default_rng(self.rng).integers(2**31))
-        request = Request(**options, training=self._training(given, y))
-        with self._store() as store, replace(request, given=given).plan(store) as plan:
-            named = {column for each in plan.named for column in self._as_numbers(plan.builder, each)}
-            columns = {
-                column: None for each in plan.features for column in self._as_numbers(plan.builder, each)
-            }
+        seed, self._training = int(np.random.default_rng(self.rng).integers(2**31)), self._labels(given, y)
+        options = {each.name: getattr(self, each.name) for each in fields(FeatureRequest) if not each.kw_only}
+        request = FeatureRequest(**options | {"rng": seed}, training=self._training)
+        with self._store() as store, self._task(store, given) as task, request.plan(store, task) as plan:
+            chosen = FeatureSet.of(request, plan, self.max_categories)
+            columns = {number: each for each in plan.features for number in _as_numbers(each, chosen)}
             plan.builder.check_room(len(columns))
             table = plan.builder.table(list(columns))
         # Some learners fail on a column with no value at all.
-        kept = [i for i, each in enumerate(columns) if each in named or table[i].null_count < len(table)]
-        table = table.select(kept)
-        self.features_ = table.column_names
-        fixed: dict[str, Any] = dict.fromkeys(["depth", "window", "include", "exclude", "aggregates"])
-        self._request = replace(request, features=self.features_, max_features=len(kept) or 1, **fixed)
+        empty = [column.null_count == len(table) for column in table.columns]
+        table = table.select(
+            [i for i, each in enumerate(columns.values()) if each in plan.named or not empty[i]]
+        )
+        self.feature_set_, self.features_ = chosen.only(table.column_names), table.column_names
         return _matrix(table, len(given))
 
-    def _training(self, given: pa.Table, y: Any) -> pa.Table | None:
+    def _task(self, store: Store, given: pa.Table) -> AbstractContextManager[Task]:
+        """The rows in X, with the label that their features must not read."""
+        stated = next((each for each in (self.type, self.label) if isinstance(each, StatedTask)), None)
+        if stated:
+            question = stated.question
+        else:
+            label = stored_label(self.label, automatic=self.features is None or self.depth is not None)
+            question = Question.of(type=self.type, label=label, cutoff=self.cutoff)
+        return posed(store, question.of_rows(given), self.allow)
+
+    def _labels(self, given: pa.Table, y: Any) -> pa.Table | None:
         if not self.neighbor_labels:
             return None
         keys = given.select(["key"])
@@ -172,12 +185,11 @@ class AggregateFeatures(OnDatabase, TransformerMixin, BaseEstimator):
             raise UsageError(f"To read neighbours' labels, y must have one column, not {labels.shape[1]}.")
         return keys.append_column("label", to_array(labels.iloc[:, 0]))
 
-    def _as_numbers(self, builder: Builder, feature: Feature) -> list[Feature]:
-        if feature.is_list:
-            raise UsageError(f"{feature} is a list. Use length({feature}), or an element: {feature} = 'a'.")
-        if (source := picked(feature)) and feature.categorical and feature.sort != "boolean":
-            return indicators(feature, builder.levels(source, self.max_categories))
-        return [feature]
+
+def _as_numbers(feature: Feature, chosen: FeatureSet) -> list[Feature]:
+    if feature.is_list:
+        raise UsageError(f"{feature} is a list. Use length({feature}), or an element: {feature} = 'a'.")
+    return indicators(feature, chosen.levels[str(feature)]) if str(feature) in chosen.levels else [feature]
 
 
 def _matrix(table: pa.Table, n_rows: int) -> np.ndarray:

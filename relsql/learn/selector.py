@@ -1,6 +1,7 @@
 """A scikit-learn selector that keeps the columns which hold on linked data."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -15,11 +16,12 @@ from relsql.analysis.ranking.search import Search
 from relsql.analysis.ranking.table import Options, rank
 from relsql.arguments import Names, Rng
 from relsql.database import Database
+from relsql.database.stated_task import StatedTask, label_question
 from relsql.errors import UsageError, at_least
+from relsql.features.questions import posed
 from relsql.files import PathLike
 from relsql.learn.aggregates import OnDatabase
-from relsql.store.catalog import Catalog
-from relsql.tasks.labels import Label, parse_label
+from relsql.tasks.labels import Label
 
 
 class RankSelector(OnDatabase, SelectorMixin, BaseEstimator):
@@ -33,7 +35,7 @@ class RankSelector(OnDatabase, SelectorMixin, BaseEstimator):
     def __init__(
         self,
         db: Database | PathLike,
-        label: str,
+        label: str | StatedTask,
         *,
         k: int | None = None,
         alpha: float = 0.05,
@@ -60,15 +62,15 @@ class RankSelector(OnDatabase, SelectorMixin, BaseEstimator):
         at_least("k", 1 if self.k is None else self.k, 1)
         options = Options(correction=self.correction, alpha=self.alpha)
         validate_data(self, X, skip_check_array=True)
-        with self._store() as store:
-            catalog = Catalog.read(store)
-            label = parse_label(store, catalog, self.label)
+        question = replace(label_question(self.label), all_rows=y is not None)
+        with self._store() as store, posed(store, question) as task:
+            assert task.label
             search = Search(
                 features=X,
-                labels=None if y is None else _labels(label, y, len(X)),
+                labels=None if y is None else _labels(task.label, y, len(X)),
                 **{name: getattr(self, name) for name in ("feature_paths", "given", "paths", "hubs")},
             )
-            with search.candidates(store, catalog, label) as candidates:
+            with search.candidates(store, task) as candidates:
                 self.ranking_ = ranking = rank(candidates, options, self.rng)
         names, tested = X.columns.map(str), ranking[ranking["z"].notna()]
         kept = tested[tested["verdict"] == "holds"] if self.k is None else tested.head(self.k)

@@ -12,13 +12,13 @@ from sklearn.model_selection import BaseCrossValidator, GroupKFold
 from relsql.arguments import Names, Rng
 from relsql.database import Database
 from relsql.errors import DataError, at_least
-from relsql.features.aggregates.rows import chosen_rows
+from relsql.features.questions import posed
 from relsql.files import PathLike
 from relsql.learn.aggregates import OnDatabase, keys_and_cutoffs
 from relsql.models.hub_groups import Links, adjacency, components, hub_links, kept_whole, shared
 from relsql.store.catalog import Catalog
 from relsql.store.hubs import hub_paths
-from relsql.tasks.leaks import Leaks
+from relsql.tasks.question import Question
 
 _SMOOTHING_STEPS = 200
 
@@ -75,15 +75,12 @@ class HubKFold(OnDatabase, BaseCrossValidator):
         """Each row's object, numbered in order of key; how many there are; and the paths that join any."""
         indexed = isinstance(X, pd.DataFrame) and "key" in X.index.names
         given = keys_and_cutoffs(X.index.get_level_values("key") if indexed else X).select(["key"])
-        with self._store() as store:
-            catalog = Catalog.read(store)
-            root = catalog.object_type(self.type)
-            with chosen_rows(store, root, Leaks(), "TRUE", given, None) as rows:
-                xs = f"SELECT y_id AS id FROM ({rows.sql})"
-                numbered = f"SELECT y_id, dense_rank() OVER (ORDER BY key) - 1 AS n FROM ({rows.sql})"
-                found = store.arrays(f"{numbered} ORDER BY position")
-                ids = found["y_id"][np.unique(found["n"], return_index=True)[1]]
-                links = hub_links(store, hub_paths(catalog, root, self.paths, self.hubs), xs, ids)
+        with self._store() as store, posed(store, Question.of(type=self.type, rows=given)) as task:
+            numbered = f"SELECT id, dense_rank() OVER (ORDER BY key) - 1 AS n FROM ({task.sql}) AS task"
+            found = store.arrays(f"{numbered} ORDER BY position")
+            ids = found["id"][np.unique(found["n"], return_index=True)[1]]
+            paths = hub_paths(Catalog.read(store), task.type, self.paths, self.hubs)
+            links = hub_links(store, paths, task.objects, ids)
         return found["n"], len(ids), links
 
     def _grouped(self, groups: np.ndarray) -> np.ndarray:

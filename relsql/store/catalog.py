@@ -19,6 +19,8 @@ FEW_LEVELS = 50
 # "text" is stored, but never measured or enumerated as a feature.
 Kind = Literal["categorical", "numeric", "time", "text"]
 Named = TypeVar("Named")
+# A type's family and name, since a link type may share its name with an object type.
+Identity = tuple[str, str]
 
 _UNCHANGING: "WeakKeyDictionary[Store, Catalog]" = WeakKeyDictionary()
 _NUMBERS = ("INT", "FLOAT", "DOUBLE", "DECIMAL")
@@ -88,10 +90,16 @@ class Attributed:
     # It was declared to have no time, so its dates are plain attributes.
     timeless: bool = False
     attributes: Mapping[str, Attribute] = field(default_factory=dict, compare=False, repr=False)
+    # A query that stands in for the stored table, as when later rows are hidden.
+    query: str | None = field(default=None, compare=False, repr=False, metadata={"stored": False})
 
     @property
     def table(self) -> str:
-        return quote(f"{self.family}_{self.name}")
+        return f"({self.query})" if self.query else quote(f"{self.family}_{self.name}")
+
+    @property
+    def identity(self) -> Identity:
+        return self.family, self.name
 
     def attribute(self, name: str) -> Attribute:
         return require("attribute", name, self.attributes, f"of {self.name}")
@@ -160,6 +168,10 @@ class Catalog:
             return {row["name"]: of(**row, attributes=attributes[of.family, row["name"]]) for row in rows}
 
         return cls(types(ObjectType), types(LinkType))
+
+    @property
+    def owners(self) -> list[Attributed]:
+        return [*self.object_types.values(), *self.link_types.values()]
 
     def object_type(self, name: str) -> ObjectType:
         return require("type", name, self.object_types)

@@ -124,28 +124,29 @@ def timed_parts(path: Path) -> list[Attributed]:
     return [part for part in parts if part.time]
 
 
-def link_rows(path: Path) -> str:
+def link_rows(path: Path, xs: str | None = None, *, to_end: bool = False) -> str:
     """SQL for `(x_id, y_id)` of a path's distinct ends, with a time if anything on the way has one.
 
-    A walk exists from the latest time on it, and a pair from its earliest walk. A walk through something
-    whose time is unknown gives the pair no time.
+    A walk exists from the latest time on it, which with `to_end` takes in its end's, and a pair from its
+    earliest walk. A walk through something whose time is unknown gives the pair no time. `xs` is a query
+    whose `id` column limits x.
     """
     timed = timed_parts(path)
-    if not timed:
-        return path.ends()
+    if not timed and not (to_end and path.end.time):
+        return path.ends(xs)
     if len({default_kind(part.attribute(part.time or "").sql_type) for part in timed}) > 1:
         names = ", ".join(dict.fromkeys(f"{part.name}.{part.time}" for part in timed))
         raise UsageError(f"The path {path} mixes dates and numbers as times ({names}). Use one kind.")
     sql = ""
     times: list[str] = []
     for position, hop in enumerate(path.hops):
-        edges, own = _timed_edges(hop, passes_through=position < len(path.hops) - 1)
+        edges, own = _timed_edges(hop, passes_through=to_end or position < len(path.hops) - 1)
         times = [f"reached.{LINK_TIME}"] * bool(times) + own
         unknown = " OR ".join(f"{time} IS NULL" for time in times)
         earliest = f", min(if({unknown}, NULL, greatest({', '.join(times)}))) AS {LINK_TIME}" if times else ""
         start, join = ("reached", f" JOIN ({sql}) AS reached ON edges.x_id = reached.y_id")
         if not sql:
-            start, join = "edges", ""
+            start, join = "edges", f" SEMI JOIN ({xs}) AS xs ON xs.id = edges.x_id" if xs else ""
         sql = f"SELECT {start}.x_id, edges.y_id{earliest} FROM {edges}{join} GROUP BY 1, 2"
     return f"FROM ({sql}) WHERE x_id <> y_id"
 

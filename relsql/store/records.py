@@ -187,9 +187,7 @@ def carried(old: Attributed, declared: Declared, loaded: Sequence[str], derived:
 
 def record(store: Store, owner: Owner, changed: Iterable[str] | None = None) -> Owner:
     """Count a type's rows and its `changed` attributes (by default all), and write its catalog rows."""
-    names = owner.attributes if changed is None else changed
-    counted = _counted(store, owner, [owner.attribute(name) for name in names])
-    owner = replace(owner, attributes={**owner.attributes, **counted}, **_sizes(store, owner))
+    owner = recounted(store, owner, changed)
     forget(store, owner)
     insert(store, owner.catalog_table, [_fields_in(store.columns(f"FROM {owner.catalog_table}"), owner)])
     columns = store.columns("FROM attribute_catalog")
@@ -201,6 +199,13 @@ def record(store: Store, owner: Owner, changed: Iterable[str] | None = None) -> 
     ]
     insert(store, "attribute_catalog", rows)
     return owner
+
+
+def recounted(store: Store, owner: Owner, changed: Iterable[str] | None = None) -> Owner:
+    """The type with its rows counted again, and its `changed` attributes (by default all)."""
+    names = owner.attributes if changed is None else changed
+    counted = _counted(store, owner, [owner.attribute(name) for name in names])
+    return replace(owner, attributes={**owner.attributes, **counted}, **_sizes(store, owner))
 
 
 def forget(store: Store, owner: Attributed) -> None:

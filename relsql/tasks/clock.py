@@ -56,7 +56,7 @@ class Clock:
     def check_window(self, window: Window) -> None:
         if self.dated and not window.unit:
             raise UsageError(f"{self.name} is a date, so the window needs a unit, as in {window} days.")
-        if window.unit and not self.dated:
+        if window.unit and not self.dated and not window.counts_links:
             raise UsageError(f"{self.name} is a plain number, so write the window as last {window.length}.")
 
 

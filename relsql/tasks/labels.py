@@ -1,11 +1,11 @@
 """Labels: a scalar expression on one type, and the objects X whose label is known."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 
 from relsql.errors import UsageError, unknown_name
 from relsql.sql.text import quote
 from relsql.store import expressions
-from relsql.store.catalog import Attribute, Catalog, Kind, ObjectType, default_kind, find
+from relsql.store.catalog import Attribute, Catalog, Identity, Kind, ObjectType, default_kind, find
 from relsql.store.connection import Store
 from relsql.store.expressions import Expression
 from relsql.store.measures import Side
@@ -14,16 +14,31 @@ from relsql.store.values import Variable
 
 @dataclass(frozen=True)
 class Label:
-    """`attribute` is set where the label is one attribute as it stands. `where` is SQL that narrows X."""
+    """`attribute` is set where the label is one attribute as it stands. `where` is SQL that narrows X.
+
+    A label that is not `stored`, as an expression on its type's table, has values only in its task: it came
+    in a table of its own, or is the `feature` of that name. Such a feature reads the attributes
+    `reads_elsewhere`, by type, and counts the `counted_links`, unless it `looks_forward` and so reads nothing
+    that a row could see.
+    """
 
     text: str
     type: ObjectType
     expression: Expression
     attribute: Attribute | None
     where: str = "TRUE"
+    _: KW_ONLY
+    stored: bool = True
+    feature: str | None = None
+    is_category: bool = False
+    looks_forward: bool = False
+    reads_elsewhere: frozenset[tuple[Identity, str]] = frozenset()
+    counted_links: tuple[str, ...] = ()
 
     @property
     def kind(self) -> Kind:
+        if self.is_category:
+            return "categorical"
         return self.attribute.kind if self.attribute else default_kind(self.expression.sql_type)
 
     @property
@@ -57,16 +72,20 @@ def parse_label(store: Store, catalog: Catalog, text: str, where: str | None = N
     """Read `movie.receipts` or `loan.status IN ('B', 'D')`."""
     owner, source = _type_and_source(catalog, text)
     expression = expressions.repeatable(expressions.on_type(store, source, owner))
-    if expression.sql_type.endswith("]"):
-        raise UsageError(f"{text} is a list. Use one value of it, such as list_contains({text}, 'a').")
-    if default_kind(expression.sql_type) == "text":
-        raise UsageError(
-            f"{text} is {expression.sql_type}, and a label must be a category, a number or a date. "
-            "For a duration or a time of day, epoch(...) gives seconds."
-        )
+    check_label_type(text, expression.sql_type)
     read = find(expression.reads[0], owner.attributes)
     attribute = read if read and expression.sql == f"({read.column})" else None
     return Label(text, owner, expression, attribute, where_sql(store, owner, where))
+
+
+def check_label_type(text: str, sql_type: str) -> None:
+    if sql_type.endswith("]"):
+        raise UsageError(f"{text} is a list. Use one value of it, such as list_contains({text}, 'a').")
+    if default_kind(sql_type) == "text":
+        raise UsageError(
+            f"{text} is {sql_type}, and a label must be a category, a number or a date. "
+            "For a duration or a time of day, epoch(...) gives seconds."
+        )
 
 
 def where_sql(store: Store, owner: ObjectType, where: str | None) -> str:

@@ -8,6 +8,7 @@ import relsql
 from relsql.analysis.sample import Sample
 from relsql.errors import DataError, UsageError
 from relsql.store.hubs import hub_paths
+from relsql.tasks.task import Task
 
 N = 600
 
@@ -27,9 +28,9 @@ def load(db, order=1):
 
 
 def sampled(db, share, seed=0, **hubs):
-    label = db._label("item.good")
-    with Sample(share, seed).of(db._store, label, hub_paths(db.catalog, label.type, **hubs)) as narrowed:
-        return {int(key) for _, key, _ in db._store.rows(narrowed.rows)}
+    task = Task.labelled(db._label("item.good"))
+    with Sample(share, seed).of(db._store, task, hub_paths(db.catalog, task.type, **hubs)) as narrowed:
+        return {int(key) for _, key in db._store.rows(narrowed.objects)}
 
 
 def is_drawn(unit, share, seed):

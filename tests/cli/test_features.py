@@ -35,7 +35,18 @@ def test_a_file_holds_what_the_python_call_gives(cli, movies_file, movies, tmp_p
         "genre",
         "--safe-names",
     ]
-    flags += ["--neighbor-labels", "--folds", 3, "--seed", 4, "--aggregate", "mean", "--aggregate", "share"]
+    flags += [
+        "--neighbor-labels",
+        "runtime > 90",
+        "--folds",
+        3,
+        "--seed",
+        4,
+        "--aggregate",
+        "mean",
+        "--aggregate",
+        "share",
+    ]
     run = cli("features", movies_file, "movie", *flags, "-o", tmp_path / "f.parquet")
     expected = movies.features(
         "movie",
@@ -44,7 +55,7 @@ def test_a_file_holds_what_the_python_call_gives(cli, movies_file, movies, tmp_p
         include="made",
         exclude="genre",
         safe_names=True,
-        neighbor_labels=True,
+        neighbor_labels="runtime > 90",
         folds=3,
         rng=4,
         aggregates=["mean", "share"],

@@ -70,7 +70,7 @@ def test_resampling_of_the_movies(movies):
 def test_features_of_the_movies(movies):
     assert movies.agree(lambda db: db.features("movie", depth=2, label=LABEL)).shape[1] > 100
     named = ["mean(made.mean(made.receipts))"]
-    movies.agree(lambda db: db.features("movie", named, label=LABEL, neighbor_labels=True, folds=2))
+    movies.agree(lambda db: db.features("movie", named, label=LABEL, neighbor_labels="runtime > 90", folds=2))
 
 
 def test_ranking_of_the_movies(movies):

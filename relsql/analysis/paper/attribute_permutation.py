@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from relsql import progress
 from relsql.analysis.paper.search import scores
-from relsql.analysis.paper.stand_ins import builder_on, spine, stand_in, with_read
+from relsql.analysis.paper.spines import spine, with_read
 from relsql.analysis.paper.subjects import Subjects, values_of
 from relsql.analysis.study import Study, check_repeats
 from relsql.arguments import Rng
@@ -61,7 +61,7 @@ def _permuted_scores(
 
 def _holders(study: Study, hops: list[Hop], read: Read) -> str:
     """SQL for the objects or links that the path reaches and that have a value, in an order set by keys."""
-    reached = f"SELECT id FROM ({study.label.rows})"
+    reached = f"SELECT id FROM ({study.task.objects})"
     for hop in hops[:-1] if read.on_link else hops:
         reached = f"SELECT DISTINCT y_id AS id FROM ({Path(hop.start, (hop,)).walks(reached)})"
     column = read.attribute.column
@@ -89,7 +89,7 @@ def _values(
         f"SELECT original.*, {', '.join(map(quote, names))} FROM {read.owner.table} AS original "
         f"LEFT JOIN {table} USING (__id)"
     )
-    owner = stand_in(read.owner, sql, attributes={**read.owner.attributes, **copies})
-    permuted = builder_on(builder, study.label.known, owner)
+    owner = replace(read.owner, query=sql, attributes={**read.owner.attributes, **copies})
+    permuted = Builder(builder.rules.reading(owner))
     tree = permuted.parse(str(feature))
     return values_of(permuted, [with_read(tree, Read(owner, copy)) for copy in copies.values()])

@@ -1,6 +1,7 @@
 """The variance of features' scores by resampling whole hubs or, as in the paper's section 4.1, links."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -8,7 +9,7 @@ import pyarrow as pa
 
 from relsql import progress
 from relsql.analysis.paper.search import scores
-from relsql.analysis.paper.stand_ins import all_hops, builder_on, spine, stand_in
+from relsql.analysis.paper.spines import all_hops, spine
 from relsql.analysis.paper.subjects import Subjects, values_of
 from relsql.analysis.study import Study, check_repeats
 from relsql.arguments import Rng
@@ -17,9 +18,10 @@ from relsql.features.aggregates.builder import Builder
 from relsql.features.aggregates.tree import Feature
 from relsql.stats.random_features import blocks
 from relsql.stats.resampling import hub_copies, link_pseudosample, weighted_scores
-from relsql.store.catalog import Attributed
+from relsql.store.catalog import LinkType, ObjectType
 from relsql.store.hubs import HubPath
 from relsql.store.paths import Hop, Path
+from relsql.tasks.task import Task
 
 METHODS = ("hubs", "links")
 
@@ -93,7 +95,7 @@ def _link_draws(subjects: Subjects, samples: int, rng: np.random.Generator) -> t
 
 
 def _path(study: Study, hop: Hop | None) -> Path:
-    return Path(study.label.type, (hop,) if hop else ())
+    return Path(study.rules.root, (hop,) if hop else ())
 
 
 def _first_hop(feature: Feature) -> Hop | None:
@@ -120,6 +122,8 @@ def _relinked_scores(
 
     Further versions of a hub would have the same attributes, so links lead to the original.
     """
+    if not study.task.own_time or study.task.repeats:
+        raise UsageError("The link bootstrap draws objects, not rows under a cutoff. Use the method 'hubs'.")
     drawn, versions = np.stack([link_pseudosample(ends, rng)[:2] for _ in range(count)], axis=1)
     rows, samples = ends[0][drawn], np.arange(count)[:, None]
     identities, objects = np.unique(
@@ -127,7 +131,9 @@ def _relinked_scores(
     )
     links = {"__new": -1 - objects.ravel(), "__x": study.ids[rows].ravel(), "__y": ends[1][drawn].ravel()}
     with study.store.registered(pa.table(links)) as name:
-        relinked = builder_on(builder, "__id < 0", *_relinked_types(hop, name))
+        types = _relinked_types(hop, name)
+        copies = Task.of(types[0], "__id < 0")
+        relinked = Builder(builder.rules.reading(*types, task=copies))
         values = values_of(relinked, [relinked.parse(str(feature)) for feature in features])
     labels = study.y[identities % len(study)]
     spans = [slice(each.min(), each.max() + 1) for each in objects.reshape(drawn.shape)]
@@ -139,7 +145,7 @@ def _relinked_scores(
     )
 
 
-def _relinked_types(hop: Hop, drawn: str) -> list[Attributed]:
+def _relinked_types(hop: Hop, drawn: str) -> tuple[ObjectType, LinkType]:
     """X's type with the new objects, whose keys sort in their order, and the links that were drawn."""
     objects = (
         f"SELECT * FROM {hop.start.table} UNION ALL SELECT original.* "
@@ -152,7 +158,7 @@ def _relinked_types(hop: Hop, drawn: str) -> list[Attributed]:
         f"JOIN ({hop.edges('__id')}) AS edges ON (edges.x_id, edges.y_id) = (__x, __y) "
         f"JOIN {hop.link.table} AS original USING (__id)"
     )
-    return [
-        stand_in(hop.start, objects),
-        stand_in(hop.link, links, one_source=False, one_target=False, repeats=True),
-    ]
+    return (
+        replace(hop.start, query=objects),
+        replace(hop.link, query=links, one_source=False, one_target=False, repeats=True),
+    )

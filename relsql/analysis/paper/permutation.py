@@ -83,7 +83,7 @@ def _fetched(study: Study, hub: HubPath, listed: str) -> dict[str, np.ndarray]:
 def _pair_matrix(study: Study, listed: dict[str, np.ndarray]) -> PairMatrix:
     """Read block_list.sql. The sets are the objects, in the study's order, and then the hubs and groups."""
     part, a, b, weight = listed["part"], listed["a"], listed["b"], listed["weight"].astype(np.int32)
-    sets = pd.Index(np.concatenate([3 * study.ids, np.unique(a[part > 0])]))
+    sets = pd.Index(np.concatenate([3 * study.row_ids, np.unique(a[part > 0])]))
 
     def matrix(rows: np.ndarray, width: int, scale: int) -> sparse.csr_array:
         where = sets.get_indexer(a[rows]), sets.get_indexer(scale * b[rows])

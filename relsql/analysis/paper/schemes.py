@@ -15,9 +15,8 @@ from relsql.analysis.ranking.table import Options, Ordering
 from relsql.arguments import Rng
 from relsql.errors import UsageError, at_least
 from relsql.stats.resampling import equivalence_classes
-from relsql.store.catalog import Catalog
 from relsql.store.connection import Store
-from relsql.tasks.labels import Label
+from relsql.tasks.task import Task
 
 SCHEMES = {
     "lower_bound": Ordering({"lower_bound": False}),
@@ -36,7 +35,7 @@ def rank_by_scheme(candidates: Candidates, options: Options, rng: Rng) -> pd.Dat
 
 
 def compare_rankings(
-    store: Store, catalog: Catalog, label: Label, search: Search, share: float, subsets: int, rng: Rng
+    store: Store, task: Task, search: Search, share: float, subsets: int, rng: Rng
 ) -> pd.DataFrame:
     at_least("subsets", subsets, 1)
     if not 0 < share < 1:
@@ -45,15 +44,13 @@ def compare_rankings(
     rows = []
 
     def places(where: str) -> pd.DataFrame:
-        with search.candidates(
-            store, catalog, replace(label, where=f"{label.where} AND {where}")
-        ) as candidates:
+        with search.candidates(store, task.only(where)) as candidates:
             return _places(_with_variances(candidates, Options(), seed))
 
     whole = places("TRUE")
     with progress.task("Ranking subsets", subsets) as advance:
         for subset, salt in enumerate(salts):
-            part = places(f"md5_number(__key || ':{salt}') % 1000000 < {round(share * 1e6)}")
+            part = places(f"md5_number(key || ':{salt}') % 1000000 < {round(share * 1e6)}")
             for method, order in part.items():
                 same_first = order.idxmin() == whole[method].idxmin()
                 agreements = (_spearman(order, whole[each]) for each in (method, "chi_square"))

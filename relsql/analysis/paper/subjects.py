@@ -18,10 +18,9 @@ from relsql.errors import UsageError
 from relsql.features.aggregates.builder import Builder
 from relsql.features.aggregates.tree import Feature
 from relsql.stats import workspace
-from relsql.store.catalog import Catalog
 from relsql.store.connection import Store
 from relsql.store.hubs import HubPath
-from relsql.tasks.labels import Label
+from relsql.tasks.task import Task
 
 
 @dataclass(frozen=True)
@@ -51,11 +50,11 @@ class Subjects:
 
 
 @contextmanager
-def subjects(store: Store, catalog: Catalog, label: Label, search: Search) -> Iterator[Subjects]:
+def subjects(store: Store, task: Task, search: Search) -> Iterator[Subjects]:
     """`search.features` is names, or columns built elsewhere, or None for the best of each family."""
     features: Any = search.features
     if features is not None and not isinstance(features, str | list | tuple):
-        with search.candidates(store, catalog, label) as candidates:
+        with search.candidates(store, task) as candidates:
             values, names = workspace.array((len(candidates.study), candidates.count), np.float32), []
             for position, family in enumerate(candidates.families()):
                 values[:, position] = family.members[0].values()
@@ -63,14 +62,14 @@ def subjects(store: Store, catalog: Catalog, label: Label, search: Search) -> It
             yield Subjects(candidates.study, candidates.hubs, names, values, None)
         return
     if features is None:
-        with search.candidates(store, catalog, label) as candidates:
+        with search.candidates(store, task) as candidates:
             features = local_search(candidates).dropna(subset="score")["feature"].tolist()
-    builder = Builder.for_label(store, catalog, label, search.allow)
+    builder = Builder.of(store, task, search.allow)
     trees = [builder.parse(text) for text in dict.fromkeys(listed(features))]
     if not trees:
         raise UsageError("There is no feature to score. Name at least one.")
-    hubs = search.hub_paths(catalog, label)
-    with Study.of(store, label, hubs) as study:
+    hubs = search.hub_paths(builder.rules)
+    with Study.of(builder.rules, hubs) as study:
         values, width = workspace.array((len(study), len(trees)), np.float64), query_width(len(study))
         for start in range(0, len(trees), width):
             values[:, start : start + width] = values_of(builder, trees[start : start + width])

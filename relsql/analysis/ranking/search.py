@@ -16,16 +16,17 @@ from relsql.analysis.ranking.family import Family
 from relsql.analysis.ranking.members import as_covariates
 from relsql.analysis.ranking.outside import OutsideColumns
 from relsql.analysis.sample import Sample
-from relsql.analysis.study import Study
+from relsql.analysis.study import Study, study_hubs
 from relsql.arguments import Names, listed
 from relsql.errors import DataError, UsageError, one_of
 from relsql.features.aggregates.builder import Builder
 from relsql.features.aggregates.tree import Apply, Feature
-from relsql.store.catalog import Catalog, find
+from relsql.store.catalog import find
 from relsql.store.connection import Store
-from relsql.store.hubs import HubPath, hub_paths
+from relsql.store.hubs import HubPath
 from relsql.store.paths import Path, parse_path
-from relsql.tasks.labels import Label
+from relsql.tasks.task import Task
+from relsql.tasks.visibility import Visibility
 
 MAX_GIVEN_VALUES = 100
 # A longer path joins the hub paths by itself only while its walks are at most this many.
@@ -73,16 +74,17 @@ class Search:
     sample: Sample = field(default_factory=Sample)
 
     @contextmanager
-    def candidates(self, store: Store, catalog: Catalog, label: Label) -> Iterator[Candidates]:
+    def candidates(self, store: Store, task: Task) -> Iterator[Candidates]:
         with ExitStack() as stack:
-            columns = None if self.features is None else OutsideColumns.of(store, self.features, label.type)
+            columns = None if self.features is None else OutsideColumns.of(store, self.features, task.type)
             if columns:
-                label = stack.enter_context(self._narrowed(store, label, columns))
+                task = stack.enter_context(self._narrowed(store, task, columns))
             elif self.feature_paths is not None:
                 raise UsageError("`feature_paths` says where the columns of `features` come from. Give both.")
-            hubs = self.hub_paths(catalog, label)
-            label = stack.enter_context(self.sample.of(store, label, hubs))
-            builder = Builder.for_label(store, catalog, label, self.allow)
+            rules = Visibility.of(store, task, self.allow)
+            hubs = self.hub_paths(rules)
+            task = stack.enter_context(self.sample.of(store, task, hubs))
+            builder = Builder(replace(rules, task=task))
             given = [builder.parse(text) for text in listed(self.given)]
             if columns:
                 origins = self._origins(builder, columns)
@@ -92,16 +94,18 @@ class Search:
                 recipes = [Recipe(each) for each in found if each.path.hops or each.read not in given]
                 paths = [recipe.source.path for recipe in recipes]
                 width = sum(len(recipe.searched) for recipe in recipes)
-            hubs += _searched_hubs(store, label, hubs, filter(None, paths))
-            study = stack.enter_context(Study.of(store, label, hubs))
+            hubs += _searched_hubs(store, task, hubs, filter(None, paths))
+            study = stack.enter_context(Study.of(builder.rules, hubs))
             if not paths:
                 raise NoFeatures(
-                    f"There is no feature of {label.type.name} to rank. Widen `depth` or `include`, or "
+                    f"There is no feature of {task.type.name} to rank. Widen `depth` or `include`, or "
                     "shorten `exclude` or `given`."
                 )
             families: Callable[[], Iterator[Family]]
             if columns:
-                keys = store.arrow(f"SELECT key FROM ({label.rows}) ORDER BY key")["key"].to_pandas()
+                keys = store.arrow(
+                    f"SELECT {task.row_key} AS row_key FROM ({task.sql}) AS task ORDER BY position"
+                )[0].to_pandas()
                 families = partial(columns.families, pd.Index(keys), origins)
             else:
                 families = partial(computed, builder, recipes, len(study))
@@ -109,31 +113,39 @@ class Search:
                 study, builder, hubs, _given_columns(builder, given), len(paths), width, families
             )
 
-    def hub_paths(self, catalog: Catalog, label: Label) -> list[HubPath]:
+    def hub_paths(self, rules: Visibility) -> list[HubPath]:
         """The default hub paths, and those asked for."""
-        asked = hub_paths(catalog, label.type, listed(self.paths), self.hubs)
-        return list(dict.fromkeys([*hub_paths(catalog, label.type), *asked]))
+        return list(dict.fromkeys([*study_hubs(rules), *study_hubs(rules, listed(self.paths), self.hubs)]))
 
     @contextmanager
-    def _narrowed(self, store: Store, label: Label, columns: OutsideColumns) -> Iterator[Label]:
-        """The label on the objects that have a row in `features`."""
-        table = pa.table({"key": columns.keys} | ({} if self.labels is None else {"value": self.labels}))
+    def _narrowed(self, store: Store, task: Task, columns: OutsideColumns) -> Iterator[Task]:
+        """The task's rows that have one in `features`."""
+        table = pa.table({"row_key": columns.keys} | ({} if self.labels is None else {"value": self.labels}))
+        by_cutoff = "cutoff" in task.index
         with store.registered(table) as name:
+            known = f"SELECT {task.row_key} AS __key FROM ({task.sql}) AS task"
+            source = f"({known}) AS known" if by_cutoff else task.type.table
             strangers = store.rows(
-                f"SELECT mine.key FROM {name} AS mine ANTI JOIN {label.type.table} ON __key = mine.key"
+                f"SELECT row_key FROM {name} AS mine ANTI JOIN {source} ON __key = row_key"
             )
-            if strangers:
+            if len(strangers) >= (len(table) if by_cutoff else 1):
                 raise DataError(
-                    f"`features` must be indexed by keys of {label.type.name}, but {len(strangers):,} of its "
-                    f"{len(table):,} rows have another, such as {min(strangers)[0]!r}. Set its index, or "
-                    "drop those rows."
+                    f"`features` must be indexed by {'s and '.join(task.index)}s of {task.type.name}, "
+                    f"but {len(strangers):,} of its {len(table):,} rows have another, such as "
+                    f"{min(strangers)[0]!r}. Set its index, or drop those rows."
                 )
-            if self.labels is not None:
-                value = f"(SELECT mine.value FROM {name} AS mine WHERE mine.key = __key)"
-                sql_type = store.columns(f"FROM {name}")["value"]
-                expression = replace(label.expression, sql=value, sql_type=sql_type)
-                label = replace(label, expression=expression, attribute=None)
-            yield replace(label, where=f"{label.where} AND __key IN (SELECT mine.key FROM {name} AS mine)")
+            if self.labels is None or task.label is None:
+                yield task.only(f"{task.row_key} IN (SELECT row_key FROM {name})")
+                return
+            expression = replace(task.label.expression, sql_type=store.columns(f"FROM {name}")["value"])
+            sql = (
+                f"SELECT task.* REPLACE (value AS label) FROM ({task.sql}) AS task JOIN {name} AS mine "
+                f"ON row_key = {task.row_key} WHERE value IS NOT NULL"
+            )
+            label = replace(
+                task.label, expression=expression, attribute=None, stored=False, is_category=False
+            )
+            yield replace(task, sql=sql, label=label, whole_type=False)
 
     def _origins(self, builder: Builder, columns: OutsideColumns) -> dict[str, Path | None]:
         """The columns to test, each with its path if that is known."""
@@ -143,8 +155,8 @@ class Search:
             for names in (self.include, self.exclude)
         )
         paths = {text: parse_path(rules.catalog, rules.root, text) for text in set(texts.values()) if text}
-        hidden, origins = rules.leaks.hidden(rules.root), {}
-        if leaked := sorted(columns.reads & rules.leaks.of_label(rules.root).keys()):
+        hidden, origins = rules.hidden(rules.root), {}
+        if leaked := sorted(columns.reads & rules.of_label(rules.root).keys()):
             raise UsageError(
                 f"These features read {leaked[0]}, which {hidden[leaked[0]]}. Give `extract` the label too, "
                 "so that it is hidden."
@@ -158,14 +170,14 @@ class Search:
 
 
 def _searched_hubs(
-    store: Store, label: Label, hubs: Sequence[HubPath], searched: Iterable[Path]
+    store: Store, task: Task, hubs: Sequence[HubPath], searched: Iterable[Path]
 ) -> list[HubPath]:
     """The searched paths that end in hubs of their own, and are not among `hubs`."""
     found = []
     for path in dict.fromkeys(searched):
-        visited, hub = [label.type.name, *(hop.end.name for hop in path.hops)], HubPath(path)
+        visited, hub = [task.type.name, *(hop.end.name for hop in path.hops)], HubPath(path)
         if len(path.hops) > 1 and len(set(visited)) == len(visited) and hub not in hubs:
-            if hub.most_links <= _MAX_HUB_WALKS or path.count_walks(store, label.rows) <= _MAX_HUB_WALKS:
+            if hub.most_links <= _MAX_HUB_WALKS or path.count_walks(store, task.objects) <= _MAX_HUB_WALKS:
                 found.append(hub)
             else:
                 logger.warning(

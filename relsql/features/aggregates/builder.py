@@ -1,35 +1,31 @@
-"""The way in: list, parse and compute the features of some rows."""
+"""The way in: list, parse and compute the features of a task's rows."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cache, cached_property
 from math import inf
-from typing import TYPE_CHECKING
 
+import pyarrow as pa
+
+from relsql import progress
 from relsql.arguments import Names
 from relsql.errors import UsageError
 from relsql.features.aggregates.check import checked
 from relsql.features.aggregates.compiler import Compiler, working_bytes
 from relsql.features.aggregates.families import Enumeration, Family
-from relsql.features.aggregates.neighbors import NO_FOLD, SharedLabels
-from relsql.features.aggregates.rows import Rows
-from relsql.features.aggregates.rules import Rules
+from relsql.features.aggregates.saved_sql import still_true
 from relsql.features.aggregates.selection import Selection
 from relsql.features.aggregates.tree import Constant, Feature, Read
 from relsql.features.aggregates.values import stored_value
 from relsql.features.aggregates.walks import Walker
-from relsql.progress import task
-from relsql.sql.query import Query, select
+from relsql.sql.query import Query, select, where
 from relsql.sql.text import quote
-from relsql.store.catalog import Catalog, ObjectType
 from relsql.store.connection import Store
 from relsql.store.paths import Path
-from relsql.tasks.labels import Label
-from relsql.tasks.leaks import Leaks
+from relsql.tasks.neighbor_labels import NO_FOLD, NeighborLabels
+from relsql.tasks.task import Task
+from relsql.tasks.visibility import Visibility, tell
 from relsql.tasks.windows import Window
-
-if TYPE_CHECKING:
-    import pyarrow as pa
 
 # How many of an attribute's commonest values get a share of their own.
 COMMON_LEVELS = 10
@@ -38,35 +34,25 @@ _WIDEST = 400
 
 @dataclass(frozen=True)
 class Builder:
-    """Features of `rows`, under one set of leak and time rules."""
+    """Features of a task's rows, under the `rules` of what they may see.
 
-    store: Store
-    rules: Rules
-    rows: Rows
-    shared: SharedLabels | None = None
+    `standalone` SQL is for keeping: it holds for whatever is loaded later, or else stops.
+    """
 
-    @classmethod
-    def of(
-        cls,
-        store: Store,
-        catalog: Catalog,
-        root: ObjectType,
-        rows: Rows,
-        leaks: Leaks,
-        shared: SharedLabels | None = None,
-    ) -> "Builder":
-        if shared:
-            catalog, label = shared.declared(catalog)
-            root, leaks = label.type, replace(leaks, label=label)
-        name = shared.name if shared else None
-        rules = Rules(catalog, root, leaks, rows.clock, rows.own_time, rows.several_times, name)
-        return cls(store, rules, rows, shared)
+    rules: Visibility
+    standalone: bool = False
 
     @classmethod
-    def for_label(cls, store: Store, catalog: Catalog, label: Label, allow: Names = None) -> "Builder":
-        """For the objects X of a label, in order of key."""
-        rows = Rows.of(label.type, label.known)
-        return cls.of(store, catalog, label.type, rows, Leaks.of(catalog, label, allow))
+    def of(cls, store: Store, task: Task, allow: Names = None) -> "Builder":
+        return cls(Visibility.of(store, task, allow))
+
+    @property
+    def store(self) -> Store:
+        return self.rules.store
+
+    @property
+    def task(self) -> Task:
+        return self.rules.task
 
     def parse(self, text: str) -> Feature:
         return checked(self.rules, text)
@@ -82,21 +68,21 @@ class Builder:
         selection = Selection.of(self.rules, include, exclude)
         return Enumeration(self.rules, selection, cache(self.levels), functions, windows).families(depth)
 
-    def table(self, features: Sequence[Feature]) -> "pa.Table":
-        """A column for each feature, under its name, and a row for each of `rows`."""
-        return self.labelled(features).select(
-            range(len(self.rows.labels), len(self.rows.labels) + len(features))
-        )
+    def table(self, features: Sequence[Feature]) -> pa.Table:
+        """A column for each feature, under its name, and a row for each of the task's."""
+        start = len(self.task.index)
+        return self.indexed(features).select(range(start, start + len(features)))
 
-    def labelled(self, features: Sequence[Feature]) -> "pa.Table":
+    def indexed(self, features: Sequence[Feature]) -> pa.Table:
         """`table`, after the columns that tell the rows apart."""
-        parts = self.parts(features)
-        tables = []
-        with task("Computing features", len(parts)) as advance:
+        parts, index, columns = self.parts(features), self.task.index, {}
+        with progress.task("Computing features", len(parts)) as advance:
             for part in parts:
-                tables.append(self.store.arrow(self.sql(part)))
+                table = self.store.arrow(self.sql(part))
+                columns |= dict(zip(part, table.columns[len(index) :], strict=True))
                 advance(1)
-        return self.joined(features, parts, tables)
+        arrays = [*table.columns[: len(index)], *(columns[each] for each in features)]
+        return pa.table(arrays, names=[*index, *map(str, features)])
 
     def parts(self, features: Sequence[Feature]) -> list[list[Feature]]:
         """The features in one list for each query.
@@ -104,7 +90,7 @@ class Builder:
         DuckDB's time to plan a query grows faster than its width, and it runs out of memory when many of a
         query's steps spill at once.
         """
-        share, parts = min(self._n_rows / (self.rules.root.n_objects or 1), 1), list[list[Feature]]()
+        share, parts = min(self.n_rows / (self.task.type.n_objects or 1), 1), list[list[Feature]]()
         for side in self._sides(features):
             load = inf
             for feature in side:
@@ -116,66 +102,78 @@ class Builder:
                 load += size
         return parts or [[]]
 
-    def joined(
-        self, features: Sequence[Feature], parts: Sequence[Sequence[Feature]], tables: "Sequence[pa.Table]"
-    ) -> "pa.Table":
-        """The same rows of each part's result, side by side, with the features in order."""
-        import pyarrow as pa
-
-        labels = self.rows.labels
-        columns = {
-            feature: column
-            for part, table in zip(parts, tables, strict=True)
-            for feature, column in zip(part, table.columns[len(labels) :], strict=True)
-        }
-        arrays = [*tables[0].columns[: len(labels)], *(columns[each] for each in features)]
-        return pa.table(arrays, names=[*labels, *map(str, features)])
-
     def sql(self, features: Sequence[Feature], names: Sequence[str] | None = None) -> str:
-        """One query for the rows' labels and then the features. Both are called `names`, if given."""
+        """One query for the task's index and then the features, in order, called `names` if given."""
+        index = self.task.index
+        names = names or [*index, *(f"f{number}" for number in range(len(features)))]
+        return self.sql_beside(index, features, names, "ORDER BY here.position")
+
+    def sql_beside(
+        self, kept: Sequence[str], features: Sequence[Feature], names: Sequence[str], *clauses: str
+    ) -> str:
+        """One query for the columns `kept` of `Visibility.rows`, and the features, all called `names`."""
         query, listed = Query(), dict[Path, bool]()
-        rows = query.add("rows", self.rows.sql)
-        plain, secret = self._sides(features)
+        rows = query.add("rows", self.rules.rows)
+        plain, telling = self._sides(features)
         compiler = Compiler(Walker(self.rules, query), listed, narrow=self._few_rows, budget=self._budget)
         source, values = compiler.features(rows, plain)
         sql = dict(zip(plain, values, strict=True))
-        if secret and self.shared:
-            folded = self._cross_fitted(query, rows, secret, self.shared, listed)
+        if telling and self.rules.neighbors:
+            folded = self._cross_fitted(query, rows, telling, self.rules.neighbors, listed)
             source += f"\nJOIN {folded} ON {folded}.position = here.position"
-            sql |= {each: f"{folded}.f{number}" for number, each in enumerate(secret)}
+            sql |= {each: f"{folded}.f{number}" for number, each in enumerate(telling)}
         for path, from_rows in listed.items():
-            path.check_size(self.store, f"SELECT y_id AS id FROM ({self.rows.sql})" if from_rows else None)
-        names = names or [*self.rows.labels, *(f"f{number}" for number in range(len(features)))]
-        values = [*(f"here.{label}" for label in self.rows.labels), *(sql[each] for each in features)]
+            path.check_size(self.store, f"SELECT id FROM ({self.task.sql}) AS task" if from_rows else None)
+        values = [*(f"here.{name}" for name in kept), *(sql[each] for each in features)]
         columns = [f"{value} AS {quote(name)}" for value, name in zip(values, names, strict=True)]
-        return query.ending_in(select(columns, source, "ORDER BY here.position"))
+        guard = still_true(self.store, query.ending_in(select(columns, source))) if self.standalone else []
+        return query.ending_in(select(columns, source, where(guard), *clauses))
 
     def _sides(self, features: Sequence[Feature]) -> tuple[list[Feature], list[Feature]]:
         """The distinct features that do not read the label, and those that do."""
-        tells = {each: any(map(self.rules.tells_label, each.reads())) for each in features}
+        shared = self.rules.neighbors is not None
+        tells = {each: shared and any(map(self.rules.tells_label, each.reads())) for each in features}
         return [each for each in tells if not tells[each]], [each for each in tells if tells[each]]
 
     def _cross_fitted(
-        self, query: Query, rows: str, features: list[Feature], shared: SharedLabels, listed: dict[Path, bool]
+        self,
+        query: Query,
+        rows: str,
+        features: list[Feature],
+        labels: NeighborLabels,
+        listed: dict[Path, bool],
     ) -> str:
         """These features, computed for each fold's rows from the labels that they may read."""
-        reads = {read: None for each in features for read in each.reads() if self.rules.tells_label(read)}
+        rules = self.rules
+        reads = {read: None for each in features for read in each.reads() if rules.tells_label(read)}
         names = [read.attribute.name for read in reads]
-        folded, parts = query.add("folds", shared.with_folds(self.rules, rows, reads)), []
-        for fold in [*range(shared.folds), NO_FOLD]:
+        stamps = [rules.waits(read) for read in reads] if rules.clock else []
+        folded, parts = query.add("folds", labels.with_folds(rules.root, rows, stamps)), []
+        for fold in self._folds_in_use(query, folded, labels):
             members = query.add("fold", f"SELECT * FROM {folded} WHERE fold = {fold}")
-            walker = Walker(self.rules, query, shared.table(names, fold))
-            source, values = Compiler(walker, listed, narrow=True, budget=self._budget).features(
-                members, features
-            )
+            walker = Walker(rules, query, labels.table(rules.root, names, fold))
+            compiler = Compiler(walker, listed, narrow=True, budget=self._budget)
+            source, values = compiler.features(members, features)
             parts.append(select(["here.position", *(f"{v} AS f{i}" for i, v in enumerate(values))], source))
         return query.add("cross_fitted", "\nUNION ALL\n".join(parts))
 
+    def _folds_in_use(self, query: Query, folded: str, labels: NeighborLabels) -> list[int]:
+        used = sorted(
+            fold for (fold,) in self.store.rows(query.ending_in(f"SELECT DISTINCT fold FROM {folded}"))
+        )
+        if not labels.training and any(fold >= 0 for fold in used):
+            notice = (
+                "Some rows come after their own label is known, and are cross-fitted on all labels. To score "
+                "a model on such rows, say whose labels may be read: neighbor_labels=\"split = 'train'\"."
+            )
+            tell(self.store, [notice])
+        return labels.groups if self.standalone else used or [NO_FOLD]
+
     def check_room(self, n_features: int) -> None:
         """Refuse to bring a table into memory that would not fit there."""
-        if (size := 8 * self._n_rows * n_features) > self._budget:
+        if (size := 8 * self.n_rows * n_features) > self._budget:
             raise UsageError(
-                f"{self._n_rows:,} rows of {n_features:,} features take about {size / 1e9:.2g} GB, and "
+                f"{self.n_rows:,} rows of {n_features:,} features take about {size / 1e9:.2g} GB, and "
                 f"{self._budget / 1e9:.2g} GB, a third of memory_limit, is what a result may take. Write "
                 "them to Parquet with db.write_features (-o features.parquet), or ask for fewer."
             )
@@ -185,19 +183,20 @@ class Builder:
         return self.store.memory_budget
 
     @cached_property
-    def _n_rows(self) -> int:
-        if self.rows.whole_type:
-            return self.rules.root.n_objects
-        return self.store.value(f"SELECT count(*) FROM ({self.rows.sql})")
+    def n_rows(self) -> int:
+        if self.task.whole_type:
+            return self.task.type.n_objects
+        return self.store.value(f"SELECT count(*) FROM ({self.task.sql}) AS task")
 
     @property
     def _few_rows(self) -> bool:
-        return self._n_rows < self.rules.root.n_objects / 2
+        return self.n_rows < self.task.type.n_objects / 2
 
     def levels(self, read: Read, most: int = COMMON_LEVELS) -> list[Constant]:
         """An attribute's commonest values, in order of value."""
-        is_label = self.shared and self.rules.tells_label(read)
-        table = self.shared.table([read.attribute.name]) if self.shared and is_label else read.owner.table
+        table, labels = read.owner.table, self.rules.neighbors
+        if labels and self.rules.tells_label(read):
+            table = labels.table(self.rules.root, [read.attribute.name])
         value = stored_value(read, read.attribute.column)
         values = f"SELECT {f'unnest({value})' if read.is_list else value} AS value FROM {table}"
         common = self.store.rows(

@@ -11,9 +11,7 @@ from relsql.errors import UsageError
 from relsql.features import syntax
 from relsql.features.aggregates import grammar, sorts
 from relsql.features.aggregates.functions import Function
-from relsql.features.aggregates.rules import Rules
 from relsql.features.aggregates.sorts import described
-from relsql.features.aggregates.sorts import read_moment as read_moment
 from relsql.features.aggregates.tree import (
     Aggregate,
     Apply,
@@ -28,6 +26,7 @@ from relsql.features.aggregates.tree import (
 from relsql.store.catalog import Attributed, LinkType, ObjectType, find
 from relsql.store.paths import follow
 from relsql.tasks.clock import Clock
+from relsql.tasks.visibility import Visibility
 from relsql.tasks.windows import Window, read_window
 
 MAX_DEPTH = 12
@@ -36,7 +35,7 @@ MAX_NESTING = 40
 _OPERATORS = {"==": "=", "<>": "!="}
 
 
-def checked(rules: Rules, text: str, registered: Mapping[str, Function] = {}) -> Feature:
+def checked(rules: Visibility, text: str, registered: Mapping[str, Function] = {}) -> Feature:
     """The feature that `text` names, for the rows' objects. It may use `registered` aggregates."""
     # A bare attribute needs no quotes, whatever is in its name.
     source = syntax.spell(text) if text in rules.root.attributes else text
@@ -57,7 +56,7 @@ class _Scope:
 class _Checker:
     """A method for each kind of node in the grammar."""
 
-    rules: Rules
+    rules: Visibility
     text: str
     registered: Mapping[str, Function]
 
@@ -192,7 +191,7 @@ class _Checker:
     def _within(self, step: Step, window: Window, filtered: bool) -> Step:
         if step.window:
             raise UsageError("A hop can have only one window.")
-        if window.forward and not getattr(self.rules, "looks_forward", False):
+        if window.forward and not self.rules.looks_forward:
             raise UsageError("A forward window reads the future, so it belongs in a label alone.")
         narrowed = replace(step, window=window)
         if not window.counts_links:

@@ -10,12 +10,13 @@ from relsql.errors import UsageError
 from relsql.features.aggregates.check import MAX_DEPTH
 from relsql.features.aggregates.functions import AGGREGATES
 from relsql.features.aggregates.methods import Place, hops_back, lists_pairs
-from relsql.features.aggregates.rules import Rules
 from relsql.features.aggregates.selection import COUNT, Selection
 from relsql.features.aggregates.tree import Aggregate, Apply, Compare, Constant, Feature, Read, Step
 from relsql.store.catalog import Attributed
 from relsql.store.paths import Hop, Path, follow, hops_from
 from relsql.tasks.clock import clocks
+from relsql.tasks.hops import is_reference
+from relsql.tasks.visibility import Visibility
 from relsql.tasks.windows import Window
 
 MAX_PATHS = 20_000
@@ -85,7 +86,7 @@ class Family:
 class Enumeration:
     """`levels` gives an attribute's commonest values. `functions`, if given, replaces the default choice."""
 
-    rules: Rules
+    rules: Visibility
     selection: Selection
     levels: Callable[[Read], Sequence[Constant]]
     functions: Sequence[str] | None = None
@@ -235,8 +236,8 @@ def indicators(value: Feature, levels: Sequence[Constant]) -> list[Feature]:
 
 
 def windowed(step: Step, window: Window | None) -> Step:
-    """The step within `window`, unless it has its own. A to-one step keeps its end, however old."""
-    applies = window and not step.window and clocks(step.hop) and not step.hop.to_one
+    """The step within `window`, unless it has its own. A reference keeps its end, however old."""
+    applies = window and not step.window and clocks(step.hop) and not is_reference(step.hop)
     return replace(step, window=window) if applies else step
 
 

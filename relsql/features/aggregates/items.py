@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 
 from relsql.features.aggregates.measures import Measure
 from relsql.features.aggregates.places import Place
-from relsql.features.aggregates.rules import Rules
 from relsql.features.aggregates.tree import Aggregate, Feature, Read, Step
 from relsql.features.aggregates.values import constant_sql, is_decimal
 from relsql.features.aggregates.walks import stamp_column
 from relsql.sql.query import Columns, Query, select, when, where
 from relsql.tasks.clock import clocks, latest
+from relsql.tasks.visibility import Visibility
 from relsql.tasks.windows import Window, span
 
 
@@ -94,7 +94,7 @@ def conditions(step: Step, sql: Mapping[Feature, str], place: Place | None) -> l
     return [*recent, *(sql[each] for each in step.filters)]
 
 
-def times(rules: Rules, aggregates: list[Aggregate]) -> list[str]:
+def times(rules: Visibility, aggregates: list[Aggregate]) -> list[str]:
     """The columns of walks that say when the items of aggregates on one hop can first be seen."""
     reads = (each for part in last_parts(aggregates) for each in part.on_row() if isinstance(each, Read))
     stamps = {stamp_column(read.owner, stamp) for read in reads for stamp in rules.waits(read)}

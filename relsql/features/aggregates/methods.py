@@ -4,10 +4,10 @@ from enum import Enum, auto
 
 from relsql.features.aggregates.leave_one_out import Others
 from relsql.features.aggregates.places import Place as Place
-from relsql.features.aggregates.rules import Rules
 from relsql.features.aggregates.tree import Aggregate, Apply, Cutoff, Feature, Operation, Read, Step
 from relsql.store.paths import Hop
 from relsql.tasks.clock import clocks
+from relsql.tasks.visibility import Visibility
 from relsql.tasks.windows import span
 
 
@@ -26,13 +26,13 @@ def hops_back(came_by: Hop | None, hop: Hop) -> bool:
     return came_by.direction != hop.direction or hop.direction == "both"
 
 
-def leaves_out(rules: Rules, place: Place, step: Step) -> bool:
+def leaves_out(rules: Visibility, place: Place, step: Step) -> bool:
     """Whether the object that the walk came from must be taken out. A row is not earlier than itself."""
     by_time = rules.clock is not None and rules.own_time and place.depth == 1 and not place.then(step).ahead
     return hops_back(place.came_by, step.hop) and not by_time
 
 
-def varies(rules: Rules, feature: Feature) -> bool:
+def varies(rules: Visibility, feature: Feature) -> bool:
     """Whether a value depends on the time of the row that asks."""
     if rules.clock is None:
         return False
@@ -44,7 +44,7 @@ def varies(rules: Rules, feature: Feature) -> bool:
     return _is_age(feature) or any(varies(rules, each) for each in feature.inputs)
 
 
-def method(rules: Rules, aggregate: Aggregate, place: Place) -> Method:
+def method(rules: Visibility, aggregate: Aggregate, place: Place) -> Method:
     hop = aggregate.steps[0].hop
     timed, back = varies(rules, aggregate), leaves_out(rules, place, aggregate.steps[0])
     if len(aggregate.steps) > 1 or place.after(aggregate).ahead or aggregate.steps[0].last_links:
@@ -68,7 +68,7 @@ def method(rules: Rules, aggregate: Aggregate, place: Place) -> Method:
     return Method.AS_OF if function.as_of and _can_run(rules, aggregate) else Method.LISTED
 
 
-def lists_pairs(rules: Rules, feature: Feature, place: Place) -> bool:
+def lists_pairs(rules: Visibility, feature: Feature, place: Place) -> bool:
     """Whether computing it pairs a hub's members with each other."""
     for each in feature.on_row():
         if isinstance(each, Aggregate):
@@ -91,7 +91,7 @@ def _can_recount(aggregate: Aggregate, place: Place) -> bool:
     return bool(aggregate.entry.fraction)
 
 
-def _can_run(rules: Rules, aggregate: Aggregate) -> bool:
+def _can_run(rules: Visibility, aggregate: Aggregate) -> bool:
     """Whether each item appears once, at a time of its own, with a value that never changes."""
     [step] = aggregate.steps
     changing = [each for part in aggregate.parts for each in part.on_row() if varies(rules, each)]
@@ -112,7 +112,7 @@ def _can_run(rules: Rules, aggregate: Aggregate) -> bool:
     )
 
 
-def _few_links(rules: Rules, place: Place, step: Step) -> bool:
+def _few_links(rules: Visibility, place: Place, step: Step) -> bool:
     """Whether the step takes the last few links, and finds them without listing the others."""
     return bool(step.last_links) and not (step.hop.repeats and leaves_out(rules, place, step))
 

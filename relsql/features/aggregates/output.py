@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 
 from relsql.errors import UsageError
-from relsql.features.aggregates.request import Plan
+from relsql.features.aggregates.request import FeaturePlan
 from relsql.files import PathLike, written_whole
 from relsql.progress import task
 from relsql.store.output import Written
@@ -16,35 +16,36 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-def to_frame(plan: Plan) -> "pd.DataFrame":
+def to_frame(plan: FeaturePlan) -> "pd.DataFrame":
     """Text is `category`. Truth values are `bool`, or `boolean` where some are missing."""
     import pandas as pd
 
     plan.builder.check_room(len(plan.features))
-    table = plan.builder.labelled(plan.features)
+    table = plan.builder.indexed(plan.features)
+    n_index = len(plan.index_names)
     # Names go by position until the end, since they may repeat or differ only in letter case.
     table = table.rename_columns([str(i) for i in range(table.num_columns)])
     columns = dict(zip(table.column_names, table.columns, strict=True))
     gapped = [name for name, each in columns.items() if pa.types.is_boolean(each.type) and each.null_count]
     # One conversion is the fastest, and it copies, so the frame is writable.
     frame = table.select(sorted(columns.keys() - set(gapped), key=int)).to_pandas(date_as_object=False)
-    for position, feature in enumerate(plan.features, plan.n_labels):
+    for position, feature in enumerate(plan.features, n_index):
         if feature.categorical and feature.sort != "boolean" and not feature.is_list:
             frame[str(position)] = frame[str(position)].astype("category")
     if gapped:
         truths = table.select(gapped).to_pandas(types_mapper=lambda _: pd.BooleanDtype())
         frame = pd.concat([frame, truths], axis=1)[list(columns)]
-    frame = frame.set_index(list(frame.columns[: plan.n_labels]))
-    frame.index.names, frame.columns = plan.builder.rows.labels, plan.names[plan.n_labels :]
+    frame = frame.set_index(list(frame.columns[:n_index]))
+    frame.index.names, frame.columns = plan.builder.task.index, plan.names
     return frame
 
 
-def write(plan: Plan, path: PathLike) -> int:
+def write(plan: FeaturePlan, path: PathLike) -> int:
     """Write a `.parquet`, `.csv` or `.csv.gz` file, and return how many rows it has."""
     builder, name = plan.builder, Path(path).name.lower()
     if not name.endswith((".parquet", ".csv", ".csv.gz")):
         raise UsageError(f"Cannot tell the format of {path}. End its name in .parquet, .csv or .csv.gz.")
-    parts, labels = builder.parts(plan.features), builder.rows.labels
+    parts, labels = builder.parts(plan.features), builder.task.index
     # Results wait in temporary tables, which spill to disk.
     with written_whole(path) as draft, ExitStack() as stack, task("Computing features"):
         results = [stack.enter_context(builder.store.temporary(builder.sql(part))) for part in parts]
@@ -54,6 +55,7 @@ def write(plan: Plan, path: PathLike) -> int:
             for number, feature in enumerate(part)
         }
         sources = [*((results[0], label) for label in labels), *(places[each] for each in plan.features)]
-        columns = [Written(name, *source) for name, source in zip(plan.names, sources, strict=True)]
+        names = [*plan.index_names, *plan.names]
+        columns = [Written(name, *source) for name, source in zip(names, sources, strict=True)]
         builder.store.write(columns, draft)
         return builder.store.value(f"SELECT count(*) FROM {results[0]}")

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 from relsql.arguments import Names, listed
 from relsql.errors import UsageError, unknown_name
-from relsql.features.aggregates.rules import Rules
 from relsql.features.aggregates.tree import Read
 from relsql.store.catalog import LinkType
 from relsql.store.paths import Path, parse_path
+from relsql.tasks.visibility import Visibility
 
 # What stands for the attribute in a family of counts.
 COUNT = "(count)"
@@ -26,7 +26,7 @@ class Selection:
     exclude: frozenset[str]
 
     @classmethod
-    def of(cls, rules: Rules, include: Names, exclude: Names) -> "Selection":
+    def of(cls, rules: Visibility, include: Names, exclude: Names) -> "Selection":
         owners = rules.owners
         reads = [Read(owner, attribute) for owner in owners for attribute in owner.attributes.values()]
         known = {"self", COUNT, *(owner.name for owner in owners)}
@@ -81,7 +81,7 @@ def _folded(read: Read) -> set[str]:
     return {name.lower() for name in _spellings(read)}
 
 
-def _check_readable(rules: Rules, reads: list[Read]) -> None:
+def _check_readable(rules: Visibility, reads: list[Read]) -> None:
     """Refuse a name that stands for hidden attributes alone."""
     for read in reads[1:]:
         with suppress(UsageError):

@@ -1,12 +1,13 @@
 """Which sorts of value, and which constants, each function and operator takes."""
 
-from datetime import UTC, datetime
+from datetime import datetime
 from math import isfinite
 
 from relsql.errors import UsageError
 from relsql.features.aggregates.functions import DATE_PARTS, NUMBERS
 from relsql.features.aggregates.tree import Aggregate, Apply, Compare, Constant, Feature, Number, Operation
 from relsql.tasks.clock import Clock, clocks
+from relsql.tasks.cutoffs import read_moment
 from relsql.tasks.windows import Window, read_window
 
 _SORTS = {"number": "a number", "boolean": "true or false", "text": "text", "date": "a date"}
@@ -91,12 +92,3 @@ def number(text: str) -> int | float:
     if not isfinite(value := float(text)):
         raise UsageError("This number is too large.")
     return int(text) if text.isdigit() and len(text) < 39 else value
-
-
-def read_moment(text: str) -> datetime | None:
-    """An ISO date or timestamp, in UTC as stored times are."""
-    try:
-        moment = datetime.fromisoformat(text.strip())
-    except ValueError:
-        return None
-    return moment.astimezone(UTC).replace(tzinfo=None) if moment.tzinfo else moment

@@ -5,7 +5,6 @@ from dataclasses import dataclass
 
 from relsql.features.aggregates.last_links import last_links
 from relsql.features.aggregates.places import Place
-from relsql.features.aggregates.rules import Rules
 from relsql.features.aggregates.tree import Feature, Read
 from relsql.features.aggregates.values import column_of, is_unrounded, stored_value
 from relsql.sql.query import Query, when, where
@@ -14,6 +13,7 @@ from relsql.store.catalog import Attributed, ObjectType
 from relsql.store.paths import Hop
 from relsql.tasks.clock import NEVER
 from relsql.tasks.hops import TimedHop
+from relsql.tasks.visibility import Visibility
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Starts:
 class Walker:
     """`neighbors` stands in for the root type's table, where labels must be masked."""
 
-    rules: Rules
+    rules: Visibility
     query: Query
     neighbors: str | None = None
 
@@ -41,7 +41,7 @@ class Walker:
         reads = _reads(values)
         now = "start.now" if self.rules.clock else None
         columns = ["start.*", *(self._column(read, now, Place()) for read in reads)]
-        join = f"JOIN {self.rules.root.table} AS y ON y.__id = start.y_id" if reads else ""
+        join = f"LEFT JOIN {self.rules.root.table} AS y ON y.__id = start.y_id" if reads else ""
         return self.query.select("own_values", columns, f"{rows} AS start", join)
 
     def ends(self, end: ObjectType, values: Iterable[Feature]) -> str:

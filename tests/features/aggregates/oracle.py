@@ -137,7 +137,7 @@ class World:
         db = relsql.connect(threads=1)
         for name, frame in self.frames.items():
             frame = frame.assign(t=self.time(frame["t"]), stamp=self.time(frame["stamp"]))
-            options = {"known_at": {"late": "stamp"}} | ({"time": "t"} if name in self.timed else {})
+            options = {"known_at": {"late": "stamp"}, "time": "t" if name in self.timed else False}
             if name in LINKS:
                 source, target = LINKS[name]
                 db.add_links(name, frame, source={source: "source"}, target={target: "target"}, **options)
@@ -147,7 +147,13 @@ class World:
 
     def column(self, feature, asked):
         """The feature for each `(key, time)` of a movie. The time is None where rows have none."""
-        return [self.value(feature, self.object(key), None, now, 0, None) for key, now in asked]
+        return [self.value(feature, self.as_of(key, now), None, now, 0, None) for key, now in asked]
+
+    def as_of(self, key, now):
+        """Before a movie exists it has no attributes and no links."""
+        row = self.object(key)
+        unborn = "movie" in self.timed and row["t"] is not None and row["t"] > now
+        return dict.fromkeys(row) if unborn else row
 
     def own_times(self):
         movies = sorted(self.rows["movie"], key=lambda row: row["id"])

@@ -6,6 +6,7 @@ import pytest
 
 import relsql
 from relsql.features.aggregates.builder import Builder
+from relsql.tasks.task import Task
 from tests.features.aggregates.oracle import World
 
 LINEAR = {"count", "n_links", "sum", "mean", "std", "min", "max", "share"}
@@ -111,7 +112,7 @@ def test_too_many_features_are_refused_with_the_count(movies):
 
 
 def test_a_family_counts_the_values_that_it_rests_on(shop):
-    builder = Builder.for_label(shop._store, shop.catalog, shop._label("customer.big"))
+    builder = Builder.of(shop._store, Task.labelled(shop._label("customer.big")))
     [family] = builder.families(2, include="age", exclude="self")
     assert (str(family.path), family.attribute, str(family.own)) == ("bought|product|bought", "age", "age")
     table = builder.table([family.walks(), family.ends(), family.reached()])

@@ -8,8 +8,6 @@ from sklearn.model_selection import KFold, cross_val_score
 
 import relsql
 
-SHARED = {"label": "movie.hit", "neighbor_labels": True}
-
 
 def test_no_enumerated_feature_reads_what_is_hidden(shop):
     def reading(words, **options):
@@ -19,7 +17,7 @@ def test_no_enumerated_feature_reads_what_is_hidden(shop):
     assert reading(["spent", "big", "tax", "age", "old"]) == {"age", "old"}
     assert reading(["spent", "big", "tax", "age", "old"], label="customer.old") == set()
     assert reading(["spent", "big", "tax"], allow="customer.spent") == {"spent", "big", "tax"}
-    assert reading(["spent", "big", "tax"], label="customer.big", neighbor_labels=True) == {"big"}
+    assert reading(["spent", "big", "tax"], label="customer.big", neighbor_labels="true") == {"big"}
 
 
 @pytest.mark.parametrize(
@@ -31,14 +29,15 @@ def test_no_enumerated_feature_reads_what_is_hidden(shop):
         ({"include": "spent"}, "is an outcome"),
         ({"features": "max(bought.max(bought.age))", "label": "customer.old"}, "neighbor_labels=True"),
         (
-            {"features": "old", "label": "customer.age > 3", "neighbor_labels": True},
+            {"features": "old", "label": "customer.age > 3", "neighbor_labels": "true"},
             "own value of it is never",
         ),
         (
-            {"features": "label", "label": "customer.key = 'a'", "neighbor_labels": True},
+            {"features": "label", "label": "customer.key = 'a'", "neighbor_labels": "true"},
             "own value of it is never",
         ),
         ({"label": "customer.big", "allow": "spent"}, "gives the label away"),
+        ({"label": "customer.big", "neighbor_labels": True}, "Say whose labels may be read"),
         ({"neighbor_labels": True}, "say what the label is"),
         ({"label": "product.price"}, "is about product, not customer"),
         ({"label": "customer.big", "neighbor_labels": True, "folds": 1}, "from 2 to 20"),
@@ -63,23 +62,25 @@ def one_director(db, hit, **options):
     return db
 
 
-def labels_read(db, link, **options):
+def labels_read(db, link, neighbor_labels=True, **options):
     """A matrix that says, for each movie, whose labels it reads."""
     n = db.catalog.object_types["movie"].n_objects
     name = f"sum(directed.sum({link}[missing(hit) = false].weight))"
-    sums = db.features("movie", name, keys=range(n), **SHARED, **options)[name].to_numpy(int)
+    sums = db.features(
+        "movie", name, keys=range(n), label="movie.hit", neighbor_labels=neighbor_labels, **options
+    )[name].to_numpy(int)
     return (sums[:, None] >> np.arange(n)) & 1 == 1
 
 
 @pytest.mark.parametrize("link", ["directed", "produced"])
 def test_a_row_reads_exactly_the_labels_of_the_other_folds(db, link):
     one_director(db, [True, False] * 15 + [None])
-    read = labels_read(db, link, folds=3)
+    read = labels_read(db, link, "true", folds=3)
     folds, fold = np.unique(~read[:30, :30], axis=0, return_inverse=True)
     assert len(folds) == 3
     np.testing.assert_array_equal(read[:30, :30], fold[:, None] != fold)
     assert read[30].tolist() == [True] * 30 + [False]
-    assert (labels_read(db, link, folds=3, rng=1) != read).any()
+    assert (labels_read(db, link, "true", folds=3, rng=1) != read).any()
 
 
 def test_timed_rows_read_the_labels_known_by_then_and_never_their_own(db):
@@ -104,7 +105,7 @@ def test_on_real_data_a_noise_label_stays_noise_and_the_real_one_is_learned(data
     scores = {}
     for name in ("noise", "receipts"):
         label = f"movie.{name}"
-        features = db.features("movie", depth=2, label=label, neighbor_labels=True, include=name)
+        features = db.features("movie", depth=2, label=label, neighbor_labels="true", include=name)
         assert f"mean(directed.share(produced.{name}))" in features
         scores[name] = auc(features, db.labels(label))
     # The standard error of an AUC on these 1,648 movies is .014.

@@ -82,7 +82,7 @@ def test_standalone_sql_gives_the_same_result_in_plain_duckdb(movies, movies_fil
     options = {
         "depth": 2,
         "label": "movie.receipts",
-        "neighbor_labels": True,
+        "neighbor_labels": "runtime > 90",
         "exclude": ["acted_in", "produced"],
     }
     with duckdb.connect(copy) as plain:

@@ -102,4 +102,4 @@ def test_changing_the_future_changes_no_feature(cutoff):
     with with_another_future(world, 3).database() as db:
         pd.testing.assert_frame_equal(db.features("movie", names, **options), before, atol=1e-7)
         assert not db.features("movie", named[2], cutoff=99).equals(unlimited)
-    assert before.filter(like="label").fillna(0).to_numpy().any()
+    assert before.filter(like="label").astype(float).fillna(0).to_numpy().any()

@@ -1,0 +1,163 @@
+"""Give a time to each table that has one without declaring it, so that a cutoff hides what it should."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+
+from relsql.errors import UsageError
+from relsql.sql.text import quote, union_all
+from relsql.store.catalog import Attribute, Attributed, Catalog, Identity, LinkType, ObjectType
+from relsql.store.derived import LINK_TIME, link_rows, timed_parts
+from relsql.store.paths import Hop, hops_from, parse_path
+from relsql.store.records import Owner
+from relsql.tasks.clock import Clock
+from relsql.tasks.hops import is_reference
+
+# The attribute that holds the time which an undated row takes from the rows that it refers to.
+INHERITED = "__inherited_time"
+
+_YEAR = re.compile(r"year(_?id)?", re.IGNORECASE)
+# The time of a row that refers to nothing, and so has always been there.
+_ALWAYS = {"TIMESTAMP": "TIMESTAMP '0001-01-01'", "BIGINT": str(-(2**53)), "DOUBLE": str(-(2**53))}
+
+
+@dataclass
+class Dating:
+    """`catalog` has the times in place. `notices` and `problems` are for whoever reads a table, by identity.
+
+    `in_years` says that the clock's plain numbers look like years. `as_then` gives a link type with the
+    counts that it had at the latest cutoff, given the column and the type of its dated end.
+    """
+
+    stored: Catalog
+    clock: Clock
+    in_years: bool
+    as_then: Callable[[LinkType, str, ObjectType], LinkType]
+    notices: dict[Identity, list[str]] = field(default_factory=dict)
+    problems: dict[Identity, str] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._types = {name: self._by_column(each) for name, each in self.stored.object_types.items()}
+        self._links = {name: self._by_column(each) for name, each in self.stored.link_types.items()}
+        self.catalog, self._visited = Catalog(self._types, self._links), set[str]()
+        for name in self._types:
+            self._inherit(name)
+        for link in [each for each in self._links.values() if each.path]:
+            self._links[link.name] = self._derived_again(link)
+
+    def _by_column(self, owner: Owner) -> Owner:
+        """A table that declares no time is dated by its one date column."""
+        if owner.time or owner.timeless:
+            return owner
+        stamps = {each.known_at for each in owner.attributes.values()}
+        dates = [each.name for each in owner.attributes.values() if self._could_date(each, stamps)]
+        if len(dates) > 1:
+            self.problems[owner.identity] = (
+                f"A cutoff must know when each row of {owner.name} came to be, and it could be any of "
+                f"{', '.join(dates)}. {_way_out(owner, dates[0])}"
+            )
+        if len(dates) != 1:
+            return owner
+        dated = replace(owner, time=dates[0])
+        self.notices[owner.identity] = [
+            f"{owner.name} declares no time, so each row is hidden until its {dates[0]}. "
+            f"To settle it: db.declare({owner.name!r}, time={dates[0]!r}), or time=False (relsql declare)."
+        ]
+        if problem := self._mismatch(dated):
+            self.problems[owner.identity] = f"{problem} {_way_out(owner, 'COLUMN')}"
+        return dated
+
+    def _could_date(self, attribute: Attribute, stamps: set[str | None]) -> bool:
+        """What is known only later, or says when something else was, cannot be when the row came to be."""
+        later = attribute.outcome or attribute.known_at or attribute.name in stamps
+        is_year = self.in_years and "INT" in attribute.sql_type and _YEAR.fullmatch(attribute.name)
+        plain = not (later or attribute.is_list or attribute.expression)
+        return plain and bool(attribute.kind == "time" or is_year)
+
+    def _mismatch(self, owner: Attributed) -> str | None:
+        try:
+            self.clock.check_comparable(Clock.of(owner, owner.time or ""))
+        except UsageError as error:
+            return str(error)
+        return None
+
+    def _inherit(self, name: str) -> None:
+        """An undated row is no older than the dated rows that it refers to."""
+        if name in self._visited or self._types[name].time or self._types[name].identity in self.problems:
+            return
+        self._visited.add(name)
+        owner, parents = self._types[name], []
+        for hop in hops_from(self.catalog, owner):
+            # Against a foreign key, a hop leads to a row's children, whose times say nothing of it.
+            to_children = hop.direction == "in" and hop.link.one_target
+            if hop.within_type or hop.link.time or hop.link.path or to_children:
+                continue
+            self._inherit(hop.end.name)
+            hop = replace(hop, end=self._types[hop.end.name])
+            if (hop.end.time or hop.end.identity in self.problems) and self._refers(hop):
+                parents.append(hop)
+        for hop in parents:
+            self.notices.setdefault(owner.identity, []).extend(self.notices.get(hop.end.identity, []))
+            if problem := self.problems.get(hop.end.identity) or self._mismatch(hop.end):
+                self.problems[owner.identity] = f"{owner.name} is dated by {hop.end.name}. {problem}"
+        if parents and owner.identity not in self.problems:
+            self._types[name] = _with_inherited_time(owner, parents)
+
+    def _refers(self, hop: Hop) -> bool:
+        if hop.end.time and not (hop.direction == "out" and hop.to_one):
+            column = "__target" if hop.direction == "out" else "__source"
+            hop = replace(hop, link=self.as_then(hop.link, column, hop.end))
+        return is_reference(hop)
+
+    def _derived_again(self, link: LinkType) -> LinkType:
+        """A derived link was stored with the declared times on its way, and must wait for the others too."""
+        stored, path = (
+            parse_path(catalog, catalog.object_types[link.source_type], link.path or "")
+            for catalog in (self.stored, self.catalog)
+        )
+        for part in [*(hop.link for hop in path.hops), *(hop.end for hop in path.hops[:-1])]:
+            self.notices.setdefault(link.identity, []).extend(self.notices.get(part.identity, []))
+            if part.identity in self.problems:
+                self.problems[link.identity] = self.problems[part.identity]
+        if link.identity in self.problems or len(timed_parts(path)) == len(timed_parts(stored)):
+            return link
+        sql_type = _common_type([Clock.of(part, part.time or "") for part in timed_parts(path)])
+        timed = (
+            f"SELECT x_id AS __source, y_id AS __target, {LINK_TIME} AS {INHERITED} FROM ({link_rows(path)})"
+        )
+        sql = f"SELECT * FROM {link.table} AS own JOIN ({timed}) AS timed USING (__source, __target)"
+        return _timed_by(link, sql, sql_type)
+
+
+def _with_inherited_time(owner: ObjectType, parents: list[Hop]) -> ObjectType:
+    sql_type = _common_type([Clock.of(hop.end, hop.end.time or "") for hop in parents])
+    reached = union_all(
+        f"SELECT x_id, min(CAST(y.{quote(hop.end.time or '')} AS {sql_type})) AS since "
+        f"FROM ({hop.edges()}) AS link JOIN {hop.end.table} AS y ON y.__id = link.y_id GROUP BY x_id"
+        for hop in parents
+    )
+    if len(parents) > 1:
+        reached = f"SELECT x_id, max(since) AS since FROM ({reached}) AS reached GROUP BY x_id"
+    time = f"CASE WHEN parents.x_id IS NULL THEN {_ALWAYS[sql_type]} ELSE parents.since END"
+    sql = (
+        f"SELECT own.*, {time} AS {INHERITED} FROM {owner.table} AS own "
+        f"LEFT JOIN ({reached}) AS parents ON parents.x_id = own.__id"
+    )
+    return _timed_by(owner, sql, sql_type)
+
+
+def _timed_by(owner: Owner, sql: str, sql_type: str) -> Owner:
+    # As free text, the time is never a feature in its own right.
+    attributes = {**owner.attributes, INHERITED: Attribute(INHERITED, "text", sql_type, 0, None)}
+    return replace(owner, time=INHERITED, attributes=attributes, query=sql)
+
+
+def _common_type(clocks: list[Clock]) -> str:
+    return "TIMESTAMP" if clocks[0].dated else "BIGINT" if all(each.whole for each in clocks) else "DOUBLE"
+
+
+def _way_out(owner: Attributed, example: str) -> str:
+    return (
+        f"Say which with db.declare({owner.name!r}, time={example!r}) (relsql declare DB {owner.name} --time "
+        f"{example}), or time=False (--no-time) if its rows were always there."
+    )
