@@ -19,6 +19,7 @@ SECTIONS = {
     "ranking": "Ranking",
     "permutation": "Permutation test",
     "extraction": "Feature languages",
+    "discovery": "Key discovery",
     "commands": "Commands",
     "operations": "Every operation on every shape",
     "imdb": "IMDb at full size",

@@ -141,6 +141,7 @@ class EntryReader:
     def _attribute_names(self) -> list[str]:
         entry, computed = self.entry, list(self.entry.compute)
         sharing = [EntryReader(self.tables, self.plan, other) for other in self.plan.sharing(entry)]
+        held = {find(attribute.name, self.columns) for attribute in self.earlier.attributes}
         if entry.keep is not None:
             kept = {self.column(name) for name in entry.keep if not find(name, entry.compute)}
             computed = [name for name in computed if name.lower() in map(str.lower, entry.keep)]
@@ -148,8 +149,7 @@ class EntryReader:
             kept = set()
         else:
             ends = {column.sql for other in sharing for column in other._end_columns()}
-            kept = {column for column in self.columns.values() if column.sql not in ends}
-        held = {find(attribute.name, self.columns) for attribute in self.earlier.attributes}
+            kept = {column for column in self.columns.values() if column.sql not in ends or column in held}
         seen = set(map(str.lower, self.earlier.header))
         kept = {column for column in kept if column in held or column.name.lower() not in seen}
         # Naming a column as a time or an outcome keeps it, even if it is part of a key.

@@ -1,6 +1,6 @@
 """Load a source or a frame: get its mapping, read its tables, and write them in one transaction."""
 
-from relsql.errors import DataError, UsageError
+from relsql.errors import UsageError
 from relsql.load import history, mapping, sources
 from relsql.load.entry_reader import stage
 from relsql.load.mapping import Document
@@ -33,13 +33,10 @@ def load(
         found = sources.read(
             tables, source, options, Destination(Catalog.read(store), history.read(store), if_exists)
         )
-        if found.doubts:
-            raise DataError(
-                "\n".join(found.doubts) + f"\nNothing was loaded. Run `relsql map {shown} > mapping.toml`, "
-                "add the links that you mean, and load that file."
-            )
         _add_meanings(found.document, meanings)
-        return _write(tables, found, shown, if_exists, where)
+        loaded = _write(tables, found, shown, if_exists, where)
+    found.unsettled.report(found.document, store.path or "DB")
+    return loaded
 
 
 def load_document(store: Store, document: Document, label: str, if_exists: IfExists) -> Loaded:

@@ -4,7 +4,7 @@ import logging
 import os
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, field, fields
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
@@ -14,6 +14,7 @@ from relsql.errors import DataError, UsageError, one_of
 from relsql.files import PathLike
 from relsql.load import mapping
 from relsql.load.discover import to_mapping
+from relsql.load.discover.doubts import Unsettled
 from relsql.load.discover.inference import infer
 from relsql.load.discover.tables import SourceTable
 from relsql.load.file_kinds import database_kind, is_parquet, missing_file
@@ -54,7 +55,7 @@ class Found:
 
     document: Document
     folder: Path = Path()
-    doubts: tuple[str, ...] = ()
+    unsettled: Unsettled = field(default_factory=Unsettled)
     # For tables that came with no mapping, what the database knew of them.
     recalled: Recalled | None = None
 
@@ -78,7 +79,7 @@ def mapping_text(store: Store, source: Sources, options: Document, folder: Path 
             entry["file"] = (
                 spelt(entry["file"]) if isinstance(entry["file"], str) else list(map(spelt, entry["file"]))
             )
-    notes = [f"Not linked: {doubt}" for doubt in found.doubts]
+    notes = [f"Not linked: {doubt}. {doubt.way_out(found.document)}" for doubt in found.unsettled.doubts]
     for note in notes:
         logger.warning(note)
     return mapping.to_toml(found.document, notes)
@@ -188,20 +189,20 @@ def _database(tables: Staging, address: str | Path, into: Destination) -> Found:
         shape.options, shape.read = where | shape.options, tables.get
     if not found:
         raise DataError(f"{without_password(str(address))} has no tables.")
-    return _of_tables(tables, found, into, declared=any(shape.references for shape in found))
+    return _of_tables(tables, found, into)
 
 
 def _of_tables(
     tables: Staging, found: list[SourceTable], into: Destination, *, declared: bool = False
 ) -> Found:
     """The mapping of some tables: as before for those that were loaded before, else discovered."""
-    recalled, document, doubts = recall(found, into), {}, []
+    recalled, document, unsettled = recall(found, into), {}, Unsettled()
     if recalled.unknown:
         found = [*recalled.unknown, *recalled.known]
-        doubts = [] if declared else infer(tables, found, recalled.stored)
+        unsettled = unsettled if declared else infer(tables, found, recalled.stored)
         document = to_mapping.mapping_of(found, recalled.stored)
         to_mapping.describe(document)
-    return Found(recalled.merged(document), doubts=tuple(doubts), recalled=recalled)
+    return Found(recalled.merged(document), unsettled=unsettled, recalled=recalled)
 
 
 def _table_shapes(tables: Staging, sources: list[Path], options: Document) -> list[SourceTable]:

@@ -92,16 +92,19 @@ def test_new_rows_alone_are_appended_to_their_types(db, tmp_path):
     assert ("4", "SFO") in links(db, "flights_origin")
 
 
-def test_two_plausible_readings_are_named_and_stop_the_load(db, tmp_path):
-    write(tmp_path, FILMS | {"prizes.csv": "prize_id,winner_id\n7,1\n8,2\n"})
+def test_two_plausible_readings_are_named_with_the_line_that_settles_them(db, tmp_path, caplog):
+    db.load(write(tmp_path, FILMS | {"prizes.csv": "prize_id,winner_id\n7,1\n8,2\n"}).parent)
     doubt = "prizes.winner_id could refer to movies.id or people.PersonId or studios.id"
-    with pytest.raises(DataError, match=f"(?s){doubt}.*relsql map"):
-        db.load(tmp_path)
-    assert not db.catalog.object_types
+    assert doubt in caplog.text
+    assert "relsql declare DB prizes --entity winner_id=people" in caplog.text
+    assert "Linked to no other table: prizes." in caplog.text
+    assert objects(db, "prizes")["7"] == {"winner_id": 1}
     mapping = db.map(tmp_path)
     assert f"# Not linked: {doubt}" in mapping
-    db.load(write(tmp_path, {"m.toml": mapping}))
-    assert objects(db, "prizes")["7"] == {"winner_id": 1}
+    line = mapping.partition("[objects.prizes]: ")[2].splitlines()[0]
+    settled = mapping.replace("[objects.prizes]\n", f"[objects.prizes]\n{line}\n")
+    db.load(write(tmp_path, {"m.toml": settled}), replace=True)
+    assert links(db, "prizes_winner") == [("7", "1"), ("8", "2")]
 
 
 def test_a_name_whose_values_do_not_join_is_no_link(db, tmp_path, caplog):

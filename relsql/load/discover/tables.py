@@ -10,9 +10,15 @@ from relsql.load.staged import Staged
 
 @dataclass(frozen=True)
 class ForeignKey:
+    """With no `target_columns`, it refers to the key. An `implied` target is a type with no table."""
+
     columns: tuple[str, ...]
     table: str
     target_columns: tuple[str, ...] = ()
+    declared: bool = field(default=True, compare=False)
+    implied: bool = False
+    # Most of its values are not in the target.
+    dangles: bool = False
 
 
 @dataclass(eq=False)
@@ -24,6 +30,8 @@ class SourceTable:
     key: tuple[str, ...] = ()
     references: list[ForeignKey] = field(default_factory=list)
     read: Callable[[Origin, Dialect], Staged] | None = None
+    # Options for its type alone, such as its time, or the kinds of key columns that stay attributes too.
+    declares: Document = field(default_factory=dict)
 
     @cached_property
     def staged(self) -> Staged:

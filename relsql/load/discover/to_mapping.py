@@ -15,31 +15,30 @@ logger = logging.getLogger("relsql")
 _JUNCTION_ATTRIBUTES = 2
 
 
-def mapping_of(shapes: list[SourceTable], stored: Catalog) -> Document:
+def mapping_of(tables: list[SourceTable], stored: Catalog) -> Document:
     """The mapping for some tables. `stored` has the types that they add rows to, which keep their family."""
-    by_name = {shape.name: shape for shape in shapes}
-    _turn_backward_references(by_name)
-    for shape in shapes:
-        shape.references = [ref for ref in shape.references if _is_usable(shape, ref, by_name, stored)]
-    referred = {ref.table.lower() for shape in shapes for ref in shape.references}
+    by_name = {table.name: table for table in tables}
+    for table in tables:
+        table.references = [ref for ref in table.references if _is_usable(table, ref, by_name, stored)]
+    referred = {ref.table.lower() for table in tables for ref in table.references}
     junctions = [
-        shape for shape in shapes if shape.name.lower() not in referred and _is_junction(shape, stored)
+        table for table in tables if table.name.lower() not in referred and _is_junction(table, stored)
     ]
     objects = {
-        shape.name: {**shape.options, "key": _listed(shape.key or (ROW_NUMBER,))}
-        for shape in shapes
-        if shape not in junctions
+        table.name: {**table.options, "key": _listed(table.key or (ROW_NUMBER,)), **table.declares}
+        for table in tables
+        if table not in junctions
     }
-    links = {shape.name: _junction(shape, by_name) for shape in junctions}
-    for shape in (shape for shape in shapes if shape not in junctions):
-        for ref in shape.references:
-            own = {"source": {shape.name: objects[shape.name]["key"]}}
-            links[_free_link_name(shape, ref, links)] = {
-                **shape.options,
+    links = {table.name: _junction(table, by_name) for table in junctions}
+    for table in (table for table in tables if table not in junctions):
+        for ref in table.references:
+            own = {"source": {table.name: objects[table.name]["key"]}}
+            links[_free_link_name(table, ref, links)] = {
+                **table.options,
                 **own,
                 **_end("target", ref, by_name),
             }
-    _keep_referred_columns(objects, shapes, by_name)
+    _keep_referred_columns(objects, tables, by_name)
     return {"objects": objects, "links": links}
 
 
@@ -67,25 +66,27 @@ def _folded(columns: tuple[str, ...]) -> set[str]:
     return {name.lower() for name in columns}
 
 
-def _turn_backward_references(shapes: dict[str, SourceTable]) -> None:
+def turn_backward_references(tables: dict[str, SourceTable]) -> None:
     """A key that "refers" to a column that is no key, and repeats, is the end that is referred to."""
-    declared = [(shape, ref) for shape in shapes.values() for ref in shape.references]
-    for shape, ref in declared:
-        target = find(ref.table, shapes)
-        if not target or not ref.target_columns or _folded(ref.columns) != _folded(shape.key):
+    declared = [(table, ref) for table in tables.values() for ref in table.references]
+    for table, ref in declared:
+        target = find(ref.table, tables)
+        if not target or not ref.target_columns or _folded(ref.columns) != _folded(table.key):
             continue
         if _folded(ref.target_columns) != _folded(target.key) and target.repeats(ref.target_columns):
-            shape.references.remove(ref)
-            turned = ForeignKey(ref.target_columns, shape.name, ref.columns)
+            table.references.remove(ref)
+            turned = ForeignKey(ref.target_columns, table.name, ref.columns)
             target.references += [turned] if turned not in target.references else []
             logger.info(
-                f"{shape.name} declares its key to {target.name} backwards; it is read as "
-                f"{target.name}.{_spelt(_listed(turned.columns))} referring to {shape.name}."
+                f"{table.name} declares its key to {target.name} backwards; it is read as "
+                f"{target.name}.{_spelt(_listed(turned.columns))} referring to {table.name}."
             )
 
 
-def _is_usable(shape: SourceTable, ref: ForeignKey, shapes: dict[str, SourceTable], stored: Catalog) -> bool:
-    target = find(ref.table, shapes)
+def _is_usable(table: SourceTable, ref: ForeignKey, tables: dict[str, SourceTable], stored: Catalog) -> bool:
+    target = find(ref.table, tables)
+    if ref.implied:
+        return True
     if target is None:
         usable, fault = find(ref.table, stored.object_types) is not None, "which is not there"
     elif _folded(ref.target_columns or target.key) == _folded(target.key):
@@ -96,41 +97,42 @@ def _is_usable(shape: SourceTable, ref: ForeignKey, shapes: dict[str, SourceTabl
             target.key = ref.target_columns
     if not usable:
         logger.warning(
-            f"{shape.name}.{_spelt(_listed(ref.columns))} refers to {ref.table}, {fault}, so it is no link."
+            f"{table.name}.{_spelt(_listed(ref.columns))} refers to {ref.table}, {fault}, so it is no link."
         )
     return usable
 
 
-def _is_junction(shape: SourceTable, stored: Catalog) -> bool:
-    if find(shape.name, stored.object_types):
+def _is_junction(table: SourceTable, stored: Catalog) -> bool:
+    if find(table.name, stored.object_types):
         return False
-    if find(shape.name, stored.link_types):
-        if len(shape.references) != 2:
+    if find(table.name, stored.link_types):
+        if len(table.references) != 2:
             raise DataError(
-                f"Cannot tell which columns of {shape.name} are its two ends. Append with a mapping."
+                f"Cannot tell which columns of {table.name} are its two ends. Append with a mapping."
             )
         return True
-    if len(shape.references) != 2:
+    # As links, the rows whose ends dangle would be rejected, and all their other values with them.
+    if len(table.references) != 2 or any(ref.dangles for ref in table.references):
         return False
-    ends = tuple(name for ref in shape.references for name in ref.columns)
-    if any(_folded(ref.columns) == _folded(shape.key) for ref in shape.references) or shape.has_gaps(ends):
+    ends = tuple(name for ref in table.references for name in ref.columns)
+    if any(_folded(ref.columns) == _folded(table.key) for ref in table.references) or table.has_gaps(ends):
         return False
-    others = _folded(tuple(column.name for column in shape.staged.columns)) - _folded((*ends, *shape.key))
-    return not shape.key or _folded(ends) <= _folded(shape.key) or len(others) <= _JUNCTION_ATTRIBUTES
+    others = _folded(tuple(column.name for column in table.staged.columns)) - _folded((*ends, *table.key))
+    return not table.key or _folded(ends) <= _folded(table.key) or len(others) <= _JUNCTION_ATTRIBUTES
 
 
-def _junction(shape: SourceTable, shapes: dict[str, SourceTable]) -> Document:
-    order = [column.name.lower() for column in shape.staged.columns]
-    source, target = sorted(shape.references, key=lambda ref: [order.index(c.lower()) for c in ref.columns])
-    entry = {**shape.options, **_end("source", source, shapes), **_end("target", target, shapes)}
-    surrogate = len(shape.key) == 1 and shape.key[0].lower() not in _folded(
+def _junction(table: SourceTable, tables: dict[str, SourceTable]) -> Document:
+    order = [column.name.lower() for column in table.staged.columns]
+    source, target = sorted(table.references, key=lambda ref: [order.index(c.lower()) for c in ref.columns])
+    entry = {**table.options, **_end("source", source, tables), **_end("target", target, tables)}
+    surrogate = len(table.key) == 1 and table.key[0].lower() not in _folded(
         (*source.columns, *target.columns)
     )
-    return entry | ({"drop": list(shape.key)} if surrogate else {})
+    return entry | table.declares | ({"drop": list(table.key)} if surrogate else {})
 
 
-def _end(side: str, ref: ForeignKey, shapes: dict[str, SourceTable]) -> Document:
-    target = find(ref.table, shapes)
+def _end(side: str, ref: ForeignKey, tables: dict[str, SourceTable]) -> Document:
+    target = find(ref.table, tables)
     if target is None or not ref.target_columns:
         return {side: {target.name if target else ref.table: _listed(ref.columns)}}
     if _folded(ref.target_columns) != _folded(target.key):
@@ -141,10 +143,10 @@ def _end(side: str, ref: ForeignKey, shapes: dict[str, SourceTable]) -> Document
 
 
 def _keep_referred_columns(
-    objects: Document, shapes: list[SourceTable], by_name: dict[str, SourceTable]
+    objects: Document, tables: list[SourceTable], by_name: dict[str, SourceTable]
 ) -> None:
     """Links find objects `by` attributes, so such a column stays one even where it is a link's end."""
-    for ref in (ref for shape in shapes for ref in shape.references):
+    for ref in (ref for table in tables for ref in table.references):
         target = find(ref.table, by_name)
         if target and _folded(ref.target_columns) != _folded(target.key):
             ends = _folded((*target.key, *(name for own in target.references for name in own.columns)))
@@ -157,8 +159,8 @@ def link_name(table: str, column: str) -> str:
     return table + "_" + re.sub(r"(?i:[_ ]id)$|(?<=[a-z\d])(Id|ID)$", "", column)
 
 
-def _free_link_name(shape: SourceTable, ref: ForeignKey, taken: Document) -> str:
+def _free_link_name(table: SourceTable, ref: ForeignKey, taken: Document) -> str:
     telling = len(ref.columns) == 1 and ref.columns[0].lower() != "id"
-    name = link_name(shape.name, ref.columns[0] if telling else ref.table)
+    name = link_name(table.name, ref.columns[0] if telling else ref.table)
     names = (name if number == 1 else f"{name}_{number}" for number in range(1, len(taken) + 2))
     return next(name for name in names if not find(name, taken))

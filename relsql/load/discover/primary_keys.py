@@ -1,0 +1,90 @@
+"""Choose the one column that is each table's key."""
+
+import logging
+
+from relsql.load.discover import names
+from relsql.load.discover.names import Match
+from relsql.load.discover.profiles import Profile, Sample
+from relsql.load.discover.schema import Schema
+from relsql.store.catalog import default_kind
+
+logger = logging.getLogger("relsql")
+
+# With this share of distinct values, a column that is called a key is a faulty one, not a group's id.
+_NEARLY_UNIQUE = 0.7
+
+
+def choose_key(sample: Sample, schema: Schema) -> None:
+    """Give a table the likeliest of its unique columns as its key, if any is likely."""
+    ranks = {profile: _rank(profile, schema) for profile in sample.profiles if profile.seems_unique}
+    likely = sorted((profile for profile in ranks if ranks[profile]), key=ranks.__getitem__)
+    if key := next((profile for profile in likely if profile.is_unique), _faulty_key(sample, schema)):
+        sample.table.key = (key.column.name,)
+
+
+def settle_key(sample: Sample, schema: Schema, *, is_referred: bool) -> None:
+    """Look at a table's key again, now that its links are known."""
+    table = sample.table
+    key = next((profile for profile in sample.profiles if profile.is_key), None)
+    if key is None:
+        first = sample.first
+        # It is called after another table, but has turned out to number this one's rows.
+        if not table.key and first and first.name.is_id and not first.is_linked and first.is_unique:
+            table.key = (first.column.name,)
+    elif not is_referred:
+        # A column that merely has no repeats is a key only if it is used as one, or measures nothing.
+        is_measure = not key.name.is_code and key.form != "text"
+        if len(table.references) == 2 if key.is_linked else is_measure:
+            table.key = ()
+
+
+def note_spoilt_key(sample: Sample, schema: Schema) -> None:
+    """A first column that others name too, and that is nearly unique, was probably meant as the key."""
+    first = sample.first
+    if sample.table.key or not first or first.is_linked:
+        return
+    if (schema.is_called_key(first) or schema.namesakes(first)) and 0.6 < _distinct_share(first) < 1:
+        logger.warning(
+            f"{sample.table.name}.{first.column.name} has repeats or gaps, so it is no key, and nothing "
+            "links to it. If it should be one, mend those rows."
+        )
+
+
+def _rank(profile: Profile, schema: Schema) -> int:
+    """How likely a unique column is to be the key: 1 is likeliest, and 0 is not at all."""
+    name = profile.name
+    if default_kind(profile.column.sql_type) == "time" and not schema.namesakes(profile):
+        return 0
+    if schema.is_called_key(profile):
+        return 1 if name.plain == "id" else 2
+    if name.is_row_counter:
+        return 5
+    if schema.names_another_table(profile) or name.has(names.ENDS):
+        return 0
+    is_used = name.is_code and (schema.namesakes(profile) or schema.own_match(profile) >= Match.SHORT)
+    if profile is profile.sample.first:
+        return 3 if schema.owns(profile) else 4
+    return 3 if is_used and schema.owns(profile) else 0
+
+
+def _faulty_key(sample: Sample, schema: Schema) -> Profile | None:
+    """A table's own id that others refer to, but that has a few repeats or gaps.
+
+    No other key would let those links be made, so the load stops and names the lines to mend.
+    """
+    if any(profile.name.has(names.SEQUENCES) for profile in sample.profiles):
+        return None
+    is_referred = any(
+        other.name.is_id
+        and other.sample is not sample
+        and schema.matches(other)[sample.table.name] == Match.WHOLE
+        for other in schema.profiles
+    )
+    called = (profile for profile in sample.profiles if profile.name.is_id and schema.is_called_key(profile))
+    return next((each for each in called if is_referred and _distinct_share(each) > _NEARLY_UNIQUE), None)
+
+
+def _distinct_share(profile: Profile) -> float:
+    staged = profile.table.staged
+    n_values = staged.store.value(f"SELECT count(DISTINCT {profile.column.sql}) FROM {staged.table}")
+    return n_values / max(staged.n_rows, 1)

@@ -1,0 +1,53 @@
+"""The columns of all the tables of a load, side by side: which share a name, and which table each names."""
+
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+
+from relsql.load.discover.names import ColumnName, Match, TableName
+from relsql.load.discover.profiles import Profile, Sample
+
+
+class Schema:
+    """The sampled tables of a load, and the names of all the tables that they may refer to."""
+
+    def __init__(self, samples: Sequence[Sample], table_names: Mapping[str, TableName]) -> None:
+        self.samples, self.table_names = samples, table_names
+        self.profiles = [profile for sample in samples for profile in sample.profiles]
+        self._by_name: dict[str, list[Profile]] = defaultdict(list)
+        for profile in self.profiles:
+            self._by_name[profile.name.plain].append(profile)
+        self._matches: dict[ColumnName, dict[str, Match]] = {}
+
+    def namesakes(self, profile: Profile) -> list[Profile]:
+        """The columns of other tables that have the same name, if that name says anything."""
+        found = () if profile.name.is_generic else self._by_name[profile.name.plain]
+        return [other for other in found if other.sample is not profile.sample]
+
+    def matches(self, profile: Profile) -> dict[str, Match]:
+        """How well a column's name points to each table."""
+        name = profile.name
+        if name not in self._matches:
+            self._matches[name] = {table: name.match(each) for table, each in self.table_names.items()}
+        return self._matches[name]
+
+    def own_match(self, profile: Profile) -> Match:
+        return self.matches(profile)[profile.table.name]
+
+    def names_another_table(self, profile: Profile) -> bool:
+        return max(self.matches(profile).values()) > max(self.own_match(profile), Match.HINT)
+
+    def owns(self, profile: Profile) -> bool:
+        """Whether its table is where the column comes from, of those in which its name is unique."""
+
+        def claim(each: Profile) -> tuple[Match, int, int, int, str]:
+            n_known = each.counts.total() if each.sample.is_whole else each.table.staged.n_rows
+            n_ids = sum(other.name.is_id for other in each.sample.profiles)
+            return self.own_match(each), n_known, -n_ids, -each.sample.profiles.index(each), each.table.name
+
+        if self.names_another_table(profile):
+            return False
+        return not any(claim(other) > claim(profile) and other.is_unique for other in self.namesakes(profile))
+
+    def is_called_key(self, profile: Profile) -> bool:
+        """Whether it is `id`, or `movie_id` in movies."""
+        return profile.name.plain == "id" or (profile.name.is_code and self.own_match(profile) == Match.WHOLE)
