@@ -1,10 +1,11 @@
 """The arguments that commands share, and how a command opens its database."""
 
 from enum import StrEnum
-from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+
+from relsql.files import PathLike
 
 if TYPE_CHECKING:
     from relsql.database import Database
@@ -16,7 +17,8 @@ class Format(StrEnum):
     JSON = "json"
 
 
-DatabasePath = Annotated[Path, typer.Argument(metavar="DB", help="The relsql database file.")]
+# Text, since a Path would spoil the // of a URI.
+DatabasePath = Annotated[str, typer.Argument(metavar="DB", help="The relsql database file.")]
 FormatOption = Annotated[Format, typer.Option("--format", help="How to print the result.")]
 LabelOption = Annotated[
     str, typer.Option(help="What to predict: type.attribute, or an expression such as 'movie.gross > 1e6'.")
@@ -47,7 +49,7 @@ AllowOption = Annotated[list[str] | None, _names("An outcome that features may r
 limits: dict = {}
 
 
-def reading(path: Path) -> "Database":
+def reading(path: PathLike) -> "Database":
     """Open an existing database without locking other readers out."""
     from relsql.database import connect
 

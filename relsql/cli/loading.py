@@ -119,7 +119,7 @@ def load(
         "name": name,
     }
     options |= _meanings(time, no_time, outcomes, known_at, entities)
-    with _writing(Path(database), create=True) as db:
+    with _writing(database, create=True) as db:
         loaded = db.load(source, replace=replace, append=append, update=update, where=where, **options)
     print_rows(loaded.columns, loaded.rows, form)
     updated = f"updated {loaded.n_updated:,}; " if loaded.n_updated else ""
@@ -262,11 +262,14 @@ def _given(*values: object) -> dict:
 
 
 @contextmanager
-def _writing(path: Path, *, create: bool = False) -> Iterator["Database"]:
+def _writing(place: str, *, create: bool = False) -> Iterator["Database"]:
     """Open a database to change it. A new one appears under its name only once the change has succeeded."""
     from relsql.database import connect
+    from relsql.store.folders import is_uri
 
-    path = path.expanduser()
+    if is_uri(place):
+        raise UsageError(f"relsql cannot write to a URI. Write to a path, and copy the result to {place}.")
+    path = Path(place).expanduser()
     is_new = not path.exists()
     if is_new and not create:
         raise StorageError(f"{path} does not exist.")

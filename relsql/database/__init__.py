@@ -43,7 +43,7 @@ class Database(Reporting, Inspecting, Measuring, Ranking, Paper, Loading, Featur
         return self
 
     def __repr__(self) -> str:
-        place = self._store.path or "in memory"
+        place = self._store.place
         if self._store.closed:
             return f"<relsql.Database {place}, closed>"
         catalog = self.catalog

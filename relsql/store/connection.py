@@ -79,6 +79,7 @@ class Store(Engine):
 
     def __init__(self, path: Path | None, read_only: bool) -> None:
         self.path, self.read_only, self.needs_views, self.closed = path, read_only, True, False
+        self.place = str(path or "in memory")
         self._serial = count()
 
     @property

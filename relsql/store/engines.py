@@ -1,6 +1,5 @@
 """Choose the engine."""
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -10,6 +9,7 @@ from relsql.extras import optional
 from relsql.files import PathLike
 from relsql.store.connection import Store
 from relsql.store.duckdb_store import DuckDBStore
+from relsql.store.folders import is_uri
 from relsql.store.views import ensure_views
 
 
@@ -18,17 +18,14 @@ def open_store(
 ) -> Store:
     """DuckDB on a file or in memory or, with `spark`, a cluster on a folder, which `save` can write."""
     path = None if place is None or place == ":memory:" else Path(place).expanduser()
+    if spark is None and is_uri(place):
+        raise UsageError(f"DuckDB opens a file, and {place} is a URI. Give its path, or `spark` (--spark).")
     if spark is None:
         store = DuckDBStore(path, read_only=read_only, **limits)
         if path:
             ensure_views(store)
         return store
-    if path and path.parts[:1] and path.parts[0].endswith(":") and not path.drive:
-        raise UsageError(
-            f"A folder at a URL ({os.fspath(place or '')}) is not supported on Spark. "
-            "Name a path that the driver and every executor have mounted."
-        )
     optional("pyspark", "spark", "Running on Spark")
     from relsql.store.spark.store import SparkStore
 
-    return SparkStore(path, spark, save, read_only=read_only, **limits)
+    return SparkStore(str(place) if is_uri(place) else path, spark, save, read_only=read_only, **limits)

@@ -9,7 +9,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import relsql
-from relsql import DataError, UsageError
+from relsql import DataError, StorageError, UsageError
 from tests.spark.conftest import Engines
 from tests.test_docs import ROOT, run_blocks
 
@@ -122,6 +122,21 @@ def test_a_folder_is_written_once(spark, loaded):
         with pytest.raises(UsageError, match="written once, is not supported on Spark"):
             db.derive("account", poor="balance < 10")
         assert "poor" not in db.catalog.object_type("account").attributes
+
+
+def test_a_folder_opens_at_a_uri(cli, spark, loaded, tmp_path):
+    folder = shutil.copytree(loaded, tmp_path / "a copy [1]")
+    with relsql.connect(f"file://{folder}/", spark=spark) as db:
+        assert db.sql_rows("SELECT count(*) FROM links_paid")[1] == [(7,)]
+        assert f"file://{folder}" in repr(db)
+        with pytest.raises(UsageError, match="written once"):
+            db.derive("account", poor="balance < 10")
+    assert "account" in cli("info", f"file://{folder}", "--spark", spark.sparkContext.master).out
+    next(folder.glob("links_paid.parquet/*.parquet")).unlink()
+    (tmp_path / "empty").mkdir()
+    for name, message in [(folder.name, "has changed"), ("empty", "not written"), ("none", "Cannot open")]:
+        with pytest.raises(StorageError, match=message):
+            relsql.connect(f"file://{tmp_path}/{name}", spark=spark)
 
 
 def test_a_column_that_spark_cannot_hold_is_named(db, spark, tmp_path):

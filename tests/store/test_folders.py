@@ -50,8 +50,8 @@ def test_other_places_are_refused(movies_file, tmp_path):
     ]:
         with pytest.raises(StorageError, match=message):
             folders.read(place, must_exist=True)
-    with pytest.raises(UsageError, match=r"URL \(s3://bucket/graph\) is not supported"):
-        relsql.connect("s3://bucket/graph", spark="local[1]")
+    with pytest.raises(UsageError, match="is a URI"):
+        relsql.connect(movies_file.as_uri())
 
 
 def test_the_options_of_every_command_may_follow_it(cli, movies_file):

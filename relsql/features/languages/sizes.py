@@ -59,7 +59,11 @@ def _at_a_glance(node: Node, examples: Examples) -> float:
         hop = node.route.hop if isinstance(node, Role) and node.route and not is_single(node) else None
         return prod(map(most, node.children), start=2.0 * hop.link.n_links + 1 if hop else 1.0)
 
-    return max(examples.count, 1) * most(node)
+    size = max(examples.count, 1) * most(node)
+    if varies(node):
+        return size
+    ends = [each.route.end.n_objects for each in tree.walk(node) if isinstance(each, Role) and each.route]
+    return min(size, max([1, examples.type.n_objects, examples.count, *ends]) * _most_bindings(node))
 
 
 @dataclass(frozen=True)
@@ -102,8 +106,7 @@ class _Sizer:
             return self.steps.add(
                 "__counts", f"SELECT id, {count} AS n FROM ({node.column.values}){only} GROUP BY id"
             )
-        # No object has more features than there are ways to bind the sensors.
-        most = min(prod(map(_most_values, tree.free_sensors(node))), 1e100)
+        most = _most_bindings(node)
         rows = self.steps.add(
             "__counts", f"SELECT id, least(n, {most}) AS n FROM ({self._uncapped(node, reach)})"
         )
@@ -144,6 +147,11 @@ class _Sizer:
         joins, count = _multiplied([(body, "m.y_id"), *on_link])
         total = f"sum({count})" if hop else f"max({count})"
         return f"SELECT m.x_id AS id, {total} AS n FROM {followed} AS m{joins} GROUP BY 1"
+
+
+def _most_bindings(node: Node) -> float:
+    """No object has more features than there are ways to bind the sensors."""
+    return min(prod(max(_most_values(sensor), 1) for sensor in tree.free_sensors(node)), 1e100)
 
 
 def _most_values(sensor: Sensor) -> float:

@@ -8,11 +8,15 @@ from itertools import count
 from pathlib import Path
 
 import pyarrow as pa
+from py4j.protocol import Py4JError
+from pyspark.errors import PySparkException
 from pyspark.sql import DataFrame, SparkSession
 from pyspark.sql.functions import arrow_udf
 from pyspark.sql.pandas.types import to_arrow_schema
 from pyspark.sql.types import StructField, StructType
 
+from relsql.errors import StorageError
+from relsql.store.folders import Listing
 from relsql.store.spark import executors, session
 from relsql.store.spark.sql_types import held_as
 
@@ -72,11 +76,29 @@ class Cluster:
         table = table.rename_columns(schema.names).cast(to_arrow_schema(schema, timezone="UTC"))
         return self._session.createDataFrame(table, schema) if table.num_rows else self.empty(types)
 
-    def parquet(self, path: Path, names: Sequence[str], types: Sequence[str]) -> DataFrame:
+    def listing(self, uri: str) -> Listing:
+        """The files of a folder on any of Spark's file systems."""
+        reader = self._session.read.format("binaryFile").option("recursiveFileLookup", "true")
+        try:
+            files = reader.load(_pattern(uri))
+        except (PySparkException, Py4JError) as error:
+            raise StorageError(
+                f"Cannot open {uri}: {session.reason(error)}\n"
+                "At a URI, relsql opens a folder that `export` or `load` wrote, and that was copied there."
+            ) from error
+        found = files.select("path", "length").collect()
+        top = min((path.rpartition("/")[0] for path, _ in found), key=len, default="") + "/"
+
+        def read(name: str) -> bytes:
+            return b"".join(row.content for row in files.where(files.path == top + name).collect())
+
+        return Listing({path.removeprefix(top): size for path, size in found}, read)
+
+    def parquet(self, folder: Path | str, file: str, names: Sequence[str], types: Sequence[str]) -> DataFrame:
         """Columns of a file that relsql wrote, or of a folder of its parts."""
         fields = zip(names, _schema(types), strict=True)
         schema = StructType([StructField(name, field.dataType) for name, field in fields])
-        frame = self._session.read.schema(schema).parquet(_address(path, pattern=True))
+        frame = self._session.read.schema(schema).parquet(_pattern(f"{_address(folder)}/{file}"))
         return frame.toDF(*(f"c{i}" for i in range(len(names))))
 
     def read(self, stretches: Sequence[executors.Stretch], types: Sequence[str]) -> DataFrame:
@@ -125,7 +147,11 @@ def _schema(types: Sequence[str]) -> StructType:
     return schema
 
 
-def _address(path: Path, *, pattern: bool = False) -> str:
-    """Spark would look for a plain path on its default file system, and read it as a pattern."""
-    text = path.resolve().as_posix()
-    return "file://" + (re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", text) if pattern else text)
+def _address(place: Path | str) -> str:
+    """Text is a URI already. Spark would look for a plain path on its default file system."""
+    return f"file://{place.resolve().as_posix()}" if isinstance(place, Path) else place.rstrip("/")
+
+
+def _pattern(address: str) -> str:
+    """Spark reads an address as a pattern of files."""
+    return re.sub(r"[\\*?\[\]{}]", r"\\\g<0>", address)

@@ -1,6 +1,6 @@
 """Make an exported folder's files the cluster's tables. No row is read."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
@@ -29,7 +29,7 @@ def open_tables(local: Store, cluster: Cluster, manifest: folders.Manifest | Non
         return tables
     folders.restore_catalog(local, manifest)
     for name, stored in manifest.tables.items():
-        tables.stored[folded(name)] = _in_file(cluster, manifest.folder / stored.file, stored.columns)
+        tables.stored[folded(name)] = _in_file(cluster, manifest.folder, stored)
         if name not in _BULK:
             columns = {column: sql_type for column, _, sql_type in stored.columns}
             local.execute(f"CREATE TABLE {quote(name)} AS {no_rows(columns)}")
@@ -40,13 +40,16 @@ def open_tables(local: Store, cluster: Cluster, manifest: folders.Manifest | Non
     return tables
 
 
-def _in_file(cluster: Cluster, path: Path, columns: Sequence[Sequence[str]]) -> Table:
+def _in_file(cluster: Cluster, folder: Path | str, stored: folders.StoredTable) -> Table:
+    columns = stored.columns
     for name, _, sql_type in columns:
-        held_as(sql_type, f"The column {name} of {path.name},")
+        held_as(sql_type, f"The column {name} of {stored.file},")
 
     @cache
     def read(places: tuple[int, ...]) -> DataFrame:
-        return cluster.parquet(path, [columns[i][1] for i in places], [columns[i][2] for i in places])
+        return cluster.parquet(
+            folder, stored.file, [columns[i][1] for i in places], [columns[i][2] for i in places]
+        )
 
     return Table(read)
 

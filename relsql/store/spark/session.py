@@ -49,7 +49,7 @@ def started(spark: SparkSession | str) -> SparkSession:
                 session = SparkSession.getActiveSession() or _new(spark)
         except (PySparkException, Py4JError) as error:
             raise StorageError(
-                f"Cannot start Spark on {spark!r}: {_reason(error)} "
+                f"Cannot start Spark on {spark!r}: {reason(error)} "
                 "It needs Java 17 or later, and a master such as local[4] or spark://HOST:7077."
             ) from error
         if (master := session.sparkContext.master) != spark:
@@ -108,7 +108,7 @@ def own_errors() -> Iterator[None]:
         if "PYTHON_UDF" in (error.getCondition() or ""):
             what = "A function that Spark lacks, on both sides of an outer join or a subquery,"
             raise unsupported(what, "Compute each side first, or use an inner join.") from error
-        raise UsageError(f"This query is not supported on Spark: {_reason(error)}") from error
+        raise UsageError(f"This query is not supported on Spark: {reason(error)}") from error
     except (PySparkException, Py4JError) as error:
         if found := _IN_DUCKDB.search(str(error)):
             raise DataError(found[1]) from error
@@ -117,7 +117,7 @@ def own_errors() -> Iterator[None]:
             needs = "\nEach executor needs relsql[spark]." if last.startswith("ModuleNotFoundError") else ""
             raise StorageError(f"Python failed on an executor: {last}{needs}") from error
         kind = DataError if _sql_state(error).startswith(_BAD_DATA) else StorageError
-        raise kind(f"Spark failed: {_reason(error)}") from error
+        raise kind(f"Spark failed: {reason(error)}") from error
     finally:
         logger.disabled = was_disabled
 
@@ -137,6 +137,6 @@ def _sql_state(error: Exception) -> str:
     return next(filter(None, states), "")
 
 
-def _reason(error: Exception) -> str:
+def reason(error: Exception) -> str:
     messages = [str(error), *(cause.toString() for cause in _causes(error))]
     return messages[-1].strip().splitlines()[0][:400]

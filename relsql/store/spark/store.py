@@ -29,27 +29,30 @@ _LOCAL = re.compile(r"\s*(CHECKPOINT|DESCRIBE|SHOW)\b[^;]*", re.IGNORECASE)
 class SparkStore(Store):
     """Over a folder that `export` wrote, or an empty one, to which `save` writes the first change.
 
-    With no folder, the tables last as long as the store.
+    With no folder, the tables last as long as the store. One at a URI, given as text, can only be read.
     """
 
     max_fetched = 50_000_000
 
     def __init__(
         self,
-        path: Path | None,
+        place: Path | str | None,
         spark: SparkSession | str,
         save: Callable[[Store, Path], object],
         *,
         read_only: bool = False,
         **limits: Any,
     ) -> None:
+        path = place if isinstance(place, Path) else None
         manifest = folders.read(path, must_exist=read_only) if path else None
         self._cluster, self._local = Cluster(spark), DuckDBStore(**limits)
         super().__init__(path, read_only)
         self._save, self._depth = save, 0
-        self._written, self._changed = manifest is not None, False
         with self._cluster.statement():
+            if isinstance(place, str):
+                self.place, manifest = place, folders.checked(place, self._cluster.listing(place))
             self._tables = open_tables(self._local, self._cluster, manifest)
+        self._written, self._changed = manifest is not None, False
 
     def close(self) -> None:
         self.closed = True
@@ -101,7 +104,7 @@ class SparkStore(Store):
     def check_writable(self) -> None:
         if self._written:
             raise unsupported(
-                f"Changing {self.path}, which is written once,",
+                f"Changing {self.place}, which is written once,",
                 "Put the change in a mapping, and load that into a new folder.",
             )
         super().check_writable()
