@@ -1,4 +1,4 @@
-"""The command that builds aggregate features."""
+"""The commands that show a task's rows, and build their aggregate features."""
 
 from itertools import pairwise
 from pathlib import Path
@@ -18,6 +18,7 @@ from relsql.cli.common import (
     reading,
 )
 from relsql.cli.output import notice, print_frame, print_rows
+from relsql.cli.task_options import TaskOptions, takes_task
 from relsql.errors import UsageError
 
 commands = typer.Typer()
@@ -25,6 +26,29 @@ commands = typer.Typer()
 
 def _several(text: str, *names: str) -> Any:
     return typer.Option(*names, help=f"{text} Repeat for more.")
+
+
+@commands.command(name="task")
+@takes_task
+def show_task(
+    database: DatabasePath,
+    task: TaskOptions,
+    rows: Annotated[bool, typer.Option("--rows", help="Print each row with its label.")] = False,
+    sql: Annotated[bool, typer.Option("--sql", help="Print the query that gives the rows.")] = False,
+    form: FormatOption = Format.TABLE,
+) -> None:
+    """Show the rows, cutoffs and labels that a question comes to.
+
+    Example: relsql task shop.duckdb --label "customer.count(bought[next 30 days]) = 0"
+    """
+    with reading(database) as db:
+        stated = task.stated(db)
+        if sql:
+            print(stated.sql)
+        elif rows or form is not Format.TABLE:
+            print_frame(db.labels(stated).rename("label").reset_index(), form)
+        else:
+            print(stated)
 
 
 class _OptionalCondition(TyperCommand):
@@ -40,22 +64,20 @@ class _OptionalCondition(TyperCommand):
 
 
 @commands.command(cls=_OptionalCondition)
+@takes_task
 def features(
     database: DatabasePath,
-    type: Annotated[str, typer.Argument(metavar="TYPE", help="The type whose objects are the rows.")],
+    task: TaskOptions,
+    type: Annotated[
+        str | None,
+        typer.Argument(metavar="[TYPE]", help="The type whose objects are the rows. Default: a task's rows."),
+    ] = None,
     names: Annotated[
         list[str] | None,
         typer.Argument(metavar="[FEATURE]...", help="Features by name. With none, they are enumerated."),
     ] = None,
     depth: Annotated[
         int | None, typer.Option(min=0, help="Enumerate this many links out. Default: 1.")
-    ] = None,
-    label: Annotated[
-        str | None, typer.Option(help="What will be predicted. No feature gives it away.")
-    ] = None,
-    where: Annotated[str | None, typer.Option(help="Keep only the rows that meet this condition.")] = None,
-    cutoff: Annotated[
-        str | None, typer.Option(help="See only what existed by this date, or by an expression on each row.")
     ] = None,
     window: Annotated[list[str] | None, _several("Look back only this far, such as '30 days'.")] = None,
     include: IncludeOption = None,
@@ -94,9 +116,6 @@ def features(
         raise UsageError("Choose one of --output, --sql and --list.")
     options: dict[str, Any] = {
         "depth": depth,
-        "label": label,
-        "where": where,
-        "cutoff": cutoff,
         "window": window,
         "include": include,
         "exclude": exclude,
@@ -109,6 +128,11 @@ def features(
         "rng": seed,
     }
     with reading(database) as db:
+        if type is None or task.at or task.every or task.labels or task.horizon:
+            stated = task.stated(db)
+            type, options["label"] = type or stated.summary.type, stated
+        else:
+            options |= {"label": task.label, "where": task.where, "cutoff": task.cutoff}
         if sql:
             print(db.feature_sql(type, names or None, **options))
         elif list_names:

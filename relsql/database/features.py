@@ -5,8 +5,8 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from relsql.arguments import Names, Rng
-from relsql.database.base import Base
 from relsql.database.stated_task import StatedTask, rows_question
+from relsql.database.tasks import Tasks
 from relsql.files import PathLike
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from relsql.tasks.question import Question
 
 
-class Features(Base):
+class Features(Tasks):
     def features(
         self,
         type: "str | StatedTask",

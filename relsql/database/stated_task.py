@@ -2,13 +2,16 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from html import escape
+from os import PathLike
+from typing import TYPE_CHECKING, Any, Self
 
 from relsql.errors import UsageError
 from relsql.store.connection import Store
 
 if TYPE_CHECKING:
     from relsql.tasks.question import Question
+    from relsql.tasks.summary import TaskSummary
 
 
 @dataclass(frozen=True)
@@ -16,7 +19,53 @@ class StatedTask:
     """A question, stated once. Each method that is given it finds its rows in the data as it is then."""
 
     question: "Question"
-    _store: Store = field(compare=False)
+    summary: "TaskSummary" = field(compare=False)
+    _store: Store | None = field(compare=False)
+
+    @property
+    def sql(self) -> str:
+        """The table of labels as one query, which any DuckDB client can run on the file."""
+        from relsql.features.questions import posed
+
+        if self._store is None:
+            raise UsageError("A task that was pickled has no database. State it again with db.task.")
+        with posed(self._store, self.question, standalone=True) as task:
+            return task.label_table
+
+    def __repr__(self) -> str:
+        return str(self.summary)
+
+    def _repr_html_(self) -> str:
+        rows = "".join(
+            f"<tr><td>{'</td><td>'.join(map(escape, row))}</td></tr>" for row in self.summary.table
+        )
+        sentences = escape(" ".join(self.summary.sentences))
+        return f"<p><code>{escape(self.summary.label)}</code></p><p>{sentences}</p><table>{rows}</table>"
+
+    def __deepcopy__(self, memo: dict) -> Self:
+        """So that scikit-learn can clone an estimator that holds a task."""
+        return self
+
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_store": None}
+
+
+def table_question(options: "Question", labels: Any) -> "Question":
+    """The question that a ready table of labels asks."""
+    from relsql.load.listed_rows import as_table, named_rows
+
+    if not (isinstance(labels, PathLike) or hasattr(labels, "shape")):
+        raise UsageError(f"`label` is text, or a table of labels, not {type(labels).__name__}.")
+    if options.type is None:
+        raise UsageError("Say which type the keys in the table of labels belong to: type=... (--type).")
+    table = as_table(labels)
+    rows = named_rows(table, ["key", "label"], ["key", "cutoff", "label"], what="A table of labels")
+    timed = "cutoff" in rows.column_names
+    if options.scheduled or (timed and options.cutoff is not None):
+        raise UsageError(
+            "A table of labels gives its own rows and times. Leave out `at`, `every` and `cutoff`."
+        )
+    return replace(options, rows=rows, label_name=table.column_names[-1], by_cutoff=timed)
 
 
 def label_question(label: "str | StatedTask", where: str | None = None) -> "Question":

@@ -150,7 +150,7 @@ class AggregateFeatures(OnDatabase, TransformerMixin, BaseEstimator):
         seed, self._training = int(np.random.default_rng(self.rng).integers(2**31)), self._labels(given, y)
         options = {each.name: getattr(self, each.name) for each in fields(FeatureRequest) if not each.kw_only}
         request = FeatureRequest(**options | {"rng": seed}, training=self._training)
-        with self._store() as store, self._task(store, given) as task, request.plan(store, task) as plan:
+        with self._store() as store, self._task(store, given, y) as task, request.plan(store, task) as plan:
             chosen = FeatureSet.of(request, plan, self.max_categories)
             columns = {number: each for each in plan.features for number in _as_numbers(each, chosen)}
             plan.builder.check_room(len(columns))
@@ -163,11 +163,14 @@ class AggregateFeatures(OnDatabase, TransformerMixin, BaseEstimator):
         self.feature_set_, self.features_ = chosen.only(table.column_names), table.column_names
         return _matrix(table, len(given))
 
-    def _task(self, store: Store, given: pa.Table) -> AbstractContextManager[Task]:
+    def _task(self, store: Store, given: pa.Table, y: Any = None) -> AbstractContextManager[Task]:
         """The rows in X, with the label that their features must not read."""
         stated = next((each for each in (self.type, self.label) if isinstance(each, StatedTask)), None)
         if stated:
             question = stated.question
+            if question.label_name and y is not None:
+                # With the labels' values, a stored copy of them can be found.
+                given = given.append_column("label", to_array(pd.DataFrame(y).iloc[:, 0]))
         else:
             label = stored_label(self.label, automatic=self.features is None or self.depth is not None)
             question = Question.of(type=self.type, label=label, cutoff=self.cutoff)

@@ -1,5 +1,6 @@
 """Cutoffs as users write them: one moment for all rows, or an expression on each."""
 
+from collections.abc import Iterable
 from datetime import UTC, date, datetime
 from numbers import Integral, Real
 from typing import Any, TypeAlias
@@ -42,14 +43,15 @@ def plain_moment(given: Any) -> Moment | None:
     return plain_moment(str(given)) if is_date and read_moment(str(given)) else None
 
 
-def sql_type_of(moment: Moment) -> str:
-    return {str: "TIMESTAMP", int: "BIGINT", float: "DOUBLE"}[type(moment)]
+def common_type(moments: Iterable[Moment]) -> str:
+    kinds = set(map(type, moments))
+    return "TIMESTAMP" if str in kinds else "DOUBLE" if float in kinds else "BIGINT"
 
 
 def cutoff_time(store: Store, root: ObjectType, leaks: Leaks, cutoff: Moment) -> RowTime | None:
     """The rows' time under one cutoff for all, or under an expression."""
     if (moment := plain_moment(cutoff)) is not None:
-        sql_type = sql_type_of(moment)
+        sql_type = common_type([moment])
         return RowTime(
             f"CAST({literal(str(moment))} AS {sql_type})", cutoff_clock(root, THE_CUTOFF, sql_type)
         )

@@ -25,14 +25,14 @@ _ALWAYS = {"TIMESTAMP": "TIMESTAMP '0001-01-01'", "BIGINT": str(-(2**53)), "DOUB
 class Dating:
     """`catalog` has the times in place. `notices` and `problems` are for whoever reads a table, by identity.
 
-    `in_years` says that the clock's plain numbers look like years. `as_then` gives a link type with the
-    counts that it had at the latest cutoff, given the column and the type of its dated end.
+    `last` is the latest cutoff in ticks, if there is one yet. `as_then` gives a hop to a dated type with the
+    counts that its links had by then.
     """
 
     stored: Catalog
     clock: Clock
-    in_years: bool
-    as_then: Callable[[LinkType, str, ObjectType], LinkType]
+    last: int | float | None
+    as_then: Callable[[Hop], Hop]
     notices: dict[Identity, list[str]] = field(default_factory=dict)
     problems: dict[Identity, str] = field(default_factory=dict)
 
@@ -70,7 +70,8 @@ class Dating:
     def _could_date(self, attribute: Attribute, stamps: set[str | None]) -> bool:
         """What is known only later, or says when something else was, cannot be when the row came to be."""
         later = attribute.outcome or attribute.known_at or attribute.name in stamps
-        is_year = self.in_years and "INT" in attribute.sql_type and _YEAR.fullmatch(attribute.name)
+        in_years = not self.clock.dated and (self.last is None or 1000 <= self.last <= 3000)
+        is_year = in_years and "INT" in attribute.sql_type and _YEAR.fullmatch(attribute.name)
         plain = not (later or attribute.is_list or attribute.expression)
         return plain and bool(attribute.kind == "time" or is_year)
 
@@ -104,10 +105,8 @@ class Dating:
             self._types[name] = _with_inherited_time(owner, parents)
 
     def _refers(self, hop: Hop) -> bool:
-        if hop.end.time and not (hop.direction == "out" and hop.to_one):
-            column = "__target" if hop.direction == "out" else "__source"
-            hop = replace(hop, link=self.as_then(hop.link, column, hop.end))
-        return is_reference(hop)
+        settled = not hop.end.time or (hop.direction == "out" and hop.to_one)
+        return is_reference(hop if settled else self.as_then(hop))
 
     def _derived_again(self, link: LinkType) -> LinkType:
         """A derived link was stored with the declared times on its way, and must wait for the others too."""
@@ -127,6 +126,12 @@ class Dating:
         )
         sql = f"SELECT * FROM {link.table} AS own JOIN ({timed}) AS timed USING (__source, __target)"
         return _timed_by(link, sql, sql_type)
+
+
+def event_time(owner: Attributed) -> str:
+    """SQL for a dated row's time, which is NULL for one that has always been there."""
+    time = owner.attribute(owner.time or "")
+    return f"nullif({time.column}, {_ALWAYS[time.sql_type]})" if owner.time == INHERITED else time.column
 
 
 def _with_inherited_time(owner: ObjectType, parents: list[Hop]) -> ObjectType:

@@ -42,10 +42,14 @@ class Label:
         return self.attribute.kind if self.attribute else default_kind(self.expression.sql_type)
 
     @property
+    def is_floating(self) -> bool:
+        return self.expression.sql_type in ("DOUBLE", "FLOAT")
+
+    @property
     def known(self) -> str:
         """The condition on the type's table for being in X. NaN and infinity count as unknown."""
-        value, floating = self.expression.sql, self.expression.sql_type in ("DOUBLE", "FLOAT")
-        return f"{f'isfinite({value})' if floating else f'{value} IS NOT NULL'} AND {self.where}"
+        value = self.expression.sql
+        return f"{f'isfinite({value})' if self.is_floating else f'{value} IS NOT NULL'} AND {self.where}"
 
     @property
     def covers_type(self) -> bool:

@@ -101,7 +101,8 @@ class Leaks:
 
 
 def _on(owner: Attributed, reasons: Mapping[Place, str]) -> dict[str, str]:
-    return {name: why for (identity, name), why in reasons.items() if identity == owner.identity}
+    found = {name: why for (identity, name), why in reasons.items() if identity == owner.identity}
+    return {name: why for name, why in found.items() if name in owner.attributes}
 
 
 def sources(owner: Attributed, names: Iterable[str]) -> list[str]:

@@ -11,37 +11,38 @@ from relsql.sql.query import when
 from relsql.sql.text import quote, union_all
 from relsql.store.catalog import Attributed, Catalog, Identity, LinkType, ObjectType
 from relsql.store.connection import Store
+from relsql.store.paths import Hop
 from relsql.store.records import Owner, recounted
 from relsql.tasks.clock import Clock
 from relsql.tasks.leaks import known_at
+from relsql.tasks.task import Task
 
 
 class Snapshot:
-    """`last` is SQL for the ticks of the latest cutoff, on `clock`."""
+    """`last` is the latest cutoff, in ticks of `clock`, or None where a task has no rows."""
 
-    def __init__(self, store: Store, clock: Clock, last: str) -> None:
-        self._store, self._clock, self._last = store, clock, last
+    def __init__(self, store: Store, clock: Clock, last: int | float | None) -> None:
+        self._store, self._clock, self.last = store, clock, last
+        self._last = "NULL" if last is None else f"CAST('{last}' AS {'BIGINT' if clock.whole else 'DOUBLE'})"
 
-    def catalog(
-        self, catalog: Catalog, changed: Collection[Identity], kept: tuple[str, str] | None
-    ) -> Catalog:
+    def catalog(self, catalog: Catalog, changed: Collection[Identity], early: Task | None) -> Catalog:
         """The types `changed` are those `with_later_data`.
 
-        `kept` is a type's name, and a query for the `id` of objects of it that stay however late they are.
+        The objects of an `early` task, whose cutoffs come just before their own times, stay.
         """
         types = dict(catalog.object_types)
         for name, owner in types.items():
             if owner.identity in changed:
-                stay = kept[1] if kept and kept[0] == name else None
-                types[name] = self._recounted(self.earlier(owner, stay))
+                stay = f"SELECT id FROM ({early.sql}) AS task" if early and early.type.name == name else None
+                types[name] = self._recounted(self._earlier(owner, stay))
         links = dict(catalog.link_types)
         for name, link in links.items():
             ends = {end: types[of] for end, of in _ends(link).items() if types[of].identity in changed}
             if ends or link.identity in changed:
-                links[name] = self.link(link, ends)
+                links[name] = self._link(link, ends)
         return Catalog({name: self._implied(each, catalog, links) for name, each in types.items()}, links)
 
-    def earlier(self, owner: Owner, stay: str | None = None, *conditions: str) -> Owner:
+    def _earlier(self, owner: Owner, stay: str | None = None, *conditions: str) -> Owner:
         """The type without its later rows, and without the values that became known later."""
         present = [f"NOT {later}" for later in self._later(owner, [owner.time])]
         if stay and present:
@@ -55,10 +56,15 @@ class Snapshot:
         where = " AND ".join([*present, *conditions]) or "TRUE"
         return replace(owner, query=f"SELECT {columns} FROM {owner.table} AS whole WHERE {where}")
 
-    def link(self, link: LinkType, ends: dict[str, ObjectType]) -> LinkType:
+    def to_dated_end(self, hop: Hop) -> Hop:
+        """A hop to a dated type, with the counts that its links had."""
+        column = "__target" if hop.direction == "out" else "__source"
+        return replace(hop, link=self._link(hop.link, {column: self._earlier(hop.end)}))
+
+    def _link(self, link: LinkType, ends: dict[str, ObjectType]) -> LinkType:
         """The link type as it stood, given the `ends` (by column) that have lost objects."""
         exist = [f"{column} IN (SELECT __id FROM {end.table} AS ends)" for column, end in ends.items()]
-        found = self._recounted(self.earlier(link, None, *exist))
+        found = self._recounted(self._earlier(link, None, *exist))
         # Every walk checks times for itself, so the stored table will do wherever the counts are true of it.
         same = not link.attributes and _shape(found) == _shape(link)
         return replace(link, n_links=found.n_links) if same else found

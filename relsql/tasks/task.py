@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
+from relsql.errors import UsageError
 from relsql.sql.query import select
 from relsql.sql.text import quote
 from relsql.store.catalog import ObjectType
@@ -63,12 +64,18 @@ class Task:
         label: Label | None = None,
         time: RowTime | None = None,
         listed: str | None = None,
+        horizon: Window | None = None,
     ) -> "Task":
         """The objects that meet a checked condition, in order of key, each at its own time or at `time`.
 
-        `listed` is a relation of `__key` and `__position`, which then gives the rows and their order.
+        `listed` is a relation of `__key` and `__position`, which then gives the rows and their order. A label
+        is known after any `horizon`, and once all that it reads is.
         """
         time = time or RowTime.declared(owner)
+        if horizon and not time:
+            raise UsageError("A `horizon` counts from each row's time, and these rows have none.")
+        if horizon and time:
+            time.clock.check_window(horizon)
         columns = [f"{'__position' if listed else '__key'} AS position", "__id AS id", "__key AS key"]
         if time:
             now = f"coalesce({time.clock.ticks(time.sql)}, {NEVER})"
@@ -77,10 +84,11 @@ class Task:
             columns.append(f"{label.expression.sql} AS label")
         if label and time:
             stamps = [Clock.of(owner, at).ticks(quote(at)) for at in known_at(owner, label.expression.reads)]
-            columns.append(f"{latest([now, *stamps])} AS known")
+            columns.append(f"{latest([horizon.edge(now) if horizon else now, *stamps])} AS known")
         source = f"{owner.table} JOIN {listed} AS listed USING (__key)" if listed else owner.table
         sql = select(columns, source, f"WHERE {where}")
-        return cls(type=owner, sql=sql, label=label, time=time, whole_type=where == "TRUE" and not listed)
+        whole = where == "TRUE" and not listed
+        return cls(type=owner, sql=sql, label=label, time=time, whole_type=whole, horizon=horizon)
 
     @classmethod
     def labelled(cls, label: Label) -> "Task":
@@ -100,6 +108,11 @@ class Task:
     def objects(self) -> str:
         """SQL for the `(id, key)` of each object that has a row."""
         return f"SELECT {'DISTINCT id' if self.repeats else 'id'}, key FROM ({self.sql}) AS task"
+
+    @property
+    def label_table(self) -> str:
+        """SQL for the columns of `index` and the `label`, in order."""
+        return select([*self.index, "label"], f"({self.sql}) AS task", "ORDER BY position")
 
     @property
     def row_key(self) -> str:

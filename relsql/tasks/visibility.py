@@ -85,31 +85,30 @@ class Visibility:
         """
         catalog, label, dating, later = Catalog.read(store), task.label, None, frozenset[Identity]()
         leaks = Leaks.of(catalog, label, allow)
-        if task.time:
-            last = store.value(f"SELECT max(now) FROM ({task.sql}) AS task") or 0
-            then = Snapshot(
-                store, task.time.clock, str(last) if last % 1 == 0 else f"CAST('{last}' AS DOUBLE)"
-            )
-            dating = Dating(
-                catalog,
-                task.time.clock,
-                in_years=not task.time.clock.dated and 1000 <= last <= 3000,
-                as_then=lambda link, column, end: then.link(link, {column: then.earlier(end)}),
-            )
-            catalog = dating.catalog
-            root = catalog.object_types[task.type.name]
-            early = not task.own_time and _sees_itself(task, root)
+        if task.clock:
+            then = Snapshot(store, task.clock, _last_cutoff(store, task))
+            dating = Dating(catalog, task.clock, then.last, then.to_dated_end)
+            catalog, root = dating.catalog, dating.catalog.object_types[task.type.name]
             if snapshot:
-                later, kept = (
-                    then.with_later_data(catalog.owners),
-                    (root.name, f"SELECT id FROM ({task.sql}) AS task"),
-                )
-                catalog = then.catalog(catalog, later, kept if early else None)
+                early = not task.own_time and _sees_itself(task, root)
+                later = then.with_later_data(catalog.owners)
+                catalog = then.catalog(catalog, later, task if early else None)
         catalog = _without_telling_links(store, catalog, leaks)
         if neighbors:
             catalog, label = neighbors.readable_in(catalog)
             leaks = replace(leaks, label=label)
         found = cls(store, task, catalog, leaks, dating, neighbors, later, find_copies=find_copies)
+        found._check_dated(found.root)
+        return found
+
+    @classmethod
+    def for_labels(cls, store: Store, task: Task) -> "Visibility":
+        """What the task's label is computed from: nothing is hidden, and its windows may look forward."""
+        catalog, dating = Catalog.read(store), None
+        if task.clock:
+            dating = Dating(catalog, task.clock, _last_cutoff(store, task), lambda hop: hop)
+            catalog = dating.catalog
+        found = cls(store, task, catalog, Leaks(), dating, looks_forward=True)
         found._check_dated(found.root)
         return found
 
@@ -157,7 +156,7 @@ class Visibility:
         columns = ["task.position", "task.id AS object_id", "task.key"]
         columns += ["task.cutoff", "task.now"] if self.clock else []
         source, time = f"({self.task.sql}) AS task", self.root.time
-        if not (time and self.clock) or self.sees_itself:
+        if not (time and self.clock) or self.sees_itself or self.looks_forward:
             return select([*columns, "task.id AS y_id"], source)
         later = f"{Clock.of(self.root, time).ticks(f'own.{quote(time)}')} > task.now"
         seen_from = f"CASE WHEN own.__id IS NULL OR {later} THEN {NO_OBJECT} ELSE task.id END AS y_id"
@@ -313,6 +312,10 @@ def _without_telling_links(store: Store, catalog: Catalog, leaks: Leaks) -> Cata
     tell(store, (f"The link {name} {why}, so no feature follows it." for name, why in reasons.items()))
     links = {name: each for name, each in catalog.link_types.items() if name not in reasons}
     return replace(catalog, link_types=links)
+
+
+def _last_cutoff(store: Store, task: Task) -> int | float | None:
+    return store.value(f"SELECT max(now) FROM ({task.sql}) AS task")
 
 
 def _sees_itself(task: Task, root: ObjectType) -> bool:
