@@ -16,7 +16,7 @@ from relsql.arguments import Names, Rng
 from relsql.database import Database, connect
 from relsql.database.stated_task import StatedTask
 from relsql.errors import UsageError, at_least
-from relsql.features.aggregates.builder import COMMON_LEVELS
+from relsql.features.aggregates.enumeration.profile import COMMON_LEVELS
 from relsql.features.aggregates.families import indicators
 from relsql.features.aggregates.feature_set import FeatureSet
 from relsql.features.aggregates.names import distinct_names, safe_name

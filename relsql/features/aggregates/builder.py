@@ -1,8 +1,8 @@
 """The way in: list, parse and compute the features of a task's rows."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 from math import inf
 
 import pyarrow as pa
@@ -12,11 +12,12 @@ from relsql.arguments import Names
 from relsql.errors import UsageError
 from relsql.features.aggregates.check import checked
 from relsql.features.aggregates.compiler import Compiler, working_bytes
-from relsql.features.aggregates.families import Enumeration, Family
+from relsql.features.aggregates.enumeration.profile import COMMON_LEVELS, Profile
+from relsql.features.aggregates.enumeration.search import Enumeration
+from relsql.features.aggregates.families import Family
 from relsql.features.aggregates.saved_sql import still_true
 from relsql.features.aggregates.selection import Selection
 from relsql.features.aggregates.tree import Constant, Feature, Read
-from relsql.features.aggregates.values import stored_value
 from relsql.features.aggregates.walks import Walker
 from relsql.sql.query import Query, select, where
 from relsql.sql.text import quote
@@ -27,8 +28,6 @@ from relsql.tasks.task import Task
 from relsql.tasks.visibility import Visibility, tell
 from relsql.tasks.windows import Window
 
-# How many of an attribute's commonest values get a share of their own.
-COMMON_LEVELS = 10
 _WIDEST = 400
 
 
@@ -62,11 +61,13 @@ class Builder:
         depth: int,
         include: Names = None,
         exclude: Names = None,
-        functions: Sequence[str] | None = None,
+        functions: Sequence[str] = (),
         windows: Sequence[Window] = (),
-    ) -> Iterator[Family]:
+        most: int | None = None,
+    ) -> list[Family]:
+        """The enumerated features or, if there are more, the `most` promising of them."""
         selection = Selection.of(self.rules, include, exclude)
-        return Enumeration(self.rules, selection, cache(self.levels), functions, windows).families(depth)
+        return Enumeration(self.rules, selection, self._profile, functions, windows, most).families(depth)
 
     def table(self, features: Sequence[Feature]) -> pa.Table:
         """A column for each feature, under its name, and a row for each of the task's."""
@@ -194,13 +195,8 @@ class Builder:
 
     def levels(self, read: Read, most: int = COMMON_LEVELS) -> list[Constant]:
         """An attribute's commonest values, in order of value."""
-        table, labels = read.owner.table, self.rules.neighbors
-        if labels and self.rules.tells_label(read):
-            table = labels.table(self.rules.root, [read.attribute.name])
-        value = stored_value(read, read.attribute.column)
-        values = f"SELECT {f'unnest({value})' if read.is_list else value} AS value FROM {table}"
-        common = self.store.rows(
-            f"SELECT value FROM ({values}) WHERE value IS NOT NULL GROUP BY value "
-            f"ORDER BY count(*) DESC, value LIMIT {most}"
-        )
-        return sorted(value for (value,) in common)
+        return sorted(self._profile.commonest(read, most))
+
+    @cached_property
+    def _profile(self) -> Profile:
+        return Profile(self.rules)

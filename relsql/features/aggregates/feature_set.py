@@ -9,7 +9,7 @@ from typing import Any
 import pyarrow as pa
 
 from relsql.errors import UsageError
-from relsql.features.aggregates.builder import COMMON_LEVELS
+from relsql.features.aggregates.enumeration.profile import COMMON_LEVELS
 from relsql.features.aggregates.request import FeaturePlan, FeatureRequest
 from relsql.features.aggregates.tree import Constant, picked
 from relsql.store.connection import Store

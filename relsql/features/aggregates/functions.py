@@ -25,7 +25,8 @@ class Function:
     ----------
     sql : The aggregate in a GROUP BY.
     default_for : What it is enumerated for, of the words `numbers`, `truths`, `categories`, `paths` (with no
-        value), `aggregates` (stacked on another) and `hubs` (on paths that are timed or hop back as well).
+        value), `aggregates` (stacked on another), `hubs` (on paths that are timed or hop back as well) and
+        `recency` (within a window as well).
     takes, gives : The sorts of its value and of its result. With no `gives`, the result is one of the values.
     bare : Whether it may stand without a value. {v} is then 1 or, with `by_time`, the link's time.
     parameter : What follows the comma, if anything. A half-life is in ticks.
@@ -39,6 +40,7 @@ class Function:
     as_of : Whether `sql` can run as a window function over a hub's items in order of time.
     holds_values : Whether it keeps all of a group's values in memory.
     traits : For ranking, of the words `average`; `associative` (the same over all ends as hop by hop);
+        `sparse` (often missing, so that nothing is stacked on it);
         `counts` (follows the number of values); `spread` (of two values, follows from their mean);
         `whole` (gives small whole numbers); and `exact` (gives a DECIMAL of DECIMALs).
     """
@@ -94,7 +96,7 @@ AGGREGATES = {
     "skew": Function("CASE WHEN count({v}) > 2 AND max({x}) - min({x}) > 1e-14 * abs(max({centre})) "
         "THEN avg({gap} * {gap} * {gap}) / pow(avg({gap} * {gap}), 1.5) "
         "* sqrt(count({v}) * (count({v}) - 1)) / (count({v}) - 2) END",
-        "numbers", centre="avg({x})", without_one=Others.skew, holds_values=True, traits="spread"),
+        "numbers", centre="avg({x})", without_one=Others.skew, holds_values=True, traits="spread sparse"),
     "median": Function("median({x})", "numbers", of_one="{x}", fraction="0.5", holds_values=True,
         traits="spread"),
     "quantile": Function("quantile_cont({x}, {p})", parameter="fraction", of_one="{x}", fraction="{p}",
@@ -113,9 +115,9 @@ AGGREGATES = {
     "first": Function("first({v} ORDER BY {first}, {v}) FILTER ({first} IS NOT NULL)",
         "numbers truths categories", ANY, None, by_time=True),
     "last": Function("first({v} ORDER BY {last} DESC, {v}) FILTER ({last} IS NOT NULL)",
-        "numbers truths categories", ANY, None, by_time=True),
+        "numbers truths categories recency", ANY, None, by_time=True),
     "trend": Function("CASE WHEN min({first}) < max({first}) THEN regr_slope({x}, {first}) END", "numbers",
-        by_time=True, finish="({} * {day})"),
+        by_time=True, finish="({} * {day})", traits="sparse"),
     "time_since_first": replace(_MIN, **_AGE),
     "time_since_last": replace(_MAX, **_AGE),
     "n_times": Function("count(DISTINCT {v})", takes=(), bare=True, by_time=True, finish="coalesce({}, 0)",

@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import KW_ONLY, dataclass, replace
-from itertools import islice
 from numbers import Integral
 from typing import Any
 
@@ -27,8 +26,6 @@ from relsql.tasks.windows import Window, read_window
 
 MAX_FEATURES = 5000
 MAX_FOLDS = 20
-# A request that is too large is counted this far, and no further.
-_COUNTED = 100_000
 
 
 @dataclass(frozen=True)
@@ -91,8 +88,9 @@ class FeatureRequest:
             windows = self._windows(builder)
             columns = self._named(builder, windows)
             named = frozenset(columns.values())
-            columns |= {str(each): each for each in self._enumerated(builder, windows) if each not in named}
             self._check_count(len(columns))
+            enumerated = self._enumerated(builder, windows, self.max_features - len(columns))
+            columns |= {str(each): each for each in enumerated if each not in named}
             self._check_cutoff(rules, list(columns.values()))
             if standalone:
                 # A snapshot's counts would not outlast a load.
@@ -149,7 +147,7 @@ class FeatureRequest:
                 columns[text.strip() if narrowed == feature else str(narrowed)] = narrowed
         return columns
 
-    def _enumerated(self, builder: Builder, windows: Sequence[Window]) -> list[Feature]:
+    def _enumerated(self, builder: Builder, windows: Sequence[Window], most: int) -> list[Feature]:
         narrowing = [listed(getattr(self, name), name) for name in ("include", "exclude", "aggregates")]
         if not self._enumerates:
             if any(narrowing):
@@ -161,18 +159,14 @@ class FeatureRequest:
         include, exclude, aggregates = narrowing
         functions = [one_of("aggregate", name.lower(), AGGREGATES) for name in aggregates]
         depth = 1 if self.depth is None else self.depth
-        families = builder.families(depth, include, exclude, functions, windows)
-        most = max(_COUNTED, self.max_features)
-        found = list(islice((member for family in families for member in family.members), most + 1))
-        self._check_count(len(found), "over " * (len(found) > most))
-        return found
+        families = builder.families(depth, include, exclude, functions, windows, most)
+        return [member for family in families for member in family.members]
 
-    def _check_count(self, count: int, over: str = "") -> None:
+    def _check_count(self, count: int) -> None:
         if count > self.max_features:
             raise UsageError(
-                f"That makes {over}{count - bool(over):,} features, and the limit is {self.max_features:,}. "
-                "Lower the depth, narrow them with include, exclude or aggregates, or raise max_features "
-                "(--max-features)."
+                f"That names {count:,} features, and the limit is {self.max_features:,}. Name fewer, or "
+                "raise max_features (--max-features)."
             )
 
     def _check_cutoff(self, rules: Visibility, features: Sequence[Feature]) -> None:

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 from relsql.arguments import Names, listed
 from relsql.errors import UsageError, unknown_name
-from relsql.features.aggregates.tree import Read
-from relsql.store.catalog import LinkType
+from relsql.features.aggregates.tree import Feature, Read, aggregates_in
 from relsql.store.paths import Path, parse_path
 from relsql.tasks.visibility import Visibility
 
-# What stands for the attribute in a family of counts.
+# What stands for the attribute in a family of counts, and in that of the parts of the cutoff's date.
 COUNT = "(count)"
+CUTOFF = "(cutoff)"
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ class Selection:
     def of(cls, rules: Visibility, include: Names, exclude: Names) -> "Selection":
         owners = rules.owners
         reads = [Read(owner, attribute) for owner in owners for attribute in owner.attributes.values()]
-        known = {"self", COUNT, *(owner.name for owner in owners)}
+        known = {"self", COUNT, CUTOFF, *(owner.name for owner in owners)}
         known |= {name for read in reads for name in _spellings(read)}
         folded = {name.lower() for name in known}
 
@@ -51,11 +51,20 @@ class Selection:
 
     def walks(self, path: Path) -> bool:
         """Whether the path, and so any that goes on from it, escapes `exclude`."""
-        return not self.exclude & _passed(path)
+        return not (self.exclude and self.exclude & _passed(path))
 
     def takes(self, path: Path, read: Read | None) -> bool:
-        names = {str(path).lower(), path.end.name.lower(), *(_folded(read) if read else [COUNT])}
+        if not self.include and not self.exclude:
+            return True
+        subject = _folded(read) if read else {COUNT if path.hops else CUTOFF}
+        names = {str(path).lower(), path.end.name.lower(), *subject}
         return not self.exclude & names and (not self.include or bool(self.include & (names | _passed(path))))
+
+    def avoids(self, feature: Feature) -> bool:
+        """Whether a feature uses any attribute, link or type in `exclude`."""
+        hops = (step.hop for each in aggregates_in(feature) for step in each.steps)
+        used = {name.lower() for hop in hops for name in (hop.link.name, hop.end.name)}
+        return bool(self.exclude & used.union(*map(_folded, feature.reads())))
 
     def names(self, read: Read) -> bool:
         """Whether `include` asks for this very attribute."""
@@ -70,11 +79,8 @@ def _passed(path: Path) -> set[str]:
 
 def _spellings(read: Read) -> list[str]:
     name, owner = read.attribute.name, read.owner
-    return [
-        name,
-        f"{owner.name}.{name}",
-        *([f"@{name}", f"{owner.name}@{name}"] * isinstance(owner, LinkType)),
-    ]
+    on_link = [f"@{name}", f"{owner.name}@{name}"] if read.on_link else []
+    return [name, f"{owner.name}.{name}", *on_link]
 
 
 def _folded(read: Read) -> set[str]:

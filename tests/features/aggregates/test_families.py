@@ -47,13 +47,9 @@ def test_one_aggregate_is_enough_across_a_to_one_link(movies):
     assert not [name for name in movies.feature_names("studio", depth=2) if name.count("made") > 1]
 
 
-def test_hop_back_and_timed_paths_take_only_linear_aggregates_to_depth_two(movies, shop, caplog):
+def test_hop_back_paths_take_only_linear_aggregates(movies):
     assert functions(movies.feature_names("movie", depth=2, include="acted_in|person|acted_in")) <= LINEAR
     assert "median" in functions(movies.feature_names("movie", depth=2, include="acted_in|person|directed"))
-    assert functions(shop.feature_names("customer", cutoff="2020-02-01", depth=2)) <= LINEAR
-    with caplog.at_level(logging.INFO, "relsql"):
-        assert shop.feature_names("customer", depth=5) == shop.feature_names("customer", depth=2)
-    assert "stop at depth 2" in caplog.text
 
 
 def test_aggregates_and_windows_can_be_chosen(shop):
@@ -101,12 +97,24 @@ def test_named_features_come_before_enumerated_ones(movies):
     assert names == ["runtime > 90", "runtime", "genre"]
 
 
-def test_too_many_features_are_refused_with_the_count(movies):
-    count = len(movies.feature_names("movie", depth=2))
-    with pytest.raises(
-        relsql.UsageError, match=f"makes {count} features, and the limit is 100. Lower the depth"
-    ):
-        movies.features("movie", depth=2, max_features=100)
+def test_past_the_limit_the_most_promising_features_are_kept(movies, caplog):
+    every = movies.feature_names("movie", depth=2)
+    with caplog.at_level(logging.INFO, "relsql"):
+        kept = movies.feature_names("movie", depth=2, max_features=61)
+    assert "the 61 most promising are kept" in caplog.text
+    assert kept == [name for name in every if name in kept]
+    assert len(kept) == 61
+    assert {"runtime", "mean(acted_in.age)", "mode(made.location)"} <= set(kept)
+    assert "mean(acted_in.mean(directed.runtime))" in kept
+    assert "max(acted_in.std(directed.runtime))" in set(every) - set(kept)
+    assert movies.feature_names("movie", depth=7, max_features=61) == kept
+
+
+def test_named_features_count_towards_the_limit_and_are_never_dropped(movies):
+    named = ["skew(acted_in.age)", "std(acted_in.age)"]
+    assert movies.feature_names("movie", named, depth=1, max_features=3) == [*named, "year(released)"]
+    with pytest.raises(relsql.UsageError, match="names 2 features, and the limit is 1"):
+        movies.features("movie", named, max_features=1)
     with pytest.raises(relsql.UsageError, match="depth must be"):
         movies.features("movie", depth=50)
 

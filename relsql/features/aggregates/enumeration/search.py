@@ -1,0 +1,132 @@
+"""Enumeration: each path within a depth, each attribute at its end, and the aggregates that suit the two."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from sys import maxsize
+from typing import TypeAlias
+
+from relsql.features.aggregates.enumeration.attributes import Attributes
+from relsql.features.aggregates.enumeration.forecasts import label_history, seasons
+from relsql.features.aggregates.enumeration.profile import Profile
+from relsql.features.aggregates.enumeration.promise import Ranked, best, merged
+from relsql.features.aggregates.enumeration.routes import Routes
+from relsql.features.aggregates.enumeration.timed import RecentAggregates
+from relsql.features.aggregates.enumeration.untimed import EveryAggregate
+from relsql.features.aggregates.families import Family
+from relsql.features.aggregates.methods import Place, lists_pairs
+from relsql.features.aggregates.selection import Selection
+from relsql.features.aggregates.tree import Feature, Read
+from relsql.store.paths import Path
+from relsql.tasks.visibility import Visibility, tell
+from relsql.tasks.windows import Window
+
+# Besides the best feature of each attribute, a timed row gets so many more of its own links and of others.
+_NEAR_ALLOWANCE = 80
+_FAR_ALLOWANCE = 4
+# What a step of depth adds to a feature's rank. A free link adds 1.
+_RANK_OF_DEPTH = 3
+
+# What a family is about.
+Subject: TypeAlias = tuple[Path, Read | None]
+
+
+@dataclass(frozen=True)
+class Enumeration:
+    """`functions` and `windows`, if given, replace the default choice. `most` limits the features."""
+
+    rules: Visibility
+    selection: Selection
+    profile: Profile
+    functions: Sequence[str] = ()
+    windows: Sequence[Window] = ()
+    most: int | None = None
+
+    def families(self, depth: int) -> list[Family]:
+        """Shorter paths come first."""
+        paths = self._routes.within(depth, all_of_them=self.most is None)
+        ranks: Ranked = {}
+        members: dict[Subject, list[Feature]] = defaultdict(list)
+        for subject, ranked in chain(self._nearest_first(paths), self._for_forecast(depth)):
+            members[subject] += [each for each in ranked if each not in ranks]
+            ranks |= ranked
+        kept, order = best(ranks, self._most), {path: number for number, path in enumerate(paths)}
+        if len(kept) < len(ranks):
+            notice = (
+                f"There are more features than the limit, so the {len(kept):,} most promising are kept. For "
+                "others, narrow them with include or exclude, or raise max_features (--max-features)."
+            )
+            tell(self.rules.store, [notice])
+        families = (
+            Family(*subject, tuple(each for each in members[subject] if each in kept))
+            for subject in sorted(members, key=lambda subject: order.get(subject[0], len(order)))
+        )
+        return [family for family in families if family.members]
+
+    def _nearest_first(self, paths: list[Path]) -> Iterator[tuple[Subject, Ranked]]:
+        """It stops where no further path could have a feature among those that are kept."""
+        distances = {path: _RANK_OF_DEPTH * self._routes.depth_of(path) + len(path.hops) for path in paths}
+        by_rank = Counter[int]()
+        for path in sorted(paths, key=distances.__getitem__):
+            distance = distances[path]
+            if sum(n for rank, n in by_rank.items() if rank <= distance) > self._most:
+                return
+            for read, ranked in self._on_path(path):
+                by_rank.update(rank + distance for rank in ranked.values())
+                yield (path, read), {each: rank + distance for each, rank in ranked.items()}
+
+    def _on_path(self, path: Path) -> Iterator[tuple[Read | None, Ranked]]:
+        counts: list[Read | None] = [None] if path.hops and self.selection.takes(path, None) else []
+        found = {read: self._members(path, read) for read in [*counts, *self._attributes.on(path)]}
+        kept = ranks = merged(found.values())
+        if self._by_menu and path.hops:
+            near = all(hop.to_one for hop in path.hops[:-1])
+            firsts = sum(rank == 0 for rank in ranks.values())
+            kept = best(ranks, firsts + (_NEAR_ALLOWANCE if near else _FAR_ALLOWANCE))
+        for read, ranked in found.items():
+            yield read, {each: rank for each, rank in ranked.items() if each in kept}
+
+    def _members(self, path: Path, read: Read | None) -> Ranked:
+        """Ranks start at 0 in each family, once what would be slow to compute is left out."""
+        if read:
+            self.rules.check_read(read, len(path.hops))
+        ranked = self._chooser.members(path, self._attributes.values(path, read) if read else None)
+        if not self.functions and not self._routes.is_narrow(path):
+            ranked = {
+                each: rank for each, rank in ranked.items() if not lists_pairs(self.rules, each, Place())
+            }
+        least = min(ranked.values(), default=0)
+        return {each: rank - least for each, rank in ranked.items()}
+
+    def _for_forecast(self, depth: int) -> Iterator[tuple[Subject, Ranked]]:
+        own, selection = Path(self.rules.root), self.selection
+        if self._by_menu and selection.takes(own, None):
+            yield (own, None), dict.fromkeys(seasons(self.rules, self.profile), 0)
+        for path, read, feature in label_history(self.rules, self.profile) if self._by_menu and depth else ():
+            if selection.walks(path) and selection.takes(path, read) and not selection.avoids(feature):
+                yield (path, read), {feature: 0}
+
+    @property
+    def _most(self) -> int:
+        return maxsize if self.most is None else self.most
+
+    @property
+    def _by_menu(self) -> bool:
+        return self.rules.clock is not None and not self.functions and not self.windows
+
+    @cached_property
+    def _chooser(self) -> RecentAggregates | EveryAggregate:
+        if self.rules.clock and self._by_menu:
+            return RecentAggregates(self.rules, self.profile, self._routes, self.rules.clock)
+        # One more than is kept, so that it shows when there were too many.
+        return EveryAggregate(self.rules, self.profile, self.functions, self.windows, self._most + 1)
+
+    @cached_property
+    def _routes(self) -> Routes:
+        return Routes(self.rules, self.selection, self.profile, near_hubs=self._by_menu)
+
+    @cached_property
+    def _attributes(self) -> Attributes:
+        return Attributes(self.rules, self.selection, self.profile)
