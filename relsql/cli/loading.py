@@ -8,6 +8,24 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from relsql.cli.common import DatabasePath, Format, FormatOption, limits, reading
+from relsql.cli.load_options import (
+    DateFormat,
+    Decimal,
+    Delimiter,
+    Encoding,
+    Entities,
+    HeaderRows,
+    KnownAt,
+    NoTime,
+    Null,
+    Outcomes,
+    Schemas,
+    Skip,
+    Source,
+    Time,
+    dialect,
+    meanings,
+)
 from relsql.cli.output import notice, print_rows
 from relsql.errors import StorageError, UsageError
 from relsql.files import written_whole
@@ -17,48 +35,6 @@ if TYPE_CHECKING:
     from relsql.database import Database
 
 commands = typer.Typer()
-
-Source = Annotated[
-    list[str],
-    typer.Argument(
-        metavar="SOURCE...",
-        help="A .toml mapping; a folder of CSV or Parquet tables, or of IMDb, Join Order Benchmark or LINQS "
-        "files; an .xlsx workbook; a SQLite or DuckDB file; or a SQLAlchemy URL.",
-    ),
-]
-Encoding = Annotated[
-    str | None, typer.Option(help="The text files' encoding, if not UTF-8: cp1252, utf-16, ...")
-]
-Delimiter = Annotated[str | None, typer.Option(help="The character between fields, or 'tab'.")]
-Decimal = Annotated[str | None, typer.Option(help="The decimal mark: '.' or ','.")]
-DateFormat = Annotated[str | None, typer.Option(help="How dates are written, such as %d/%m/%Y.")]
-Null = Annotated[list[str] | None, typer.Option(help="Text that means missing. Repeat for more.")]
-Skip = Annotated[int | None, typer.Option(min=0, help="How many lines stand above the header.")]
-HeaderRows = Annotated[
-    int | None, typer.Option(min=1, help="How many lines the header has; names come first.")
-]
-Time = Annotated[
-    str | None, typer.Option(metavar="COLUMN", help="The column that says when a row came to be.")
-]
-NoTime = Annotated[
-    bool, typer.Option("--no-time", help="The table has no time: its dates are plain attributes.")
-]
-Outcomes = Annotated[
-    list[str] | None,
-    typer.Option("--outcome", metavar="COLUMN", help="A column known only after the fact. Repeat for more."),
-]
-KnownAt = Annotated[
-    list[str] | None,
-    typer.Option(metavar="COLUMN=WHEN", help="A column, and the one that dates its value. Repeat for more."),
-]
-Entities = Annotated[
-    list[str] | None,
-    typer.Option(
-        "--entity",
-        metavar="COLUMN[=TYPE]",
-        help="A column whose values become objects, with links to them. Repeat for more.",
-    ),
-]
 
 
 @commands.command()
@@ -91,6 +67,7 @@ def load(
     columns: Annotated[
         str | None, typer.Option(help="The columns' names, with commas, for files with no header.")
     ] = None,
+    schema: Schemas = None,
     source_format: Annotated[
         str | None, typer.Option("--as", help="The sources' format, where their names do not show it.")
     ] = None,
@@ -111,14 +88,15 @@ def load(
     """
     if is_url(database):
         raise UsageError("The relsql database comes first, and the URL second: relsql load DB URL.")
-    options = _given(encoding, delimiter, decimal, date_format, null, skip, header_rows)
+    options = dialect(encoding, delimiter, decimal, date_format, null, skip, header_rows)
     options |= {
         "columns": columns.split(",") if columns else None,
         "format": source_format,
         "type": type_name,
         "name": name,
+        "schema": schema,
     }
-    options |= _meanings(time, no_time, outcomes, known_at, entities)
+    options |= meanings(time, no_time, outcomes, known_at, entities)
     with _writing(database, create=True) as db:
         loaded = db.load(source, replace=replace, append=append, update=update, where=where, **options)
     print_rows(loaded.columns, loaded.rows, form)
@@ -142,6 +120,7 @@ def map_source(
     null: Null = None,
     skip: Skip = None,
     header_rows: HeaderRows = None,
+    schema: Schemas = None,
 ) -> None:
     """Print the mapping that `load` would use, for you to edit and load.
 
@@ -150,12 +129,15 @@ def map_source(
     """
     from relsql.database import connect
 
-    options = _given(encoding, delimiter, decimal, date_format, null, skip, header_rows)
+    options = dialect(encoding, delimiter, decimal, date_format, null, skip, header_rows)
     if output and output.exists():
         raise UsageError(f"{output} exists, and may hold your edits. Remove it, or name another file.")
     with connect(**limits) as db:
         text = db.map(
-            source, relative_to=output.expanduser().absolute().parent if output else None, **options
+            source,
+            relative_to=output.expanduser().absolute().parent if output else None,
+            schema=schema,
+            **options,
         )
     if output is None:
         print(text, end="")
@@ -185,9 +167,9 @@ def declare(
     relsql declare shop.duckdb orders --time placed --outcome refund --known-at refund=closed
     relsql declare films.duckdb films --entity director --entity company
     """
-    meanings = _meanings(time, no_time, outcomes, known_at, entities)
+    declared = meanings(time, no_time, outcomes, known_at, entities)
     with _writing(database) as db:
-        db.declare(type_name, **meanings, plain=plain, date_format=date_format)
+        db.declare(type_name, **declared, plain=plain, date_format=date_format)
     notice(f"Declared. `relsql info {database} {type_name}` shows the result.")
 
 
@@ -233,32 +215,6 @@ def upgrade(database: DatabasePath) -> None:
     with _writing(database) as db:
         stored = db.upgrade()
     notice(f"{database} has format {stored}, the current one.")
-
-
-def _meanings(
-    time: str | None,
-    no_time: bool,
-    outcomes: list[str] | None,
-    known_at: list[str] | None,
-    entities: list[str] | None,
-) -> dict:
-    """The options that say what columns mean, as `declare` and `load` take them."""
-    if time and no_time:
-        raise UsageError("Choose one of --time and --no-time.")
-    known, things = (dict(text.partition("=")[::2] for text in each or ()) for each in (known_at, entities))
-    if bare := [name for name, moment in known.items() if not moment]:
-        raise UsageError(f"--known-at takes a column and the one that dates it: --known-at {bare[0]}=COLUMN.")
-    return {
-        "time": False if no_time else time,
-        "outcomes": outcomes,
-        "known_at": known or None,
-        "entities": things or None,
-    }
-
-
-def _given(*values: object) -> dict:
-    names = ("encoding", "delimiter", "decimal", "date_format", "null", "skip", "header_rows")
-    return dict(zip(names, values, strict=True))
 
 
 @contextmanager

@@ -27,9 +27,6 @@ if TYPE_CHECKING:
 class Database(Reporting, Inspecting, Measuring, Ranking, Paper, Loading, Features, Extracting):
     """Objects, links and attributes in one DuckDB file. Open one with `relsql.connect`."""
 
-    def __init__(self, store: Store) -> None:
-        self._store = store
-
     def __enter__(self) -> Self:
         return self
 

@@ -19,7 +19,8 @@ if TYPE_CHECKING:
 
 
 class Base:
-    _store: Store
+    def __init__(self, store: Store) -> None:
+        self._store = store
 
     @property
     def catalog(self) -> Catalog:

@@ -10,6 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+from relsql import arguments
 from relsql.errors import DataError, UsageError, one_of
 from relsql.files import PathLike
 from relsql.load import mapping
@@ -89,6 +90,7 @@ def read(tables: Staging, sources: Sources, options: Document, into: Destination
     options = {name: value for name, value in options.items() if value is not None}
     stated, type_name = options.pop("format", None), options.pop("type", None)
     table_name = options.pop("name", None)
+    schemas = arguments.listed(options.pop("schema", None))
     for name in options:
         one_of("option", name, (item.name for item in fields(Dialect)))
     options = checked(options, ANY_ENTRY, (), "of the source")
@@ -96,10 +98,14 @@ def read(tables: Staging, sources: Sources, options: Document, into: Destination
     if any(map(is_url, listed)):
         if len(listed) > 1:
             raise UsageError("A database URL must be the only source.")
-        return _database(tables, str(listed[0]), into)
+        return _database(tables, str(listed[0]), into, schemas)
     paths = [Path(source).expanduser() for source in listed]
     if absent := [path for path in paths if not path.exists()]:
         raise missing_file(absent[0])
+    if schemas:
+        if len(paths) > 1 or not (paths[0].is_file() and database_kind(paths[0])):
+            raise UsageError("`schema` chooses among the tables of a database, and this source is none.")
+        return _database(tables, paths[0], into, schemas)
     if (
         not (stated or type_name or table_name)
         and len(paths) == 1
@@ -182,9 +188,9 @@ def _tidied(document: Document, options: Document) -> Document:
     return document
 
 
-def _database(tables: Staging, address: str | Path, into: Destination) -> Found:
+def _database(tables: Staging, address: str | Path, into: Destination, schemas: Sequence[str] = ()) -> Found:
     where = {"file": str(address)} if isinstance(address, Path) else {"url": address}
-    found = tables.database(address).tables()
+    found = tables.database(address).tables(schemas)
     for shape in found:
         shape.options, shape.read = where | shape.options, tables.get
     if not found:

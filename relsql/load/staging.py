@@ -23,7 +23,7 @@ from relsql.progress import task
 from relsql.store.connection import Store
 
 if TYPE_CHECKING:
-    from relsql.load.formats.databases import SourceDatabase
+    from relsql.load.databases.source import SourceDatabase
 
 # About how many bytes of memory a byte of a compressed file takes, once it is read.
 _GROWTH = dict.fromkeys((".gz", ".zip", ".parquet", ".pq"), 8)
@@ -72,7 +72,7 @@ class Staging:
 
     def database(self, address: str | Path) -> "SourceDatabase":
         # SQLAlchemy is slow to import.
-        from relsql.load.formats.databases import open_source
+        from relsql.load.databases.opening import open_source
 
         if address not in self._databases:
             self._databases[address] = self._stack.enter_context(open_source(self.store, address))

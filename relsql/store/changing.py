@@ -26,7 +26,7 @@ def changing(store: Store, source: str | None = None) -> Iterator[Change]:
         derived_links.refresh(change)
         if source is not None:
             _log(change, source)
-        rebuild_views(store, change.before)
+        rebuild_views(store)
     _report_rejects(change)
 
 

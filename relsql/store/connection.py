@@ -80,6 +80,8 @@ class Store(Engine):
     def __init__(self, path: Path | None, read_only: bool) -> None:
         self.path, self.read_only, self.needs_views, self.closed = path, read_only, True, False
         self.place = str(path or "in memory")
+        # Other clients may open it, and so its views must be right after every write.
+        self.is_shared = path is not None
         self._serial = count()
 
     @property

@@ -44,7 +44,7 @@ class DuckDBStore(Store):
         if path is None and read_only:
             raise UsageError("A database in memory cannot be read-only. Give a path.")
         super().__init__(path, read_only)
-        self._connection, self.needs_views = open_database(path, read_only=read_only)
+        self._connection, self.needs_views = open_database(path, read_only=read_only), not read_only
         self._worker = ThreadPoolExecutor(max_workers=1)
         self._in_transaction = False
         try:

@@ -1,4 +1,4 @@
-"""Turn a pandas DataFrame, or anything that speaks Arrow, into an Arrow table."""
+"""Turn a pandas DataFrame, or anything that speaks Arrow, as Polars does, into an Arrow table."""
 
 from collections.abc import Sequence
 from contextlib import suppress
@@ -16,9 +16,13 @@ def to_arrow(frame: Any) -> pa.Table:
         columns = [*((name, frame.index.get_level_values(name)) for name in levels), *frame.items()]
         return pa.table([to_array(values) for _, values in columns], names=[str(name) for name, _ in columns])
     try:
-        table = pa.table(frame)
+        table = pa.table(
+            frame.collect() if hasattr(frame, "collect_schema") and hasattr(frame, "collect") else frame
+        )
     except (TypeError, ValueError, pa.ArrowException) as error:
-        raise UsageError(f"Give a pandas DataFrame or an Arrow table, not {type(frame).__name__}.") from error
+        raise UsageError(
+            f"Give a Polars or pandas DataFrame or an Arrow table, not {type(frame).__name__}."
+        ) from error
     return pa.table(list(map(_readable, table.columns)), names=table.column_names)
 
 

@@ -14,14 +14,13 @@ from relsql.store.migrate import formats, migrate
 _STORAGE_VERSION = "v1.4.0"
 
 
-def open_database(path: Path | None, *, read_only: bool) -> tuple[duckdb.DuckDBPyConnection, bool]:
-    """Connect to a database, and say whether it had to be created or upgraded. Only a writer upgrades it."""
+def open_database(path: Path | None, *, read_only: bool) -> duckdb.DuckDBPyConnection:
+    """Connect to a database, which is made if need be. Only a writer upgrades it to the current format."""
     if path is None:
         connection = duckdb.connect()
         migrate(connection)
-        return connection, True
-    created = not path.exists()
-    if created:
+        return connection
+    if not path.exists():
         if read_only:
             raise StorageError(f"{path} does not exist. Create it with `relsql load {path} SOURCE`.")
         config = {"storage_compatibility_version": _STORAGE_VERSION}
@@ -34,7 +33,8 @@ def open_database(path: Path | None, *, read_only: bool) -> tuple[duckdb.DuckDBP
             migrate(new)
     connection = _connect(path, read_only)
     try:
-        return connection, _upgrade(connection, path, read_only) or created
+        _upgrade(connection, path, read_only)
+        return connection
     except BaseException:
         connection.close()
         raise
@@ -59,25 +59,21 @@ def _connect(path: Path, read_only: bool) -> duckdb.DuckDBPyConnection:
         ) from error
 
 
-def _upgrade(connection: duckdb.DuckDBPyConnection, path: Path, read_only: bool) -> bool:
+def _upgrade(connection: duckdb.DuckDBPyConnection, path: Path, read_only: bool) -> None:
     try:
         connection.execute("SELECT 1 FROM attribute_catalog LIMIT 0")
         [(stored,)] = connection.execute("SELECT version_num FROM alembic_version").fetchall()
     except (duckdb.CatalogException, ValueError):
         raise _foreign(path) from None
     known = formats()
-    if stored == known[-1]:
-        return False
     if stored not in known:
         raise StorageError(
             f"{path} has format {stored}, from a newer relsql; this one reads formats up to {known[-1]}. "
             "Install a newer relsql."
         )
-    if read_only:
-        # Later formats only add what writes need, and catalog columns for which `Catalog` has defaults.
-        return False
-    migrate(connection)
-    return True
+    # Later formats only add what writes need, and catalog columns for which `Catalog` has defaults.
+    if stored != known[-1] and not read_only:
+        migrate(connection)
 
 
 def _foreign(path: Path) -> StorageError:

@@ -1,4 +1,4 @@
-"""The public views, rebuilt from the catalog after every write.
+"""The public views, written from the catalog, and kept true to it by every write.
 
 A view is a union with one branch for each link type and orientation, named by constant columns. A filter on
 those columns removes the other branches before anything is read.
@@ -6,6 +6,7 @@ those columns removes the other branches before anything is read.
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from hashlib import sha256
 from typing import Any
 
 from relsql.sql.text import formula, literal, union_all
@@ -17,6 +18,10 @@ from relsql.store.paths import Path, hops_from
 from relsql.store.values import Variable, measurable
 
 PAIRS = "autocorrelation_pairs"
+_COMMENTS = (
+    "SELECT view_name, comment FROM duckdb_views() "
+    "WHERE database_name = current_database() AND schema_name = 'main' AND NOT internal"
+)
 _COUNTS = ("degree", "n_x", "n_linked", "n_y", "pairs")
 _FLOATS = ("linkage", "linkage_linked", "chi_square", "information_gain", "autocorrelation", "correlation")
 
@@ -124,28 +129,28 @@ def pair_members(catalog: Catalog) -> str | None:
     return union_all(selects) if selects else None
 
 
-def rebuild_views(store: Store, before: Catalog | None = None) -> None:
-    """Make the views follow a write. In memory, where no other client reads them, that waits for a query.
-
-    Given the catalog from `before` the write, a file keeps the views that it has not changed.
-    """
-    current = _queries(before) if before and store.path and not store.needs_views else {}
+def rebuild_views(store: Store) -> None:
+    """Make the views follow a write. Where no other client can read them, that waits for a query."""
     store.needs_views = True
-    if store.path:
-        _create(store, current)
+    if store.is_shared:
+        ensure_views(store)
 
 
-def ensure_views(store: Store) -> None:
-    """Make every view match the catalog, if a write or an upgrade has left them behind."""
-    if store.needs_views:
-        _create(store, {})
+def ensure_views(store: Store, *, anew: bool = False) -> None:
+    """Make each view whose query a write, or this release, has changed; or, `anew`, all of them.
 
-
-def _create(store: Store, current: dict[str, str]) -> None:
+    Writing a query takes a fraction of the time that DuckDB takes to bind it. So each view's comment holds a
+    hash of its query, and one that still has the right hash stays.
+    """
+    if not (store.needs_views or anew):
+        return
+    made = dict(store.rows(_COMMENTS))
     with store.transaction():
         for name, query in _queries(Catalog.read(store)).items():
-            if query != current.get(name):
+            comment = f"relsql {sha256(query.encode()).hexdigest()[:16]}"
+            if anew or made.get(name) != comment:
                 store.execute(f"CREATE OR REPLACE VIEW {name} AS {query}")
+                store.execute(f"COMMENT ON VIEW {name} IS '{comment}'")
     store.needs_views = False
 
 

@@ -12,7 +12,7 @@ import sqlalchemy as sa
 
 import relsql
 from relsql import DataError, RelsqlError, UsageError
-from relsql.load.formats import databases
+from relsql.load.databases import connected
 from relsql.load.urls import without_password
 from tests.load.helpers import contents, counts, links, objects, rows, write
 
@@ -78,7 +78,7 @@ def test_duckdb_and_its_printed_mapping(db, tmp_path):
 
 
 def test_a_column_whose_type_changes_between_batches(db, tmp_path, monkeypatch):
-    monkeypatch.setattr(databases, "_BATCH_ROWS", 1)
+    monkeypatch.setattr(connected, "_BATCH_ROWS", 1)
     script = """
         CREATE TABLE t (id INTEGER PRIMARY KEY, n NUMERIC, mixed, late TEXT, never DATE);
         INSERT INTO t VALUES (1, NULL, 1, NULL, NULL), (2, 3, 'x', NULL, NULL),
@@ -238,3 +238,74 @@ def test_empty_text_in_a_column_of_references_is_no_link(db, tmp_path):
         )
     assert db.load(tmp_path / "a.db").n_rejected == 0
     assert links(db, "a_up") == [("2", "1")]
+
+
+def test_a_full_text_index_is_no_data(db, tmp_path):
+    with closing(sqlite3.connect(tmp_path / "a.db")) as source:
+        source.executescript(
+            "CREATE TABLE note (id INTEGER PRIMARY KEY, body TEXT); CREATE TABLE found_by (id INTEGER);"
+            "CREATE VIRTUAL TABLE found USING fts5(body, content='note');"
+            "create  virtual table older USING fts4(body); INSERT INTO note VALUES (1, 'tea');"
+        )
+    db.load(tmp_path / "a.db")
+    assert list(db.catalog.object_types) == ["found_by", "note"]
+
+
+def test_a_partitioned_table_loads_once(db, postgres, caplog):
+    url, run = postgres
+    run("""
+        CREATE SCHEMA shop; SET search_path = shop;
+        CREATE TABLE client (id int PRIMARY KEY) PARTITION BY HASH (id);
+        CREATE TABLE client_0 PARTITION OF client FOR VALUES WITH (MODULUS 2, REMAINDER 0);
+        CREATE TABLE client_1 PARTITION OF client FOR VALUES WITH (MODULUS 2, REMAINDER 1);
+        CREATE TABLE sale (id int, day date, buyer int, PRIMARY KEY (id, day)) PARTITION BY RANGE (day);
+        CREATE TABLE sale_new PARTITION OF sale DEFAULT PARTITION BY RANGE (id);
+        CREATE TABLE sale_all PARTITION OF sale_new DEFAULT;
+        ALTER TABLE sale_all ADD FOREIGN KEY (buyer) REFERENCES client;
+        CREATE TABLE town (name text); CREATE TABLE capital (country text) INHERITS (town);
+        INSERT INTO client VALUES (1), (2), (3); INSERT INTO capital VALUES ('Oslo', 'Norway');
+        INSERT INTO sale VALUES (1, '2020-01-01', 1), (2, '2020-01-02', 3)""")
+    assert counts(db.load(url, schema="shop")) == {"client": 3, "sale": 2, "town": 1, "sale_buyer": 2}
+    assert "shop.capital are loaded as part of shop.town, without country" in caplog.text
+
+
+def test_postgres_schemas(postgres, tmp_path, cli):
+    url, run = postgres
+    run("""
+        CREATE SCHEMA "Fees"; CREATE TABLE "Fees".unused (id int PRIMARY KEY);
+        CREATE TABLE "Fees".bill (id int PRIMARY KEY, payer int REFERENCES "order");
+        INSERT INTO "Fees".bill VALUES (7, 1)""")
+    alone = cli("load", tmp_path / "a.duckdb", url, "--schema", "fees")
+    assert "Fees.bill.payer refers to order" in alone.err
+    assert "--schema Fees --schema public" in alone.err
+    assert "Did you mean 'Fees'" in cli("load", tmp_path / "b.duckdb", url, "--schema", "fee").err
+    both = cli("load", tmp_path / "b.duckdb", url, "--schema", "Fees", "--schema", "public")
+    assert (alone.status, both.status) == (0, 0)
+    with relsql.connect(tmp_path / "b.duckdb") as db:
+        assert {"bill", "unused", "Fees.unused"} <= set(db.catalog.object_types)
+        run("""UPDATE "Fees".bill SET payer = 2""")
+        db.load(url, schema=["Fees", "public"], update=True)
+        assert links(db, "bill_payer") == [("7", "2")]
+        db.drop("bill", "Fees.unused", cascade=True)
+        check_school(db)
+
+
+def test_postgres_values_that_python_has_no_like_of(db, postgres):
+    url, run = postgres
+    run("""
+        CREATE SCHEMA s; SET search_path = s; CREATE TYPE mood AS ENUM ('sad'); CREATE DOMAIN price AS money;
+        CREATE TABLE land (code char(5) PRIMARY KEY);
+        CREATE TABLE odd (
+            id int PRIMARY KEY, land varchar REFERENCES land, pad char(4)[], ids uuid[], moods mood[],
+            paid price, till date, since timestamptz, days date[], n numeric, span int4range, host inet);
+        INSERT INTO land VALUES ('no');
+        INSERT INTO odd VALUES (1, 'no', '{a}', '{00000000-0000-0000-0000-000000000001}', '{sad}', 1234.5,
+            'infinity', '-infinity', '{infinity,2020-01-02}', 'Infinity', '[1,3)', '10.0.0.0/8');
+        INSERT INTO odd (id, till, n) VALUES (2, '2020-01-01', 1.5)""")
+    assert db.load(url, schema="s").n_rejected == 0
+    first, second = objects(db, "odd").values()
+    assert list(first.values()) == [
+        *(["a"], ["00000000-0000-0000-0000-000000000001"], ["sad"], Decimal("1234.50")),
+        *(None, None, [None, date(2020, 1, 2)], None, "[1,3)", "10.0.0.0/8"),
+    ]
+    assert (second["till"], second["n"], links(db, "odd_land")) == (date(2020, 1, 1), 1.5, [("1", "no")])

@@ -25,6 +25,7 @@ _HELD_AS = INTEGERS | {
     "DOUBLE": "DOUBLE",
     "VARCHAR": "STRING",
     "JSON": "STRING",
+    "BLOB": "BINARY",
     "DATE": "DATE",
     "UUID": "STRING",
     **dict.fromkeys(("TIMESTAMP", "TIMESTAMP_S", "TIMESTAMP_MS", "TIMESTAMP_NS"), "TIMESTAMP_NTZ"),

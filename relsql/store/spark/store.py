@@ -127,7 +127,9 @@ class SparkStore(Store):
     def fetch(
         self, sql: str, parameters: Parameters, take: Callable[[duckdb.DuckDBPyConnection], Result]
     ) -> Result:
-        if _LOCAL.fullmatch(sql) or (self._depth and sql.startswith("CREATE OR REPLACE VIEW")):
+        if _LOCAL.fullmatch(sql) or (
+            self._depth and sql.startswith(("CREATE OR REPLACE VIEW", "COMMENT ON VIEW"))
+        ):
             return self._local.fetch(sql, parameters, take)
         try:
             tree = dialect.parse(sql)
