@@ -45,6 +45,11 @@ class Dating:
         for link in [each for each in self._links.values() if each.path]:
             self._links[link.name] = self._derived_again(link)
 
+    @property
+    def in_years(self) -> bool:
+        """Whether the clock's plain numbers look like years."""
+        return not self.clock.dated and (self.last is None or 1000 <= self.last <= 3000)
+
     def _by_column(self, owner: Owner) -> Owner:
         """A table that declares no time is dated by its one date column."""
         if owner.time or owner.timeless:
@@ -70,8 +75,7 @@ class Dating:
     def _could_date(self, attribute: Attribute, stamps: set[str | None]) -> bool:
         """What is known only later, or says when something else was, cannot be when the row came to be."""
         later = attribute.outcome or attribute.known_at or attribute.name in stamps
-        in_years = not self.clock.dated and (self.last is None or 1000 <= self.last <= 3000)
-        is_year = in_years and "INT" in attribute.sql_type and _YEAR.fullmatch(attribute.name)
+        is_year = self.in_years and "INT" in attribute.sql_type and _YEAR.fullmatch(attribute.name)
         plain = not (later or attribute.is_list or attribute.expression)
         return plain and bool(attribute.kind == "time" or is_year)
 

@@ -40,7 +40,8 @@ class EveryAggregate:
 
     def members(self, path: Path, values: Sequence[Feature] | None) -> Ranked:
         """Of an attribute's `values` or, with none, of the path's counts."""
-        return merged(self._within(path, values, window) for window in self.windows or [None])
+        windows: Sequence[Window | None] = [*self.windows] or [None]
+        return merged(self._within(path, values, window) for window in windows)
 
     def _within(self, path: Path, values: Sequence[Feature] | None, window: Window | None) -> Ranked:
         steps, functions = [windowed(Step(hop), window) for hop in path.hops], self._allowed(path)

@@ -32,5 +32,5 @@ def level_tests(value: Feature, profile: Profile) -> dict[Feature, int]:
         return {}
     common = profile.commonest(source)
     tests = indicators(value, sorted(common))
-    place = {Compare(value, "=", level): i for i, level in enumerate(common)}
+    place: dict[Feature, int] = {Compare(value, "=", level): i for i, level in enumerate(common)}
     return {test: place[test] if len(tests) > 1 else 0 for test in tests}
