@@ -11,7 +11,7 @@ from relsql.analysis.noise import NoiseTrials
 from relsql.analysis.ranking.dependence import Dependence, TooLittleData
 from relsql.analysis.ranking.structure import Structure
 from relsql.analysis.study import Study
-from relsql.arguments import Rng
+from relsql.arguments import Names, Rng
 from relsql.stats import workspace
 from relsql.stats.mixed.model import Setting
 from relsql.stats.p_values import cauchy_combination
@@ -27,12 +27,18 @@ _SLACK = 0.01
 
 
 def selection_bias(
-    study: Study, hubs: Sequence[HubPath], trials: int, rng: Rng, *, adjusted: bool = True
+    study: Study,
+    hubs: Sequence[HubPath],
+    trials: int,
+    rng: Rng,
+    *,
+    adjusted: bool = True,
+    ignore: Names = None,
 ) -> pd.DataFrame:
     """One row for each hub path and for `self`, the most often selected first."""
     noise = NoiseTrials.with_self(study, hubs, trials, rng)
     noise.check_time(_NANOSECONDS[adjusted])
-    dependence = _dependence(study, hubs, noise.rng.spawn(1)[0]) if adjusted else None
+    dependence = _dependence(study, hubs, ignore, noise.rng.spawn(1)[0]) if adjusted else None
     real, shuffled, tested = np.empty((3, len(noise.hubs), trials))
     for block in noise.blocks():
         labels = shuffles(study.y, block.stop - block.start, noise.rng)
@@ -62,10 +68,10 @@ def _trials(noise: NoiseTrials, block: slice, shuffled: np.ndarray, path: int) -
     return noise.score(path, features, noise.study.y), noise.score(path, features, shuffled), features
 
 
-def _dependence(study: Study, hubs: Sequence[HubPath], rng: Rng) -> Dependence | None:
+def _dependence(study: Study, hubs: Sequence[HubPath], ignore: Names, rng: Rng) -> Dependence | None:
     """The model that `rank` uses. The other columns need no model, so they do not fail for want of one."""
     try:
-        return Dependence(study, Structure(study, hubs), rng)
+        return Dependence(study, Structure(study, hubs, ignore=ignore), rng)
     except TooLittleData as error:
         logger.warning("selected_adjusted is left empty. %s", error)
         return None
@@ -104,7 +110,7 @@ def _log_p(
         features = drawn[path].take(trials[own], axis=1).T
         for row, feature in zip(own, features, strict=True):
             values[row][linked] = feature - np.float32(np.count_nonzero(feature) / max(len(linked), 1))
-        settings += [Setting(dependence.structure.origins(noise.hubs[path]))] * len(own)
+        settings += [Setting(dependence.structure.origins(noise.hubs[path], dependence.fitted))] * len(own)
     return _combined([model.test(values.T, settings, exact=False).log_p for model in dependence.models()])
 
 

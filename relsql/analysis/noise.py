@@ -39,7 +39,7 @@ class NoiseTrials:
     @classmethod
     def with_self(cls, study: Study, hubs: Sequence[HubPath], trials: int, rng: Rng) -> "NoiseTrials":
         """Trials in which the objects' own attributes, the path `self`, are the last rival."""
-        return cls(study, [*hubs, study.itself], trials, rng)
+        return cls(study, [*(hub for hub in hubs if hub != study.itself), study.itself], trials, rng)
 
     def check_time(self, nanoseconds: float) -> None:
         """Refuse the trials, if they are too slow at this cost for each link, object and hub."""

@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from scipy import sparse
 
 from relsql.analysis import fetching
@@ -92,6 +93,16 @@ class Study:
     def itself(self) -> HubPath:
         """The path `self`, on which each object is its own hub, which all its rows share."""
         return HubPath(Path(self.rules.root))
+
+    def columns(self, values: Sequence[str]) -> list[pa.ChunkedArray]:
+        """For each row, these expressions on its object."""
+        if not values:
+            return []
+        named = ", ".join(f"{value} AS v{number}" for number, value in enumerate(values))
+        source = f"(SELECT __id, {named} FROM {self.rules.root.table}) AS own"
+        joined = f"({self.task.sql}) AS task LEFT JOIN {source} ON own.__id = task.id"
+        wanted = [f"v{number}" for number in range(len(values))]
+        return self.store.arrow(select(wanted, joined, "ORDER BY position")).columns
 
     def degrees_of_freedom(self, rows: np.ndarray) -> int:
         """Of chi-square between a true-or-false feature and the label, on some of the objects."""

@@ -26,8 +26,14 @@ SampleOption = Annotated[
     typer.Option(help="Study about this share of the objects, such as 0.1, drawn by whole hubs."),
 ]
 
+IgnoreOption = Annotated[
+    list[str] | None,
+    typer.Option(help="A source of dependence, or a kind such as 'time', to leave out. Repeat for more."),
+]
+
 # A table must fit a terminal. CSV and JSON have every column.
-_TABLE_COLUMNS = ["path", "n_linked", "n_y", "linkage", "autocorrelation", "effective_n"]
+_TABLE_COLUMNS = {"path": "path", "n_linked": "n_linked", "n_y": "n_y", "linkage": "linkage"}
+_TABLE_COLUMNS |= {"autocorrelation": "autocorr", "variance_share": "share", "effective_n": "effective_n"}
 
 
 class Rule(StrEnum):
@@ -42,13 +48,14 @@ def diagnose(
     where: WhereOption = None,
     paths: PathsOption = None,
     hubs: HubsOption = None,
+    ignore: IgnoreOption = None,
     trials: TrialsOption = 2000,
     rule: Annotated[Rule, typer.Option(help="How effective_n is estimated.")] = Rule.PERCENTILES,
     sample: SampleOption = None,
     seed: SeedOption = 0,
     form: FormatOption = Format.TABLE,
 ) -> None:
-    """Show which links make a label's objects depend on each other.
+    """Show which links, times, places and columns make a label's objects depend on each other.
 
     Example: relsql diagnose movies.duckdb --label movie.receipts
     """
@@ -60,13 +67,12 @@ def diagnose(
             where=where,
             paths=paths,
             hubs=hubs,
+            ignore=ignore,
             trials=trials,
             rule=rule.value,
             sample=sample,
             rng=seed,
         )
-    shown = (
-        folded(result[_TABLE_COLUMNS].round(3).round({"effective_n": 0})) if form is Format.TABLE else result
-    )
-    print_frame(shown, form)
+    table = result[list(_TABLE_COLUMNS)].round(3).round({"effective_n": 0}).rename(columns=_TABLE_COLUMNS)
+    print_frame(folded(table) if form is Format.TABLE else result, form)
     explain(diagnosis_sentences(result), form)

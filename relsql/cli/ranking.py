@@ -21,22 +21,13 @@ from relsql.cli.common import (
     WhereOption,
     reading,
 )
-from relsql.cli.measuring import SampleOption
+from relsql.cli.measuring import IgnoreOption, SampleOption
 from relsql.cli.output import explain, folded, print_frame
 
 commands = typer.Typer()
 
 # A table must fit a terminal. CSV and JSON have every column.
-_TABLE_COLUMNS = [
-    "feature",
-    "verdict",
-    "chi_square",
-    "p_naive",
-    "p_value",
-    "p_adjusted",
-    "effective_n",
-    "effect",
-]
+_TABLE_COLUMNS = ["verdict", "p_naive", "p_value", "p_adjusted", "effective_n", "effect"]
 _TABLE_ROWS = 20
 
 
@@ -52,6 +43,7 @@ def rank(
     allow: AllowOption = None,
     paths: PathsOption = None,
     hubs: HubsOption = None,
+    ignore: IgnoreOption = None,
     method: Annotated[
         str, typer.Option(help="p_value; chi_square, the usual, biased order; lower_bound or equivalence.")
     ] = "p_value",
@@ -68,7 +60,7 @@ def rank(
 
     Example: relsql rank movies.duckdb --label "movie.opening_weekend > 2000000" --depth 2
     """
-    from relsql.report.ranking import ranking_sentences, rounded
+    from relsql.report.ranking import rounded, short_list_sentences, verdict_sentences
 
     with reading(database) as db:
         result = db.rank(
@@ -81,6 +73,7 @@ def rank(
             allow=allow,
             paths=paths,
             hubs=hubs,
+            ignore=ignore,
             method=method,
             correction=correction,
             alpha=alpha,
@@ -88,11 +81,19 @@ def rank(
             rng=seed,
         )
     is_table = form is Format.TABLE
-    shown = result.iloc[: top or (_TABLE_ROWS if is_table else None)]
-    columns = [*_TABLE_COLUMNS, *shown.columns.intersection(["lower_bound", "equivalence_class", "variance"])]
+    explain(short_list_sentences(result), form)
+    # A feature that only repeats a listed one is folded under it, above.
+    rows = result[result["like"].isna()] if is_table else result
+    shown = rows.iloc[: top or (_TABLE_ROWS if is_table else None)]
+    of_scheme = shown.columns.intersection(["lower_bound", "equivalence_class", "variance"])
+    # Names can be long. At the end of a line, they push no figure off the screen.
+    columns = [*_TABLE_COLUMNS, *of_scheme, "feature"]
+    if is_table:
+        print()
     print_frame(rounded(shown[columns]) if is_table else shown, form)
-    cut = [f"These are the first {len(shown):,} of {len(result):,} rows; --top prints more."]
-    explain([*cut * (len(shown) < len(result)), *ranking_sentences(result)], form)
+    if len(shown) < len(rows):
+        explain([f"These are the first {len(shown):,} of {len(rows):,} rows; --top prints more."], form)
+    explain(verdict_sentences(result), form)
 
 
 @commands.command()
@@ -102,6 +103,7 @@ def bias(
     where: WhereOption = None,
     paths: PathsOption = None,
     hubs: HubsOption = None,
+    ignore: IgnoreOption = None,
     trials: TrialsOption = 1000,
     adjusted: Annotated[bool, typer.Option(help="Also rank each trial by the test of `rank`.")] = True,
     sample: SampleOption = None,
@@ -121,6 +123,7 @@ def bias(
             where=where,
             paths=paths,
             hubs=hubs,
+            ignore=ignore,
             trials=trials,
             adjusted=adjusted,
             sample=sample,

@@ -89,6 +89,7 @@ class Measuring(Base):
         where: str | None = None,
         paths: Names = None,
         hubs: Names = None,
+        ignore: Names = None,
         trials: int = 2000,
         rule: "Rule" = "percentiles",
         sample: float | None = None,
@@ -104,4 +105,4 @@ class Measuring(Base):
         from relsql.analysis.diagnose import diagnose
 
         with self._study(label, where, paths, hubs, sample, rng) as studied:
-            return diagnose(*studied, trials, rule, rng)
+            return diagnose(*studied, trials, rule, ignore, rng)

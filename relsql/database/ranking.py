@@ -25,6 +25,7 @@ class Ranking(Base):
         allow: Names = None,
         paths: Names = None,
         hubs: Names = None,
+        ignore: Names = None,
         method: str = "p_value",
         correction: str = "holm",
         alpha: float = 0.05,
@@ -67,6 +68,7 @@ class Ranking(Base):
             allow=allow,
             paths=paths,
             hubs=hubs,
+            ignore=ignore,
             sample=Sample(sample, rng),
         )
         with self._task(label, where, allow) as task, search.candidates(self._store, task) as candidates:
@@ -79,6 +81,7 @@ class Ranking(Base):
         where: str | None = None,
         paths: Names = None,
         hubs: Names = None,
+        ignore: Names = None,
         trials: int = 1000,
         adjusted: bool = True,
         sample: float | None = None,
@@ -96,4 +99,4 @@ class Ranking(Base):
         from relsql.analysis.bias import selection_bias
 
         with self._study(label, where, paths, hubs, sample, rng) as studied:
-            return selection_bias(*studied, trials, rng, adjusted=adjusted)
+            return selection_bias(*studied, trials, rng, adjusted=adjusted, ignore=ignore)

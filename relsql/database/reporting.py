@@ -103,9 +103,10 @@ class Reporting(Inspecting, Measuring, Ranking, Paper):
         from relsql.analysis.paper.surfaces import effective_size_surface
         from relsql.analysis.ranking.search import NoFeatures
         from relsql.report import reproduction
+        from relsql.report.dependence import hub_rows
 
         results = reproduction.tables(
-            self.diagnose(label, where=where, rng=rng),
+            hub_rows(self.diagnose(label, where=where, rng=rng)),
             self.selection_bias(label, where=where, trials=trials, rng=rng),
             self.effective_size(label, where=where, rng=rng),
         )
@@ -122,6 +123,7 @@ class Reporting(Inspecting, Measuring, Ranking, Paper):
     def _findings(self, options: "ReportOptions") -> "Findings":
         from relsql.analysis.ranking.dependence import TooLittleData
         from relsql.analysis.ranking.search import NoFeatures
+        from relsql.report.dependence import hub_rows
         from relsql.report.findings import Findings
 
         label, study, seed = options.label, options.study, options.seed
@@ -134,7 +136,7 @@ class Reporting(Inspecting, Measuring, Ranking, Paper):
             options,
             self.info(),
             self.degrees(label, **study),
-            self.diagnose(label, **study, rng=seed),
+            hub_rows(self.diagnose(label, **study, rng=seed)),
             self.selection_bias(label, **study, trials=options.trials, rng=seed),
             self.random_scores(label, **study, trials=options.trials, rng=seed),
             ranking,

@@ -44,6 +44,7 @@ class RankSelector(OnDatabase, SelectorMixin, BaseEstimator):
         given: Names = None,
         paths: Names = None,
         hubs: Names = None,
+        ignore: Names = None,
         rng: Rng = 0,
     ) -> None:
         self.db = db
@@ -55,6 +56,7 @@ class RankSelector(OnDatabase, SelectorMixin, BaseEstimator):
         self.given = given
         self.paths = paths
         self.hubs = hubs
+        self.ignore = ignore
         self.rng = rng
 
     def fit(self, X: pd.DataFrame, y: Any = None) -> Self:
@@ -68,7 +70,10 @@ class RankSelector(OnDatabase, SelectorMixin, BaseEstimator):
             search = Search(
                 features=X,
                 labels=None if y is None else _labels(task.label, y, len(X)),
-                **{name: getattr(self, name) for name in ("feature_paths", "given", "paths", "hubs")},
+                **{
+                    name: getattr(self, name)
+                    for name in ("feature_paths", "given", "paths", "hubs", "ignore")
+                },
             )
             with search.candidates(store, task) as candidates:
                 self.ranking_ = ranking = rank(candidates, options, self.rng)

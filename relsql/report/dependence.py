@@ -11,18 +11,18 @@ AT_RISK = 0.5
 _UNHARMED = 0.85
 
 
+def hub_rows(diagnosis: pd.DataFrame) -> pd.DataFrame:
+    """The rows of the hub paths alone, which are those that the paper's measures apply to."""
+    return diagnosis[(diagnosis["kind"] == "link") | diagnosis["linkage"].notna()].reset_index(drop=True)
+
+
 def diagnosis_sentences(diagnosis: pd.DataFrame) -> list[str]:
     """A sentence for each path at risk, then one for each group of the others."""
     if diagnosis.empty:
-        return ["No link touches the label's type, so nothing here makes its objects depend on each other."]
-    x_type = diagnosis.attrs["x_type"]
+        return ["No link touches the label's type, so no link makes its objects depend on each other."]
+    x_type = "row" if diagnosis.attrs.get("repeats") else diagnosis.attrs["x_type"]
     kept = diagnosis["effective_n"] / diagnosis["n_linked"]
-    sentences = [
-        f"Through {row.path}, the {counted(row.n_linked, x_type)} with "
-        f"{with_article('link' if row.y_type == x_type else row.y_type)} weigh as about "
-        f"{counted(row.effective_n, 'independent one')}. The usual tests will overrate features on this path."
-        for row in diagnosis[kept < AT_RISK].itertuples()
-    ]
+    sentences = [_at_risk(row, x_type) for _, row in diagnosis[kept < AT_RISK].iterrows()]
     groups = {
         f"the {plural(x_type)} keep at least half their weight: the usual tests are a little too hopeful.": (
             kept.between(AT_RISK, _UNHARMED, inclusive="left")
@@ -34,6 +34,18 @@ def diagnosis_sentences(diagnosis: pd.DataFrame) -> list[str]:
         if rows.any():
             sentences.append(f"Through {joined(diagnosis['path'][rows].tolist())}, {verdict}")
     return sentences
+
+
+def _at_risk(row: pd.Series, x_type: str) -> str:
+    rows, where = counted(row["n_linked"], x_type), "that follow it"
+    if row["kind"] == "link":
+        rows += f" with {with_article('link' if row['y_type'] == x_type else row['y_type'])}"
+        where = "on this path"
+    way = "Through the rows of one object" if row["kind"] == "object" else f"Through {row['path']}"
+    return (
+        f"{way}, the {rows} weigh as about {counted(row['effective_n'], 'independent one')}. The usual tests "
+        f"will overrate features {where}."
+    )
 
 
 def fair_share(bias: pd.DataFrame) -> float:

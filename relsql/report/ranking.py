@@ -5,40 +5,58 @@ from collections.abc import Sequence
 import pandas as pd
 
 from relsql.report.dependence import fair_share
+from relsql.report.sentences import findings, p_value_text
 from relsql.report.wording import counted, joined, plural
 
-_NAMES_SHOWN = 5
+_NAMES_SHOWN, _LIKE_SHOWN, _FINDINGS_SHOWN = 5, 3, 10
 # A path's noise is favoured when it comes first this many times as often as it should.
 _FAVOURED = 1.3
 
 
 def ranking_sentences(ranking: pd.DataFrame) -> list[str]:
-    """Which features hold, which only looked significant, and why. The rows may be in any order."""
-    by_verdict = dict(list(ranking.sort_values("p_value", kind="stable").groupby("verdict")))
-    things, label = plural(ranking.attrs["x_type"]), ranking.attrs["label"]
+    """The short list, and then what only looked significant. The rows may be in any order."""
+    return [*short_list_sentences(ranking), *verdict_sentences(ranking)]
+
+
+def short_list_sentences(ranking: pd.DataFrame) -> list[str]:
+    """How many features hold, and a paragraph for each that adds something, with those that repeat it."""
+    label, found = ranking.attrs["label"], findings(ranking)
+    holding = ranking[ranking["verdict"] == "holds"].sort_values("p_value", kind="stable")["feature"]
+    if not found:
+        return [
+            f"No feature holds for {label}, out of {_families(ranking)}. A weak one may still be real: "
+            "there may be too little data to show it."
+        ]
+    sentences = [
+        f"{len(holding):,} of {_families(ranking)} {'holds' if len(holding) == 1 else 'hold'} for {label}."
+    ]
+    for place, each in enumerate(found[:_FINDINGS_SHOWN], 1):
+        like = [f"These add little to it: {_some(each.like, _LIKE_SHOWN)}."] if each.like else []
+        proof = f"[{each.feature}; adjusted p-value {p_value_text(each.p_adjusted)}]"
+        sentences.append(" ".join([f"{place}. {each.sentence}", *each.caveats, proof, *like]))
+    told = {name for each in found[:_FINDINGS_SHOWN] for name in (each.feature, *each.like)}
+    if rest := [name for name in holding if name not in told]:
+        sentences.append(f"These hold too: {_some(rest)}.")
+    return sentences
+
+
+def verdict_sentences(ranking: pd.DataFrame) -> list[str]:
+    """Which of the other features only looked significant, and why."""
+    others = ranking[ranking["step"].isna() & ranking["like"].isna()]
+    by_verdict = dict(list(others.sort_values("p_value", kind="stable").groupby("verdict")))
+    things, label, sentences = plural(ranking.attrs["x_type"]), ranking.attrs["label"], []
     reasons = {
         "restates_label": f"These all but equal {label}, so check that they are not made from it",
+        "unmodelled": "Not judged, as their paths have too many walks to model. Name those in `paths`",
         "suggestive": f"Worth a look, but chance often gives as much among {_families(ranking)}",
         "shared_hubs": f"Only looked significant, since noise scores as high when {things} that share a "
-        "neighbour tend to share their label",
+        "neighbour, a time or a place tend to share their label",
         "explained": "Only looked significant, and faded once the links, and any missing values or given "
         "attributes, were allowed for",
         "search": "Only looked significant, as the best of many aggregates, thresholds and values tried",
         "untestable": "Could not be tested, as they are constant or only restate the numbers of links, "
         "missing values or given attributes",
     }
-    holding = by_verdict.get("holds", ranking.iloc[:0])
-    if holding.empty:
-        sentences = [
-            f"No feature holds for {label}, out of {_families(ranking)}. A weak one may still be real: "
-            "there may be too little data to show it."
-        ]
-    else:
-        verb = "holds" if len(holding) == 1 else "hold"
-        sentences = [f"{len(holding):,} of {_families(ranking)} {verb} for {label}."]
-        sentences += [_finding(row, things, label) for _, row in holding.head(_NAMES_SHOWN).iterrows()]
-        if len(holding) > _NAMES_SHOWN:
-            sentences.append(f"These hold too: {_some(holding['feature'].tolist()[_NAMES_SHOWN:])}.")
     for verdict, reason in reasons.items():
         if (rows := by_verdict.get(verdict)) is not None:
             example = _weight(rows, things) if verdict == "shared_hubs" else ""
@@ -67,22 +85,6 @@ def rounded(ranking: pd.DataFrame) -> pd.DataFrame:
     return shown
 
 
-def _finding(row: pd.Series, things: str, label: str) -> str:
-    rising = row["effect"] > 0
-    if pd.isna(row["label_class"]):
-        outcome = f"{label} tends to be {'higher' if rising else 'lower'}"
-    else:
-        value = str(row["label_class"])
-        value = value.lower() if value in ("True", "False") else value
-        outcome = f"{label} is {'more' if rising else 'less'} often {value}"
-    where = "true" if row["binary"] else "higher"
-    p_value = "below 1e-300" if row["p_adjusted"] < 1e-300 else f"{row['p_adjusted']:.2g}"
-    return (
-        f"Where {row['feature']} is {where}, {outcome} than for other {things} with like links "
-        f"(adjusted p-value {p_value})."
-    )
-
-
 def _weight(rows: pd.DataFrame, things: str) -> str:
     row = rows.loc[rows["chi_square"].idxmax()]
     return (
@@ -95,6 +97,6 @@ def _families(ranking: pd.DataFrame) -> str:
     return f"{counted(len(ranking), 'family')} of features"
 
 
-def _some(names: Sequence[str]) -> str:
-    rest = len(names) - _NAMES_SHOWN
-    return joined([*names[:_NAMES_SHOWN], f"{rest:,} more"] if rest > 1 else names)
+def _some(names: Sequence[str], most: int = _NAMES_SHOWN) -> str:
+    rest = len(names) - most
+    return joined([*names[:most], f"{rest:,} more"] if rest > 1 else names)

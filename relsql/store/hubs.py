@@ -28,6 +28,12 @@ class HubPath:
         return self.attribute.name if self.attribute else self.path.end.name
 
     @property
+    def is_private(self) -> bool:
+        """Whether each hub belongs to a single object, as an order does to its customer."""
+        hops = self.path.hops
+        return bool(hops) and all(hop.reversed().to_one and not hop.within_type for hop in hops)
+
+    @property
     def most_links(self) -> float:
         """A bound on the rows of `ends`, where the catalog gives one."""
         if not self.path.hops:

@@ -1,4 +1,5 @@
 import json
+import re
 
 import pytest
 
@@ -12,12 +13,11 @@ def words(text):
 def test_the_table_says_what_holds_and_what_only_looked_significant(cli, movies_file):
     run = cli("rank", movies_file, *LABEL, "--top", 3)
     assert run.status == 0
-    assert run.out.split()[:2] == ["feature", "verdict"]
     text = words(run.out)
     assert "These are the first 3 of" in text
     assert "features hold for movie.receipts" in text
-    assert "Where runtime" in text
-    assert "movie.receipts is more often true" in text
+    assert re.search(r"\d\. Movies whose runtime is above \d+ more often have receipts: \d+ of \d+ \(", text)
+    assert text.index("Movies whose runtime") < text.index("verdict p_naive")
     assert (
         "made.location"
         in text.partition("Only looked significant, since noise scores as high when movies")[2]

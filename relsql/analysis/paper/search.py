@@ -30,7 +30,7 @@ def local_search(candidates: Candidates) -> pd.DataFrame:
         for family, span in zip(block.families, block.spans, strict=True):
             best, typical = span.start + _best(signed[span]), pd.Series(signed[span]).abs().mean()
             names = block.names[best], family.path_name, family.attribute
-            rows.append((*names, len(family.candidates), signed[best], abs(signed[best]), typical))
+            rows.append((*names, len(family.members), signed[best], abs(signed[best]), typical))
     columns = ["feature", "path", "attribute", "n_members", "score", "chi_square", "mean_chi_square"]
     frame = pd.DataFrame(rows, columns=columns)
     return frame.sort_values(["chi_square", "feature"], ascending=[False, True], ignore_index=True)

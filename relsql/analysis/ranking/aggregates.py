@@ -10,17 +10,20 @@ import pyarrow as pa
 
 from relsql.analysis.ranking.family import Family, known_control
 from relsql.analysis.ranking.members import Member, as_covariates, members, unknown
+from relsql.analysis.ranking.phrases import phrase
 from relsql.features.aggregates import families
 from relsql.features.aggregates.builder import Builder
 from relsql.features.aggregates.functions import aggregates_with
 from relsql.features.aggregates.tree import Aggregate, Compare, Feature, missing
 from relsql.stats import workspace
 from relsql.stats.chunked import side_by_side
+from relsql.stats.mixed.controls import Control
 from relsql.stats.mixed.covariates import count_columns
-from relsql.stats.mixed.model import Control
 
 # One query computes at most this many columns, and fewer where memory is short.
 _QUERY_COLUMNS = 400
+# Each column of the curve in an object's own value costs a solve, for every attribute.
+_OWN_INTERVALS = 12
 
 _AVERAGES, _ASSOCIATIVE = aggregates_with("average"), aggregates_with("associative")
 # A split of an aggregate that follows the number of values would be a step in that number.
@@ -29,9 +32,11 @@ _COUNTING, _FOLLOW_FROM_MEAN = set(aggregates_with("counts")), set(aggregates_wi
 
 @dataclass(frozen=True)
 class Recipe:
-    """What one family needs from the database."""
+    """What one family needs from the database. `modelled` and `record_of` are as in `Family`."""
 
     source: families.Family
+    modelled: bool = True
+    record_of: str | None = None
 
     @cached_property
     def searched(self) -> list[Feature]:
@@ -71,9 +76,10 @@ def computed(builder: Builder, recipes: Iterable[Recipe], n: int) -> Iterator[Fa
     """Each recipe's family, for the `n` rows of `builder`."""
     for batch in _batches(recipes, query_width(n)):
         features = list(dict.fromkeys(feature for recipe in batch for feature in recipe.features))
-        yield from map(
-            _Batch(dict(zip(features, builder.table(features).columns, strict=True))).family, batch
-        )
+        fetched = _Batch(dict(zip(features, builder.table(features).columns, strict=True)))
+        for recipe in batch:
+            yield from fetched.families(recipe)
+        del fetched
 
 
 def query_width(n: int) -> int:
@@ -95,27 +101,53 @@ class _Batch:
     columns: dict[Feature, pa.ChunkedArray]
     _controls: dict[tuple[Feature, ...], Control] = field(default_factory=dict)
 
-    def family(self, recipe: Recipe) -> Family:
-        source = recipe.source
+    def families(self, recipe: Recipe) -> Iterator[Family]:
+        """The recipe's family and, for an own attribute that some rows lack, that of being missing."""
+        source, trees = recipe.source, {str(each): each for each in recipe.searched}
         found = [
             member
-            for each in recipe.searched
-            for member in members(str(each), self._series(each), split=not source.read or _can_split(each))
+            for name, each in trees.items()
+            for member in members(
+                name,
+                self._series(each),
+                split=not source.read or _can_split(each),
+                truth=each.sort == "boolean",
+            )
         ]
-        if source.path.hops or not source.read:
-            return Family(source.path, source.attribute, found, tuple(self._controls_of(recipe)))
-        absent = unknown(self._series(recipe.searched[0]))
-        flag = Member.of(str(missing(source.read)), absent) if absent.any() else None
-        return Family(source.path, source.attribute, found, known_control(absent), flag)
+        family = Family(
+            source.path,
+            source.attribute,
+            found,
+            tuple(self._controls_of(recipe)),
+            record_of=recipe.record_of,
+            modelled=recipe.modelled,
+            describe=lambda name: phrase(trees[name]),
+        )
+        if (
+            source.read
+            and not source.path.hops
+            and (absent := unknown(self._series(recipe.searched[0]))).any()
+        ):
+            flag = missing(source.read)
+            yield replace(family, controls=known_control(absent))
+            yield Family(
+                source.path, str(flag), [Member.of(str(flag), absent)], describe=lambda _: phrase(flag)
+            )
+        else:
+            yield family
 
     def _series(self, feature: Feature) -> pd.Series:
         return as_series(feature, self.columns[feature])
 
     def _controls_of(self, recipe: Recipe) -> Iterator[Control]:
-        for features, build in ((recipe.counts, self._count_columns), (recipe.own, self._own_columns)):
+        kinds = (
+            (recipe.counts, self._count_columns, "the number of values"),
+            (recipe.own, self._own_columns, "its own value"),
+        )
+        for features, build, name in kinds:
             if features:
                 if features not in self._controls:
-                    self._controls[features] = Control(side_by_side(build(recipe)))
+                    self._controls[features] = Control(side_by_side(build(recipe)), name)
                 yield self._controls[features]
 
     def _count_columns(self, recipe: Recipe) -> list[np.ndarray]:
@@ -131,7 +163,7 @@ class _Batch:
         return columns
 
     def _own_columns(self, recipe: Recipe) -> list[np.ndarray]:
-        return [as_covariates(self._series(each)) for each in recipe.own]
+        return [as_covariates(self._series(each), most_intervals=_OWN_INTERVALS) for each in recipe.own]
 
 
 def _batches(recipes: Iterable[Recipe], width: int) -> Iterator[Sequence[Recipe]]:

@@ -2,19 +2,23 @@
 
 import logging
 from collections.abc import Iterator
+from copy import copy
 from typing import Any
 
 import numpy as np
-from scipy.special import ndtri
 
 from relsql import progress
-from relsql.analysis.ranking.structure import Group, Structure
+from relsql.analysis.ranking.family import Family, Variant
+from relsql.analysis.ranking.structure import Structure
 from relsql.analysis.study import Study
 from relsql.arguments import Rng
 from relsql.errors import DataError
-from relsql.stats.mixed.covariates import explained
+from relsql.stats.mixed.controls import Control
+from relsql.stats.mixed.covariance import Covariance, Term
+from relsql.stats.mixed.covariates import explained, new_directions, normal_scores
 from relsql.stats.mixed.model import NullModel
-from relsql.stats.mixed.reml import check_fit, fit_dependence
+from relsql.stats.mixed.reml import check_fit, fit_covariance
+from relsql.stats.p_values import cauchy_combination
 
 MIN_OBJECTS = 20
 MIN_CLASS = 5
@@ -34,38 +38,111 @@ class TooLittleData(DataError):
 
 
 class Dependence:
-    """One model for each of `targets`: the classes tested against the rest, or None for a numeric label."""
+    """One model for each of `targets`: the classes tested against the rest, or None for a numeric label.
+
+    `fitted` holds the terms in which any of those labels has variance.
+    """
 
     def __init__(self, study: Study, structure: Structure, rng: Rng) -> None:
         self.study, self.structure = study, structure
-        _check_size(study, structure.covariates)
-        fit_seed, test_seed = np.random.default_rng(rng).integers(2**62, size=2).tolist()
-        fits, tests = (min(max(cells // len(study), fewest), most) for cells, fewest, most in _SIMULATIONS)
+        _check_size(study, structure.covariates.basis)
+        fit_seed, self._seed = np.random.default_rng(rng).integers(2**62, size=2).tolist()
+        fits, self.simulations = (
+            min(max(cells // len(study), low), high) for cells, low, high in _SIMULATIONS
+        )
         labels = {
-            target: label for target, label in _targets(study) if not explained(label, structure.covariates)
+            target: label
+            for target, label in _targets(study)
+            if not explained(label, structure.covariates.basis)
         }
         if not labels:
             raise TooLittleData(
                 f"Nothing is left to explain: {study.label.text} follows exactly from `given` and from the "
                 "numbers of links. Remove from `given` what the label is made of."
             )
-        check_fit(structure.shared_terms, structure.covariates, fits, len(labels))
-        self.targets, self._models = list(labels), []
+        self._design = structure.design(fits, fit_seed)
+        check_fit(self._design.terms, structure.covariates.basis, fits, len(labels))
+        self.targets, models = list(labels), []
         with progress.task("Fitting the label's dependence", len(labels)) as advance:
             for label in labels.values():
-                covariance = fit_dependence(
-                    label, structure.shared_terms, structure.communities, structure.covariates, fits, fit_seed
-                )
-                self._models.append(NullModel(label, covariance, structure.covariates, tests, test_seed))
+                models.append(self._model(label, self._design.fit(label)))
                 advance(1)
-        self._reduced: tuple[tuple[Group, ...], list[NullModel]] = (), self._models
+        self._models = {Variant(): models}
+        self._adjusted: dict[Variant, list[NullModel]] = {}
+        self._controls: tuple[Control, ...] = ()
+        self.fitted = _terms(models)
 
-    def models(self, without: tuple[Group, ...] = ()) -> list[NullModel]:
-        """The models, or the same without some covariates. Only the latest of those are kept."""
-        if without and without != self._reduced[0]:
-            span = self.structure.span(without)
-            self._reduced = without, [model.with_fewer(span) for model in self._models]
-        return self._reduced[1] if without else self._models
+    def _model(self, label: np.ndarray, covariance: Covariance) -> NullModel:
+        return NullModel(label, covariance, self.structure.covariates.basis, self.simulations, self._seed)
+
+    def variant(self, family: Family) -> Variant:
+        """What a family is tested without: the sources that it is made of, and covariates it restates."""
+        if family.variant is not None:
+            return family.variant
+        sources = self.structure.sources_of(family)
+        if not any(term.source in sources for term in self.fitted):
+            sources = frozenset()
+        return Variant(self.structure.restated_by(family), sources)
+
+    def models(self, variant: Variant = Variant()) -> list[NullModel]:  # noqa: B008
+        if self._controls and variant not in self._adjusted:
+            self._adjusted[variant] = [model.with_more(self._controls) for model in self._plain(variant)]
+        return self._adjusted.get(variant) or self._plain(variant)
+
+    def _plain(self, variant: Variant) -> list[NullModel]:
+        if variant not in self._models and variant.covariates:
+            span = self.structure.covariates.without(variant.covariates)
+            self._models[variant] = [
+                each.with_fewer(span) for each in self._plain(Variant((), variant.sources))
+            ]
+        elif variant not in self._models:
+            self._models[variant] = [self._without(each, variant.sources) for each in self._models[Variant()]]
+        return self._models[variant]
+
+    def _without(self, model: NullModel, sources: frozenset[str]) -> NullModel:
+        """The other variances are fitted again: under the null they account for all that is shared."""
+        start = model.covariance.only([term.source not in sources for term in model.covariance.terms])
+        if len(start.terms) == len(model.covariance.terms):
+            return model
+        return self._model(model.label, self._design.without(sources).fit(model.label, start))
+
+    def adjusted_for(self, controls: tuple[Control, ...], *, refit: bool) -> "Dependence":
+        """The same with these covariates too and, with `refit`, with the variances that they leave."""
+        more = copy(self)
+        more._controls, more._adjusted = controls, {}
+        if refit:
+            design, columns = self._design, np.hstack([control.columns for control in controls])
+            covariates = np.hstack([design.covariates, new_directions(columns, design.covariates)])
+            more._models = {variant: each for variant, each in self._models.items() if variant.sources}
+            more._models[Variant()] = []
+            for model in self._models[Variant()]:
+                terms, start = model.covariance.terms, model.covariance.variances
+                fit = fit_covariance(model.label, terms, covariates, design.simulations, design.seed, start)
+                more._models[Variant()].append(self._model(model.label, fit))
+        return more
+
+    def origins(self, family: Family, variant: Variant) -> tuple[Term, ...]:
+        """The terms whose hubs a family may come from."""
+        hub = self.structure.hub_of(family.path) if family.path and not family.record_of else None
+        return self.structure.origins(hub, _terms(self.models(variant)) if variant.sources else self.fitted)
+
+    def log_p_of_groups(self, family: Family, variant: Variant) -> float | None:
+        """For a column that groups the rows, the log p-value that the groups do not differ.
+
+        Otherwise None.
+        """
+        if (name := self.structure.grouping(family)) is None:
+            return None
+        term = next((each for each in self.fitted if each.source == name), None)
+        if term is None:
+            # This very test, or one like it, has kept the term out of the model.
+            return float(np.log(0.5))
+        return cauchy_combination(np.array([model.test_term(term) for model in self.models(variant)]))
+
+
+def _terms(models: list[NullModel]) -> list[Term]:
+    terms = {(term.source, term.scale): term for model in models for term in model.covariance.terms[1:]}
+    return list(terms.values())
 
 
 def _check_size(study: Study, covariates: np.ndarray) -> None:
@@ -97,9 +174,3 @@ def _targets(study: Study) -> Iterator[tuple[Any, np.ndarray]]:
         )
     for code in tested:
         yield study.classes[code], (study.y == code).astype(np.float64)
-
-
-def normal_scores(values: np.ndarray) -> np.ndarray:
-    """The normal quantile of each value's mean rank, so that no tail of the label can dominate a test."""
-    _, position, counts = np.unique(values, return_inverse=True, return_counts=True)
-    return ndtri((np.cumsum(counts) - counts / 2) / len(values))[position]

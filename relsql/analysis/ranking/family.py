@@ -3,13 +3,13 @@
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import TypeVar
+from typing import Literal, NamedTuple, TypeVar
 
 import numpy as np
 
 from relsql.analysis.ranking.members import Member
 from relsql.stats import workspace
-from relsql.stats.mixed.model import Control
+from relsql.stats.mixed.controls import Control
 from relsql.store.paths import Path
 
 OUTSIDE = "(outside)"
@@ -19,28 +19,48 @@ _MAX_BLOCK_MEMBERS = 2048
 Result = TypeVar("Result")
 
 
+class Group(NamedTuple):
+    """Some covariates: those of a feature in `given`, or one kind for the paths that start with a link."""
+
+    name: str
+    kind: Literal["given", "degree", "size"]
+
+    def __str__(self) -> str:
+        described = {"degree": "the number of {} links", "size": "the size of the hubs on {}"}
+        return described.get(self.kind, "{}").format(self.name)
+
+
+class Variant(NamedTuple):
+    """The model less some groups of covariates, and less the terms of some sources."""
+
+    covariates: tuple[Group, ...] = ()
+    sources: frozenset[str] = frozenset()
+
+
 @dataclass(frozen=True, eq=False)
 class Family:
     """Every candidate from one attribute on one path. `path` is None for a column of unknown origin.
 
-    `members` are adjusted for `controls`. `missing`, which says that the attribute is unknown, is not.
-    `outside` marks a column that was built elsewhere, and so may be a count in disguise.
+    `members` are adjusted for `controls`. `outside` marks a column that was built elsewhere, and so may be a
+    count in disguise. A family that is made of earlier labels names the source that they come from in
+    `record_of`. One whose dependence is not `modelled` never holds. `describe` puts a member's input in
+    words, and `buildable` says that `features` knows it by name.
     """
 
     path: Path | None
     attribute: str
     members: Sequence[Member]
     controls: tuple[Control, ...] = ()
-    missing: Member | None = None
     outside: bool = False
+    record_of: str | None = None
+    modelled: bool = True
+    buildable: bool = True
+    describe: Callable[[str], str] = str
+    variant: Variant | None = None
 
     @property
     def path_name(self) -> str:
         return OUTSIDE if self.path is None else str(self.path)
-
-    @property
-    def candidates(self) -> list[Member]:
-        return [*self.members, *([self.missing] if self.missing else [])]
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +71,7 @@ class Block:
 
     @cached_property
     def members(self) -> list[Member]:
-        return [member for family in self.families for member in family.candidates]
+        return [member for family in self.families for member in family.members]
 
     @cached_property
     def names(self) -> list[str]:
@@ -60,7 +80,7 @@ class Block:
     @cached_property
     def spans(self) -> list[slice]:
         """Each family's columns."""
-        stops = np.cumsum([len(family.candidates) for family in self.families]).tolist()
+        stops = np.cumsum([len(family.members) for family in self.families]).tolist()
         return [slice(start, stop) for start, stop in zip([0, *stops], stops, strict=False)]
 
     def values(self, columns: Iterable[int]) -> np.ndarray:
@@ -86,8 +106,8 @@ def in_blocks(families: Iterable[Family], n_models: int = 0) -> Iterator[Block]:
     width = size = 0
     for family in families:
         gathered.append(family)
-        width += len(family.candidates)
-        size += sum(member.held for member in family.candidates)
+        width += len(family.members)
+        size += sum(member.held for member in family.members)
         size += (1 + 2 * n_models) * sum(each.columns.nbytes for each in set(family.controls) - controls)
         controls.update(family.controls)
         if width >= _MAX_BLOCK_MEMBERS or size >= workspace.block_bytes():
@@ -99,4 +119,4 @@ def in_blocks(families: Iterable[Family], n_models: int = 0) -> Iterator[Block]:
 
 def known_control(unknown: np.ndarray) -> tuple[Control, ...]:
     """The control for which objects have a value, or none where all do."""
-    return (Control(unknown[:, None]),) if unknown.any() else ()
+    return (Control(unknown[:, None], "being missing"),) if unknown.any() else ()

@@ -64,7 +64,9 @@ class OutsideColumns:
                 raise DataError(f"`features` has the {what} {repeated!r} more than once. Keep one of each.")
         return columns
 
-    def families(self, keys: pd.Index, paths: Mapping[str, Path | None]) -> Iterator[Family]:
+    def families(
+        self, keys: pd.Index, paths: Mapping[str, Path | None], unmodelled: set[Path]
+    ) -> Iterator[Family]:
         """A family for each column that `paths` names, with a row for each of `keys`."""
         rows = self.keys.get_indexer(keys)
         data = self.data.iloc[rows] if isinstance(self.data, pd.DataFrame) else self.data[rows].tocsc()
@@ -72,7 +74,14 @@ class OutsideColumns:
             if name in paths:
                 column = _typed(name, _column(data, position))
                 controls = known_control(unknown(column))
-                yield Family(paths[name], name, members(name, column), controls, outside=True)
+                yield Family(
+                    paths[name],
+                    name,
+                    members(name, column, truth=True),
+                    controls,
+                    outside=True,
+                    modelled=paths[name] not in unmodelled,
+                )
 
     def origins(self, feature_paths: str | Mapping[str, str] | None) -> dict[str, str | None]:
         """Each column's path as the user gave it: one for all, one for each of some, or none."""

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 import numpy as np
@@ -15,11 +16,13 @@ from relsql.analysis.ranking.aggregates import Recipe, as_series, computed
 from relsql.analysis.ranking.family import Family
 from relsql.analysis.ranking.members import as_covariates
 from relsql.analysis.ranking.outside import OutsideColumns
+from relsql.analysis.ranking.records import recorded, records
 from relsql.analysis.sample import Sample
 from relsql.analysis.study import Study, study_hubs
 from relsql.arguments import Names, listed
 from relsql.errors import DataError, UsageError, one_of
 from relsql.features.aggregates.builder import Builder
+from relsql.features.aggregates.selection import Selection
 from relsql.features.aggregates.tree import Apply, Feature
 from relsql.store.catalog import find
 from relsql.store.connection import Store
@@ -49,7 +52,8 @@ class Candidates:
     study: Study
     builder: Builder
     hubs: list[HubPath]
-    covariates: list[np.ndarray]
+    covariates: dict[str, np.ndarray]
+    ignore: Names
     count: int
     columns: int
     families: Callable[[], Iterator[Family]]
@@ -70,6 +74,7 @@ class Search:
     allow: Names = None
     paths: Names = None
     hubs: Names = None
+    ignore: Names = None
     labels: pa.Array | None = None
     sample: Sample = field(default_factory=Sample)
 
@@ -94,7 +99,8 @@ class Search:
                 recipes = [Recipe(each) for each in found if each.path.hops or each.read not in given]
                 paths = [recipe.source.path for recipe in recipes]
                 width = sum(len(recipe.searched) for recipe in recipes)
-            hubs += _searched_hubs(store, task, hubs, filter(None, paths))
+            further, unmodelled = _searched_hubs(store, task, hubs, filter(None, paths))
+            near, hubs = hubs, hubs + further
             study = stack.enter_context(Study.of(builder.rules, hubs))
             if not paths:
                 raise NoFeatures(
@@ -106,12 +112,19 @@ class Search:
                 keys = store.arrow(
                     f"SELECT {task.row_key} AS row_key FROM ({task.sql}) AS task ORDER BY position"
                 )[0].to_pandas()
-                families = partial(columns.families, pd.Index(keys), origins)
+                families = partial(columns.families, pd.Index(keys), origins, unmodelled)
             else:
-                families = partial(computed, builder, recipes, len(study))
-            yield Candidates(
-                study, builder, hubs, _given_columns(builder, given), len(paths), width, families
-            )
+                recipes = [replace(each, modelled=each.source.path not in unmodelled) for each in recipes]
+                with_records = self._recorded(study, near)
+                families = lambda: chain(computed(builder, recipes, len(study)), records(study, with_records))  # noqa: E731
+            covariates = _given_columns(builder, given)
+            yield Candidates(study, builder, hubs, covariates, self.ignore, len(paths), width, families)
+
+    def _recorded(self, study: Study, hubs: Sequence[HubPath]) -> list[HubPath]:
+        """The hub paths whose track records are searched. `include` and `exclude` go by their paths."""
+        selection = Selection.of(study.rules, self.include, self.exclude)
+        found = recorded(study, hubs) if self.depth else []
+        return [hub for hub in found if selection.walks(hub.path) and selection.takes(hub.path, None)]
 
     def hub_paths(self, rules: Visibility) -> list[HubPath]:
         """The default hub paths, and those asked for."""
@@ -171,24 +184,37 @@ class Search:
 
 def _searched_hubs(
     store: Store, task: Task, hubs: Sequence[HubPath], searched: Iterable[Path]
-) -> list[HubPath]:
-    """The searched paths that end in hubs of their own, and are not among `hubs`."""
-    found = []
+) -> tuple[list[HubPath], set[Path]]:
+    """The further hub paths that the searched paths call for, and the paths that have too many walks."""
+    found, unmodelled = dict[HubPath, bool](), set()
     for path in dict.fromkeys(searched):
-        visited, hub = [task.type.name, *(hop.end.name for hop in path.hops)], HubPath(path)
-        if len(path.hops) > 1 and len(set(visited)) == len(visited) and hub not in hubs:
-            if hub.most_links <= _MAX_HUB_WALKS or path.count_walks(store, task.objects) <= _MAX_HUB_WALKS:
-                found.append(hub)
-            else:
-                logger.warning(
-                    "%s has too many walks to be a hub path by default, so p-values on it may be too "
-                    "small. Name it in `paths`, or leave it out with `exclude`.",
-                    path,
-                )
-    return found
+        visited, hub = [task.type.name, *(hop.end.name for hop in path.hops)], HubPath(_shared_part(path))
+        if len(hub.path.hops) < 2 or len(set(visited)) < len(visited) or hub in hubs:
+            continue
+        if hub not in found:
+            few = hub.most_links <= _MAX_HUB_WALKS
+            found[hub] = few or hub.path.count_walks(store, task.objects) <= _MAX_HUB_WALKS
+        # What a row sees through its one hub depends on that hub and the time alone, and both are modelled.
+        if not found[hub] and not (task.clock and path.hops[0].to_one):
+            unmodelled.add(path)
+    if unmodelled:
+        logger.warning(
+            "No feature can hold on %s, whose walks are too many to model by default. Name a path in `paths` "
+            "to model it, or leave it out with `exclude`.",
+            ", ".join(sorted(map(str, unmodelled))),
+        )
+    return [hub for hub, listed_out in found.items() if listed_out], unmodelled
 
 
-def _given_columns(builder: Builder, given: list[Feature]) -> list[np.ndarray]:
+def _shared_part(path: Path) -> Path:
+    """The path less any last hops to what only one object can reach, since those join no further rows."""
+    hops = path.hops
+    while hops and hops[-1].reversed().to_one:
+        hops = hops[:-1]
+    return Path(path.start, hops)
+
+
+def _given_columns(builder: Builder, given: list[Feature]) -> dict[str, np.ndarray]:
     for feature in given:
         if feature.is_list:
             raise UsageError(
@@ -202,4 +228,6 @@ def _given_columns(builder: Builder, given: list[Feature]) -> list[np.ndarray]:
                 f"{feature} has {values.nunique():,} values, and `given` takes at most {MAX_GIVEN_VALUES}. "
                 "Name it in `hubs` (--hub) instead."
             )
-    return [as_covariates(values, MAX_GIVEN_VALUES) for values in series]
+    return {
+        str(each): as_covariates(values, MAX_GIVEN_VALUES) for each, values in zip(given, series, strict=True)
+    }

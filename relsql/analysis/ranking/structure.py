@@ -1,34 +1,23 @@
-"""How the labelled objects are linked: the model's terms, and the covariates that describe the links."""
+"""How the labelled rows depend on each other: the sources, and the terms that they give the model."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal
 
 import numpy as np
-from scipy import sparse
 
+from relsql.analysis.ranking.family import Family, Group
+from relsql.analysis.ranking.link_covariates import LinkCovariates
+from relsql.analysis.ranking.sources import KINDS, Source, find_sources
 from relsql.analysis.study import Study
-from relsql.features.aggregates.builder import Builder
-from relsql.features.aggregates.tree import Aggregate, Step
-from relsql.stats import workspace
+from relsql.arguments import Names, listed
+from relsql.errors import one_of
+from relsql.features.aggregates.selection import COUNT
 from relsql.stats.mixed.communities import Communities
 from relsql.stats.mixed.covariance import Term
-from relsql.stats.mixed.covariates import (
-    beyond,
-    coordinates,
-    count_columns,
-    explained,
-    hub_size_columns,
-    span_of,
-    with_intercept,
-)
+from relsql.stats.mixed.covariates import FEW_HUBS
+from relsql.stats.mixed.fitting import Design, Offer
 from relsql.store.hubs import HubPath
 from relsql.store.paths import Path
-
-# The covariates of one kind, of all the hub paths that start with one link.
-Group = tuple[str, Literal["degree", "size"]]
-
-# Each query finds and sorts the objects afresh, but holds the joins of all its paths at once.
-_PATHS_A_QUERY = 4
 
 
 class _WithItself(HubPath):
@@ -39,65 +28,73 @@ class _WithItself(HubPath):
 
 
 class Structure:
-    """`terms[0]` is each object alone. `given` holds the columns that every test is adjusted for.
+    """The `sources` of dependence by name, less those in `ignore`, and the `covariates` of every test.
 
-    `covariates` is an orthonormal basis for the constant, `given`, and the degrees and hub sizes.
-
-    With a `builder` whose rows have times, only the links that each object can see are counted.
+    `given` holds the columns of each feature that every test is adjusted for.
     """
 
     def __init__(
         self,
         study: Study,
         hubs: Sequence[HubPath],
-        given: Sequence[np.ndarray] = (),
-        builder: Builder | None = None,
+        given: Mapping[str, np.ndarray] | None = None,
+        ignore: Names = None,
     ) -> None:
-        self.terms = [Term.identity(len(study))]
-        self._by_hub = {study.itself: self.terms[0]}
-        self.communities: list[Communities] = []
+        self._identity = Term.identity(len(study))
+        # Where objects repeat, a hub that only one of them can reach is modelled as that object over time.
+        fetched = [hub for hub in hubs if not (study.times is not None and hub.is_private)]
         within = {
             hub: _WithItself(hub.path)
-            for hub in hubs
+            for hub in fetched
             if len(hub.path.hops) == 1 and hub.path.hops[0].within_type
         }
-        fetched = [*hubs, *within.values()]
-        incidences = dict(zip(fetched, study.incidences(fetched), strict=True))
-        for hub in hubs:
-            self.terms.append(Term.of(incidences[hub]))
-            self._by_hub[hub] = self.terms[-1]
+        wanted = [*fetched, *within.values()]
+        incidences = dict(zip(wanted, study.incidences(wanted), strict=True))
+        self.covariates = LinkCovariates(study, {hub: incidences.get(hub) for hub in hubs}, given or {})
+        self._by_hub = {study.itself: self._identity} | {
+            hub: Term.of(incidences[hub], hub.name) for hub in fetched
+        }
+        links = {source_of(hub): incidences[hub] for hub in fetched if self._by_hub[hub].shared.nnz}
+        found = [*links, *find_sources(study, links, given or ())]
+        self.sources = {source.name: source for source in _kept(found, ignore, hubs)}
+        self._terms, self._communities = [self._identity], list[Communities]()
+        for hub in (hub for hub in fetched if hub.name in self.sources):
+            self._terms.append(self._by_hub[hub])
             if hub in within:
-                self.terms.append(Term.of(incidences[within[hub]]))
-            if self.terms[-1].overlaps:
-                self.communities.append(Communities(incidences[within.get(hub, hub)]))
-        timed = builder if builder and builder.rules.clock else None
-        groups = [
-            *((None, each) for each in given),
-            *_described({hub: incidences[hub] for hub in hubs}, timed),
+                self._terms.append(Term.of(incidences[within[hub]], hub.name, 1))
+            if self._terms[-1].overlaps:
+                self._communities.append(Communities(incidences[within.get(hub, hub)], hub.name))
+
+    def design(self, simulations: int, seed: int) -> Design:
+        offers = [
+            Offer(name, *each) for name, source in self.sources.items() for each in enumerate(source.bases)
         ]
-        basis = with_intercept(len(study), *(columns for _, columns in groups))
-        self._coordinates = [(group, coordinates(columns, basis)) for group, columns in groups]
-        del groups
-        self.covariates = workspace.array((len(study), basis.shape[1]), np.float32)
-        self.covariates[:] = basis
+        return Design(self._terms, offers, self._communities, self.covariates.basis, simulations, seed)
 
-    @property
-    def shared_terms(self) -> list[Term]:
-        """The terms to fit. One whose hubs each have a single object is the first again."""
-        return [self.terms[0], *(term for term in self.terms if term.shared.nnz)]
+    def sources_of(self, family: Family) -> frozenset[str]:
+        """The sources that a family is made of.
 
-    def span(self, without: Sequence[Group]) -> np.ndarray:
-        """The orthonormal columns that, multiplied by `covariates`, give a basis without these groups."""
-        kept = [columns for group, columns in self._coordinates if group not in without]
-        return span_of(self.covariates.shape[1], kept)
+        With their terms in the model, it would have nothing to explain.
+        """
+        if hub := family.record_of:
+            return frozenset(name for name, source in self.sources.items() if hub in (name, source.hub))
+        return frozenset(name for name, source in self.sources.items() if _shows(family, source))
 
-    def measured_by(self, column: np.ndarray) -> tuple[Group, ...]:
-        """The covariates that a column from outside merely restates, as a count of links does."""
-        if not column.any() or not explained(column, self.covariates):
-            return ()
-        groups = list(dict.fromkeys(group for group, _ in self._coordinates if group))
-        own = coordinates(column[:, None], self.covariates)
-        return tuple(group for group in groups if beyond(own, self.span([group])).size) or tuple(groups)
+    def grouping(self, family: Family) -> str | None:
+        """The source, if any, whose hubs are the values of this family's column."""
+        found = (each for each in self.sources.values() if each.kind == "column" and _shows(family, each))
+        return next(
+            (source.name for source in found if family.members[0].compares and len(family.members) > 1), None
+        )
+
+    def restated_by(self, family: Family) -> tuple[Group, ...]:
+        """The covariates that a family measures, and so must be tested without."""
+        if family.path and family.attribute == COUNT:
+            return self.covariates.counted_by(
+                family.path, [each for each in family.members if not each.compares]
+            )
+        own = family.outside or (family.path and not family.path.hops and not family.record_of)
+        return self.covariates.spanning(family.members[0]) if own else ()
 
     def hub_of(self, path: Path) -> HubPath:
         """The longest hub path that this path starts with, whichever way it follows a link within a type."""
@@ -108,59 +105,50 @@ class Structure:
     def n_hubs(self, path: Path) -> int:
         return self._by_hub[self.hub_of(path)].n_hubs
 
-    def origins(self, hub: HubPath | None) -> tuple[Term, ...]:
-        """The terms whose hubs a feature may come from. An object's own column may follow any of them."""
-        if hub is None or self._by_hub[hub] is self.terms[0]:
-            return tuple(self.shared_terms)
-        return (self._by_hub[hub],)
+    def origins(self, hub: HubPath | None, fitted: Sequence[Term]) -> tuple[Term, ...]:
+        """The terms whose hubs a feature may come from, its own first. A row's own column may follow any."""
+        fitted = [term for term in fitted if term.scale >= 0]
+        if hub is None or not hub.path.hops or hub.name not in self.sources:
+            return self._identity, *fitted
+        own, others = self._by_hub[hub], [term for term in fitted if self.sources[term.source].kind != "link"]
+        return (own, *others) if own.n_hubs >= FEW_HUBS else (self._identity, own, *others)
+
+    def described(self, name: str) -> str:
+        """A source in words, as what a test allows for."""
+        words = {
+            "link": "sharing a hub on {}",
+            "column": "sharing a {}",
+            "object": "the differences between objects",
+        }
+        return words.get(self.sources[name].kind, "{}").format(name)
 
 
-def counted_by(path: Path) -> tuple[Group, ...]:
-    """The covariates that a count along this path measures, and so must be tested without."""
-    first, *rest = path.hops
-    if all(hop.to_one for hop in rest):
-        return ((first.link.name, "degree"),)
-    return ((first.link.name, "size"),) if rest[0].link == first.link else ()
+def source_of(hub: HubPath) -> Source:
+    if hub.attribute:
+        return Source(hub.name, "column", attributes=frozenset([hub.name]))
+    return Source(hub.name, "link" if hub.path.hops else "object")
 
 
-def _described(
-    incidences: Mapping[HubPath, sparse.csr_array], timed: Builder | None
-) -> Iterator[tuple[Group, np.ndarray]]:
-    """The covariates of each hub path."""
-    visible = _visible_counts(timed, [hub.path for hub in incidences if not hub.attribute]) if timed else None
-    for hub, incidence in incidences.items():
-        degrees, sizes = next(visible) if visible and not hub.attribute else _counts(incidence)
-        first = f"={hub.name}" if hub.attribute else hub.path.hops[0].link.name
-        yield (first, "degree"), count_columns(degrees, len(degrees))
-        yield (first, "size"), hub_size_columns(sizes, incidence.shape[1])
+def _kept(sources: Sequence[Source], ignore: Names, hubs: Sequence[HubPath]) -> Iterator[Source]:
+    """`ignore` names sources, the attributes that they are made from, or their kinds."""
+    spellings = [{each.name, each.kind, each.hub or each.name, *each.attributes} for each in sources]
+    known = sorted(set(KINDS).union((hub.name for hub in hubs), *spellings))
+    ignored = {one_of("source of dependence", name, known) for name in listed(ignore)}
+    # Seasons and drift are dependence in time too.
+    ignored |= {"season", "drift"} if "time" in ignored else set()
+    return (source for source, names in zip(sources, spellings, strict=True) if not names & ignored)
 
 
-def _counts(incidence: sparse.csr_array) -> tuple[np.ndarray, np.ndarray]:
-    """Each object's number of hubs, and their mean size."""
-    degrees = np.diff(incidence.indptr).astype(np.float64)
-    sizes = np.bincount(incidence.indices, minlength=incidence.shape[1]).astype(np.float64)
-    return degrees, incidence @ sizes / np.where(degrees > 0, degrees, np.nan)
-
-
-def _visible_counts(builder: Builder, paths: Sequence[Path]) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """`_counts` as of each object's time. Sizes are left unknown past one link.
-
-    Later links may be effects of the label. To adjust for them would hide its causes, and make whatever else
-    draws links look like one.
-    """
-    for batch in (paths[start : start + _PATHS_A_QUERY] for start in range(0, len(paths), _PATHS_A_QUERY)):
-        wanted = [_count_features(path) for path in batch]
-        table = builder.table([feature for features in wanted for feature in features])
-        columns = (column.cast("float64").to_numpy() for column in table.columns)
-        for features in wanted:
-            degrees, *sizes = (next(columns) for _ in features)
-            yield degrees, sizes[0] + 1 if sizes else np.full(len(degrees), np.nan)
-
-
-def _count_features(path: Path) -> list[Aggregate]:
-    steps = tuple(map(Step, path.hops))
-    others = Aggregate("mean", steps[:1], Aggregate("count", (Step(path.hops[0].reversed()),)))
-    return [Aggregate("count", steps), *[others] * (len(steps) == 1)]
+def _shows(family: Family, source: Source) -> bool:
+    """Whether a family is an attribute of a source. A column from outside goes by its name: `genre_drama`."""
+    if family.outside:
+        forms = r"{0}|(year|month|weekday|day|hour)\({0}\)|{0} *[=<>].*" + (
+            "|{0}_.+" if family.members[0].binary else ""
+        )
+        return any(
+            re.fullmatch(forms.format(re.escape(name)), family.attribute, re.I) for name in source.attributes
+        )
+    return bool(family.path and not family.path.hops and family.attribute in source.attributes)
 
 
 def _links(path: Path) -> tuple[str, ...]:

@@ -11,6 +11,7 @@ from relsql.analysis.ranking.dependence import MAX_CLASSES, Dependence
 from relsql.analysis.ranking.family import in_blocks
 from relsql.analysis.ranking.scoring import Row, score_block
 from relsql.analysis.ranking.search import Candidates
+from relsql.analysis.ranking.short_list import ShortList
 from relsql.analysis.ranking.structure import Structure
 from relsql.arguments import Rng
 from relsql.errors import UsageError, one_of
@@ -20,7 +21,8 @@ from relsql.stats.shrinkage import shrunk
 
 COLUMNS = (
     "feature path attribute verdict chi_square p_naive p_value p_adjusted z effect effect_low effect_high "
-    "effect_shrunk binary label_class n_known effective_n n_hubs n_members"
+    "effect_shrunk binary label_class n_known effective_n n_hubs n_members input condition description "
+    "mean_if_true mean_if_false n_true n_false reversed reversed_by step like"
 )
 
 # A feature is put down to shared hubs when its objects are worth less than this share of their number.
@@ -59,15 +61,21 @@ class Options:
 def rank(candidates: Candidates, options: Options, rng: Rng) -> pd.DataFrame:
     """Fit the label's dependence once, then test each family against it, by one of `METHODS`."""
     _check_time(candidates)
-    structure = Structure(candidates.study, candidates.hubs, candidates.covariates, candidates.builder)
+    structure = Structure(candidates.study, candidates.hubs, candidates.covariates, candidates.ignore)
     dependence = Dependence(candidates.study, structure, rng)
     ordering, rows = METHODS[options.method], list[Row]()
+    short_list = ShortList(dependence)
     with progress.task("Testing features", candidates.count) as advance:
         for block in in_blocks(candidates.families(), len(dependence.targets)):
-            rows += score_block(dependence, block, naive=ordering.naive)
+            for scored in score_block(dependence, block, naive=ordering.naive):
+                rows.append(scored.row)
+                if not ordering.naive:
+                    short_list.consider(scored)
             advance(len(block.families))
             # Otherwise it would be held while the next is made.
             del block
+    with progress.task("Choosing the short list"):
+        short_list.mark(sum(not np.isnan(row["z"]) for row in rows), options.alpha)
     frame = ordered(_completed(pd.DataFrame(rows), options), ordering)[COLUMNS.split()]
     label = dependence.study.label
     frame.attrs = {
@@ -75,6 +83,8 @@ def rank(candidates: Candidates, options: Options, rng: Rng) -> pd.DataFrame:
         "x_type": label.type.name,
         "label_type": {None: "numeric", 2: "binary"}.get(dependence.study.n_classes, "categorical"),
         "n_x": len(dependence.study),
+        "repeats": dependence.study.task.repeats,
+        "sources": list(dict.fromkeys(term.source for term in dependence.fitted)),
         "method": options.method,
         "correction": options.correction,
         "alpha": options.alpha,
@@ -92,13 +102,21 @@ def _check_time(candidates: Candidates) -> None:
 
 
 def _completed(frame: pd.DataFrame, options: Options) -> pd.DataFrame:
+    # This is the error that the test implies, and so is free of the feature's own signal.
+    frame["standard_error"] = frame["effect"] / frame["z"]
     tested, reach = frame["z"].notna(), ndtri(0.975) * frame["standard_error"]
     frame["p_value"] = np.exp(frame["log_p"])
     frame["p_adjusted"] = 1.0
     frame.loc[tested, "p_adjusted"] = adjusted(frame["p_value"][tested].to_numpy(), options.correction)
     frame["effect_low"], frame["effect_high"] = frame["effect"] - reach, frame["effect"] + reach
     frame["effect_shrunk"] = shrunk(frame["effect"].to_numpy(), frame["standard_error"].to_numpy())
-    frame["n_hubs"] = frame["n_hubs"].astype("Int64")
+    for name, dtype in {
+        "n_hubs": "Int64",
+        "step": "Int64",
+        "like": "string",
+        "reversed_by": "string",
+    }.items():
+        frame[name] = pd.Series(frame.get(name), frame.index).astype(dtype)
     frame["verdict"] = _verdicts(frame, options.alpha)
     return frame
 
@@ -107,6 +125,7 @@ def _verdicts(frame: pd.DataFrame, alpha: float) -> np.ndarray:
     """Whether each family holds and, where it only looked significant, the likeliest reason."""
     kept = frame["effective_n"] / frame["n_known"]
     reasons = {
+        "unmodelled": (frame["p_value"] < alpha) & ~frame["modelled"],
         "holds": frame["p_adjusted"] < alpha,
         "restates_label": frame["restates_label"],
         "untestable": frame["z"].isna(),

@@ -27,8 +27,8 @@ _LEAST_EXCESS = 0.05
 class Communities:
     """The communities of one hub path, from its matrix of objects by hubs."""
 
-    def __init__(self, incidence: sparse.csr_array) -> None:
-        self._incidence = incidence
+    def __init__(self, incidence: sparse.csr_array, source: str) -> None:
+        self._incidence, self.source = incidence, source
 
     def matter(self, residuals: np.ndarray) -> bool:
         """Whether the first residual varies more between communities than the others, which are simulated."""
@@ -52,9 +52,9 @@ class Communities:
         """A term for each scale. An object belongs to the communities of those that it shares a hub with."""
         n, terms = self._incidence.shape[0], []
         to_hubs, to_objects = _averaging(self._incidence.T.tocsr()), _averaging(self._incidence)
-        for community in _merged(self._incidence):
+        for scale, community in enumerate(_merged(self._incidence), 1):
             members = sparse.csr_array((np.ones(n), (np.arange(n), community)))
-            terms.append(Term.of(_pruned(to_objects @ _pruned(to_hubs @ members))))
+            terms.append(Term.of(_pruned(to_objects @ _pruned(to_hubs @ members)), self.source, -scale))
         return [term for term in terms if term.shared.nnz]
 
 

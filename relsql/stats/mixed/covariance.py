@@ -1,7 +1,7 @@
 """The covariance S of a label, as a sum of one term for each way to share a hub."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import compress, pairwise
 
@@ -21,23 +21,27 @@ class Term:
     """`Z Z' = shared shared' + diag(private)`, whose diagonal is 1.
 
     A hub with one object joins nothing, so it is folded into `private`. An object with no hub gets a private
-    one, without which the fit can diverge.
+    one, without which the fit can diverge. `source` names the link, time or column that the term stands for,
+    and `scale` tells the terms of one source apart.
     """
 
     shared: sparse.csr_array
     private: np.ndarray
     n_hubs: int
+    source: str = ""
+    scale: int = 0
 
     @classmethod
-    def of(cls, incidence: sparse.csr_array) -> "Term":
+    def of(cls, incidence: sparse.csr_array, source: str = "", scale: int = 0) -> "Term":
         """From a matrix of objects by hubs, with a weight for each linked pair."""
-        sizes = np.bincount(incidence.indices, minlength=incidence.shape[1])
-        squares = incidence.astype(np.float64).power(2).sum(axis=1)
-        shared = incidence[:, np.flatnonzero(sizes > 1)].astype(np.float64)
+        shared = unit_rows(incidence, np.float64).copy()
+        shared.eliminate_zeros()
+        sizes = np.bincount(shared.indices, minlength=shared.shape[1])
+        if (sizes <= 1).any():
+            shared = shared[:, np.flatnonzero(sizes > 1)]
         shared.sort_indices()
         shared.indices, shared.indptr = sparse.safely_cast_index_arrays(shared)
-        shared.data /= np.repeat(np.sqrt(squares), np.diff(shared.indptr))
-        return cls(shared, np.maximum(1 - shared.power(2).sum(axis=1), 0), int(np.count_nonzero(sizes)))
+        return cls(shared, _rest(shared), int(np.count_nonzero(sizes)), source, scale)
 
     @classmethod
     def identity(cls, n: int) -> "Term":
@@ -62,10 +66,23 @@ class Term:
         """Whether any object has two shared hubs."""
         return bool(np.diff(self.shared.indptr).max() > 1)
 
+    @cached_property
+    def banded(self) -> bool:
+        """Whether each object's hubs are next to each other, as the knots of a hat basis are."""
+        counts, starts = np.diff(self.shared.indptr), self.shared.indptr[:-1]
+        pairs = starts[counts == 2]
+        return bool(
+            counts.max() <= 2 and (self.shared.indices[pairs + 1] - self.shared.indices[pairs] == 1).all()
+        )
+
+    def incidence(self) -> sparse.csr_array:
+        """A matrix from which `of` gives this term again."""
+        return sparse.hstack([self.shared, sparse.diags_array(np.sqrt(self.private))], format="csr")
+
     def above(self, weight: float) -> "Term":
         """The same with its hubs up to this weight folded into `private`."""
         shared = self.shared[:, np.flatnonzero(self.weights > weight)]
-        return Term(shared, np.maximum(1 - shared.power(2).sum(axis=1), 0), self.n_hubs)
+        return replace(self, shared=shared, private=_rest(shared))
 
     def times(self, column: np.ndarray) -> np.ndarray:
         """`Z Z' column`."""
@@ -73,14 +90,15 @@ class Term:
 
     def squares(self, columns: np.ndarray) -> np.ndarray:
         """`|Z' c|^2` for each column c, in the columns' own precision."""
-        sums = (self._single if columns.dtype == np.float32 else self.shared).T @ columns
+        sums = (self.single if columns.dtype == np.float32 else self.shared).T @ columns
         total, private = column_dots(sums, sums), self.private.astype(columns.dtype)
-        for rows in chunks(len(columns)):
+        for rows in chunks(len(columns) * bool(private.any())):
             total += private[rows] @ np.square(columns[rows])
         return total
 
     @cached_property
-    def _single(self) -> sparse.csr_array:
+    def single(self) -> sparse.csr_array:
+        """`shared` in single precision."""
         return _with_data(self.shared, self.shared.data.astype(np.float32))
 
 
@@ -106,15 +124,23 @@ class Covariance:
                 parts.append(t**0.5 * term.shared[:, own - start])
         return sparse.hstack(parts, format="csr")[:, ascending.searchsorted(chosen)]
 
-    def trimmed(self) -> "Covariance":
+    def only(self, kept: Sequence[bool]) -> "Covariance":
+        return Covariance(list(compress(self.terms, kept)), self.variances[np.array(kept)])
+
+    def without_small_terms(self) -> "Covariance":
         """The same without terms too small to matter, each of which would slow every solve."""
         least = _NEGLIGIBLE * self.variances[0]
-        kept = self.variances * np.array([term.largest for term in self.terms]) > least
+        return self.only(
+            [t * term.largest > least for t, term in zip(self.variances, self.terms, strict=True)]
+        )
+
+    def trimmed(self) -> "Covariance":
+        """The same with the small hubs of each very large term made private."""
         terms = [
-            term.above(least / t) if term.shared.nnz > MANY_LINKS else term
-            for t, term in compress(zip(self.variances, self.terms, strict=True), kept)
+            term.above(_NEGLIGIBLE * self.variances[0] / t) if term.shared.nnz > MANY_LINKS else term
+            for t, term in zip(self.variances, self.terms, strict=True)
         ]
-        return Covariance(terms, self.variances[kept])
+        return Covariance(terms, self.variances)
 
     def times(self, columns: np.ndarray) -> np.ndarray:
         """`S columns`, in the columns' own precision."""
@@ -126,13 +152,32 @@ class Covariance:
             product[rows] += private[rows, None] * columns[rows]
         return product
 
+    def shares(self) -> dict[str, float]:
+        """Each source's share of the variance between rows. That of the identity is under the name ""."""
+        shares: dict[str, float] = {}
+        for t, term in zip(self.variances, self.terms, strict=True):
+            in_common = np.sum(term.shared.mean(axis=0) ** 2) if term.shared.nnz else 0
+            shares[term.source] = shares.get(term.source, 0) + t * (1 - in_common)
+        return {source: share / sum(shares.values()) for source, share in shares.items()}
+
+    def kept_shares(self, columns: np.ndarray) -> np.ndarray:
+        """The variance of each centred column's score under independence over that under S, at most 1."""
+        with np.errstate(invalid="ignore"):
+            ratios = column_dots(columns, columns) / column_dots(columns, self.times(columns))
+        return np.minimum(self.variances.sum() * ratios, 1)
+
     def simulate(self, count: int, rng: np.random.Generator) -> np.ndarray:
         """`count` normal labels with this covariance, as columns."""
-        n, n_hubs = self._single.shape
-        labels = rng.standard_normal((n, count), np.float32)
-        labels *= np.sqrt(self.private, dtype=np.float32)[:, None]
-        labels += self._single @ rng.standard_normal((n_hubs, count), np.float32)
+        labels, shared = self.simulate_parts(count, rng)
+        labels += shared
         return labels
+
+    def simulate_parts(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
+        """The private and the shared part of such labels."""
+        n, n_hubs = self._single.shape
+        private = rng.standard_normal((n, count), np.float32)
+        private *= np.sqrt(self.private, dtype=np.float32)[:, None]
+        return private, self._single @ rng.standard_normal((n_hubs, count), np.float32)
 
     @cached_property
     def _single(self) -> sparse.csr_array:
@@ -148,6 +193,20 @@ class Covariance:
             for t, term in zip(self.variances, self.terms, strict=True)
         ]
         return sparse.hstack(parts, format="csr")
+
+
+def unit_rows(incidence: sparse.csr_array, dtype: type) -> sparse.csr_array:
+    """The matrix with each row that has a hub scaled to length 1. It shares the indices."""
+    weights: np.ndarray = incidence.data.astype(dtype)
+    lengths = np.sqrt(_with_data(incidence, weights**2) @ np.ones(incidence.shape[1], dtype))
+    weights /= np.repeat(lengths, np.diff(incidence.indptr))
+    return _with_data(incidence, weights)
+
+
+def _rest(shared: sparse.csr_array) -> np.ndarray:
+    """What each row lacks of a squared length of 1."""
+    rest = 1 - _with_data(shared, shared.data**2) @ np.ones(shared.shape[1])
+    return np.where(rest > 1e-12, rest, 0)
 
 
 def _with_data(matrix: sparse.csr_array, data: np.ndarray) -> sparse.csr_array:

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import ndtri
 
 from relsql.stats import workspace
 from relsql.stats.chunked import inner, subtract
+from relsql.stats.mixed.bases import hats
 
 # Under this many hubs, a path's hubs cannot spare more than one covariate, nor estimate a variance alone.
 FEW_HUBS = 10
@@ -27,6 +29,24 @@ def count_columns(counts: np.ndarray, units: int) -> np.ndarray:
     cuts = np.unique([0, 1, *np.sort(counts)[np.arange(1, bins) * len(counts) // max(bins, 1)]])
     steps = (counts > cut for cut in cuts[cuts < counts.max()])
     return np.array([counts, logs, logs**2, *steps], np.float32).T
+
+
+def curve_columns(values: np.ndarray, most_intervals: float = np.inf) -> np.ndarray:
+    """A curve in a number: hats on its normal scores, and the number itself. Rows with NaN get zeros.
+
+    A few steps are not enough. What they leave of a skewed confounder makes everything that follows it hold.
+    """
+    known, positions = ~np.isnan(values), np.full(len(values), np.nan)
+    scores = normal_scores(values[known])
+    positions[known] = (scores - scores.min()) / np.ptp(scores)
+    intervals = int(min(np.ceil(2 * len(scores) ** 0.25), most_intervals))
+    return np.column_stack([hats(positions, intervals).astype(np.float32).toarray(), np.nan_to_num(values)])
+
+
+def normal_scores(values: np.ndarray) -> np.ndarray:
+    """The normal quantile of each value's mean rank, so that no tail can dominate a test."""
+    _, position, counts = np.unique(values, return_inverse=True, return_counts=True)
+    return ndtri((np.cumsum(counts) - counts / 2) / len(values))[position]
 
 
 def hub_size_columns(sizes: np.ndarray, n_hubs: int) -> np.ndarray:
@@ -68,21 +88,16 @@ def explained(column: np.ndarray, basis: np.ndarray) -> bool:
 
 
 def coordinates(columns: np.ndarray, basis: np.ndarray) -> np.ndarray:
-    """Columns that lie in the span of `with_intercept`'s basis, in terms of it, once centred and scaled."""
-    return inner(basis, _unit(columns))
+    """The columns that vary, in terms of `with_intercept`'s basis, once centred and scaled."""
+    return inner(basis, _unit(columns).astype(basis.dtype, copy=False))
 
 
 def span_of(width: int, groups: Sequence[np.ndarray]) -> np.ndarray:
     """`with_intercept`, for groups that are given by their `coordinates`, and in those terms itself."""
     span = np.eye(width, 1)
     for columns in groups:
-        span = np.hstack([span, beyond(columns, span)])
+        span = np.hstack([span, _orthonormal(columns - span @ (span.T @ columns))])
     return span
-
-
-def beyond(columns: np.ndarray, span: np.ndarray) -> np.ndarray:
-    """`new_directions`, in `coordinates`."""
-    return _orthonormal(columns - span @ (span.T @ columns))
 
 
 def _unit(columns: np.ndarray) -> np.ndarray:

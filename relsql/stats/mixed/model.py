@@ -1,42 +1,36 @@
 """The score test of features against a fitted model of one label.
 
-With g the part of a feature that the covariates leave, the score is `g' P y`. Its variance is the greater of
-`g' P g`, which the model implies, and a sandwich over hubs, which holds where the model does not.
+With g the part of a feature that the covariates leave, the score is `U = g' P y`, and the model gives it the
+variance `V = g' P g`. A feature's p-value is the greater of the model's and a guard's, which holds where the
+model does not: a sandwich over hubs or, for a rare feature, a saddlepoint tail.
 """
 
 from collections.abc import Iterator, Sequence
 from copy import copy
 from dataclasses import dataclass
-from functools import cached_property
-from hashlib import sha1
 from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import log_ndtr, stdtr
+from scipy.special import log_ndtr, ndtri_exp
 
 from relsql.stats import workspace
-from relsql.stats.chunked import chunks, column_dots, inner, side_by_side
+from relsql.stats.chunked import by_rows, chunks, column_dots, inner
+from relsql.stats.mixed.controls import Control, SolvedControls
 from relsql.stats.mixed.covariance import Covariance, Term
-from relsql.stats.mixed.covariates import new_directions
-from relsql.stats.mixed.sandwich import sandwich
+from relsql.stats.mixed.rare import RareTail, carriers
+from relsql.stats.mixed.reml import average_information
+from relsql.stats.mixed.sandwich import corrected_log_p, follows, sandwich
 from relsql.stats.mixed.solver import Precision, Projection
+from relsql.stats.mixed.variance_tests import log_p_of_score, log_p_of_term
+from relsql.stats.p_values import log_t_tail
 from relsql.stats.scores import column_sums
 
 # A feature of which the covariates leave less than this share, such as a sum of years, only restates them.
 _LEAST_LEFT = 1e-3
+# Under this z by the model, a feature is of no interest whatever a guard would say.
+_PROMISING = 1.5
 _SIMULATIONS_A_DRAW = 16
-
-
-@dataclass(frozen=True, eq=False)
-class Control:
-    """Covariates of some features alone, as objects by columns. Equal ones are solved once."""
-
-    columns: np.ndarray
-
-    @cached_property
-    def key(self) -> bytes:
-        return sha1(np.ascontiguousarray(self.columns.T).data, usedforsecurity=False).digest()
 
 
 @dataclass(frozen=True)
@@ -48,12 +42,17 @@ class Setting:
 
 
 class Scores(NamedTuple):
-    """One entry a feature. Where the covariates explain a feature, its entries are NaN."""
+    """One entry a feature. Where the covariates explain a feature, its entries are NaN.
+
+    `model_z` is `U / sqrt(V)`, with no guard. `share` is how much of the label's variance at the feature's
+    own level, such as between studios, it explains; a quick test leaves that NaN.
+    """
 
     z: np.ndarray
     log_p: np.ndarray
     slope: np.ndarray
-    standard_error: np.ndarray
+    model_z: np.ndarray
+    share: np.ndarray
 
 
 class NullModel:
@@ -64,6 +63,8 @@ class NullModel:
     ) -> None:
         self.label, self.covariance = label, covariance
         self._simulations, self._seed = simulations, seed
+        self._binary = bool(((label == 0) | (label == 1)).all())
+        self._always: tuple[Control, ...] = ()
         weighted = workspace.array(covariates.shape, np.float32)
         Precision(covariance, covariates[:, :0]).times(covariates, out=weighted)
         self._adjust_for(Projection(covariates, weighted), Precision(covariance, covariates), None)
@@ -74,47 +75,40 @@ class NullModel:
         model._adjust_for(self._projection.within(span), self._precision.within(span), span)
         return model
 
+    def with_more(self, controls: tuple[Control, ...]) -> "NullModel":
+        """The same label and variances, with these covariates too. Every solve so far is shared."""
+        model = copy(self)
+        model._always, model._information = controls, None
+        return model
+
     def _adjust_for(self, projection: Projection, precision: Precision, span: np.ndarray | None) -> None:
         self._projection, self._precision, self._span = projection, precision, span
-        self._residual = precision.times_closely(self.label).astype(np.float32)
-        self._solved: dict[bytes, tuple[np.ndarray, np.ndarray]] = {}
-        self._null_residuals: np.ndarray | None = None
+        self.residual = precision.times_closely(self.label).astype(np.float32)
+        self._controls = SolvedControls(precision, projection.covariates, span)
+        self._information: np.ndarray | None = None
+        self._lazy: dict = {}
 
     def prepare(self, settings: Sequence[Setting], *, exact: bool, keep: int = 0) -> None:
         """Do at once the solves that tests in these settings share. Threads may then run those tests.
 
         Earlier controls are dropped once they take more than `keep` bytes.
         """
-        wanted = {control.key for setting in settings for control in setting.controls}
-        if sum(2 * columns.nbytes for columns, _ in self._solved.values()) > keep:
-            self._solved = {key: pair for key, pair in self._solved.items() if key in wanted}
-        self._solve_controls(settings)
+        self._controls.solve([*self._always, *(each for one in settings for each in one.controls)], keep)
+        self._average_information()
         if not exact:
-            self._simulated()
+            self._residuals()
 
     def test(self, features: np.ndarray, settings: Sequence[Setting], *, exact: bool) -> Scores:
         """Test standardised columns, each in its own setting.
 
-        `exact` costs a solve for each column. Otherwise `g' P g` is the mean square of the scores against
-        labels simulated from the model, which takes one matrix product and makes the ratio Student's t.
+        `exact` costs a solve for each column. Otherwise V is the mean square of the scores against labels
+        simulated from the model, which takes one matrix product, and the guard is the plain sandwich.
         """
-        left, products = self._adjusted(features, settings)
-        testable = column_dots(left, left) > _LEAST_LEFT * column_dots(features, features)
-        if exact:
-            information = column_dots(left, self._precision.times(left))
-        else:
-            null_scores = inner(self._simulated(), left)
-            information = column_dots(null_scores, null_scores) / self._simulations
-        information = np.where(testable, information, np.nan)
-        score = products.sum(axis=0, dtype=np.float64)
-        variance = information.copy()
-        for origins, run in _runs([setting.origins for setting in settings]):
-            variance[run] = np.maximum(variance[run], sandwich(left[:, run], products[:, run], origins))
-        z = score / np.sqrt(variance)
-        log_p = np.log(2) + log_ndtr(-np.abs(z))
-        if not exact:
-            log_p = np.maximum(log_p, self._log_tail(score, information))
-        return Scores(z, log_p, score / information, np.sqrt(variance) / information)
+        return (self._test_exactly if exact else self._test_quickly)(features, settings)
+
+    def test_term(self, term: Term) -> float:
+        """The log p-value that the label has no variance between the hubs of a term that the model lacks."""
+        return log_p_of_term(term, self.residual, self._precision, np.random.default_rng(self._seed))
 
     def least_log_p(self, features: np.ndarray, rows: np.ndarray) -> np.ndarray:
         """What `test`, when not exact and with no controls, can at the least give as `log_p`.
@@ -122,60 +116,96 @@ class NullModel:
         The features are true or false, and known on `rows` alone. With no covariate to remove and no
         sandwich, this costs a small part of a test.
         """
-        null, means = self._simulated(), (column_sums(features) / max(len(rows), 1)).astype(np.float32)
-        scores = np.zeros((1 + self._simulations, features.shape[1]))
+        residuals, means = self._residuals(), (column_sums(features) / max(len(rows), 1)).astype(np.float32)
+        scores = np.zeros((residuals.shape[1], features.shape[1]))
         for part in chunks(len(rows)):
-            centred = features[part] - means
-            scores[:1] += self._residual[rows[part]].T @ centred
-            scores[1:] += null.take(rows[part], axis=0).T @ centred
+            scores += residuals.take(rows[part], axis=0).T @ (features[part] - means)
         with np.errstate(divide="ignore", invalid="ignore"):
-            return self._log_tail(scores[0], np.square(scores[1:]).mean(axis=0))
+            return log_t_tail(scores[0] / np.sqrt(np.square(scores[1:]).mean(axis=0)), self._simulations)
 
-    def _log_tail(self, score: np.ndarray, information: np.ndarray) -> np.ndarray:
-        tail = 2 * stdtr(self._simulations, -np.abs(score) / np.sqrt(information))
-        return np.log(np.maximum(tail, np.finfo(float).tiny))
+    def _test_quickly(self, features: np.ndarray, settings: Sequence[Setting]) -> Scores:
+        # Every residual is orthogonal to the covariates, so they need not be taken out of the features.
+        scores, along = inner(self._residuals(), features), inner(self._projection.covariates, features)
+        explained = np.square(along if self._span is None else self._span.T @ along).sum(axis=0)
+        for controls, run in _runs([setting.controls for setting in settings]):
+            if adjustment := self._controls.adjustment(controls + self._always):
+                scores[:, run] -= adjustment.scores(self._residuals(), features[:, run])
+                explained[run] += adjustment.explained(features[:, run])
+        testable = explained < (1 - _LEAST_LEFT) * column_dots(features, features)
+        score, information = scores[0], np.where(testable, np.square(scores[1:]).mean(axis=0), np.nan)
+        model_z, variance = score / np.sqrt(information), information.copy()
+        if len(chosen := np.flatnonzero(np.abs(model_z) > _PROMISING)):
+            own = [settings[each] for each in chosen]
+            left, residuals = self._adjusted(features[:, chosen], own)
+            residuals *= left
+            for origins, run in _runs([setting.origins for setting in own]):
+                guard = sandwich(left[:, run], residuals[:, run], origins)
+                variance[chosen[run]] = np.maximum(variance[chosen[run]], guard)
+        z = score / np.sqrt(variance)
+        log_p = np.maximum(np.log(2) + log_ndtr(-np.abs(z)), log_t_tail(model_z, self._simulations))
+        return Scores(z, log_p, score / information, model_z, np.full(len(z), np.nan))
 
-    def _simulated(self) -> np.ndarray:
-        """P times labels that are simulated from the model."""
-        if self._null_residuals is None:
-            rng, count = np.random.default_rng(self._seed), self._simulations
-            labels = workspace.array((len(self.label), count), np.float32, "C")
-            for start in range(0, count, _SIMULATIONS_A_DRAW):
+    def _test_exactly(self, features: np.ndarray, settings: Sequence[Setting]) -> Scores:
+        left, products = self._adjusted(features, settings)
+        testable = column_dots(left, left) > _LEAST_LEFT * column_dots(features, features)
+        solved = self._precision.times(left)
+        score, information = (
+            column_dots(left, products),
+            np.where(testable, column_dots(left, solved), np.nan),
+        )
+        model_z, slope = score / np.sqrt(information), score / information
+        spread = np.array([term.squares(solved) for term in self.covariance.terms])
+        log_p, share = log_p_of_score(score, information, spread, self._average_information())
+        products -= solved * slope.astype(np.float32)
+        products *= left
+        solved *= left / information.astype(np.float32)
+        for origins, run in _runs([setting.origins for setting in settings]):
+            followed = follows(left[:, run], origins)
+            guard = corrected_log_p(score[run], products[:, run], solved[:, run], origins, followed)
+            # Carriers that share hubs are left to the sandwich, since the saddlepoint takes them one by one.
+            for each in np.flatnonzero(~followed.any(axis=0) & self._binary & testable[run]):
+                guard[each] = self._rare_log_p(features[:, run][:, each], model_z[run][each], guard[each])
+            log_p[run] = np.maximum(log_p[run], guard)
+        return Scores(-np.sign(score) * ndtri_exp(log_p - np.log(2)), log_p, slope, model_z, share)
+
+    def _rare_log_p(self, feature: np.ndarray, z: float, otherwise: float) -> float:
+        if abs(z) < _PROMISING or (rows := carriers(feature)) is None:
+            return otherwise
+        if "rare" not in self._lazy:
+            self._lazy["rare"] = RareTail(self.label, self.residual[:, 0], self._precision, self._seed + 1)
+        return self._lazy["rare"].log_p(rows, z * np.sign(feature[rows[0]]))
+
+    def _average_information(self) -> np.ndarray:
+        if self._information is None:
+            self._information = average_information(self._precision, self._residual_given(())[:, 0])
+        return self._information
+
+    def _residuals(self) -> np.ndarray:
+        """P times the label, and then times labels that are simulated from the model."""
+        if "residuals" not in self._lazy:
+            rng = np.random.default_rng(self._seed)
+            residuals = workspace.array((len(self.label), 1 + self._simulations), np.float32, "C")
+            residuals[:, :1], labels = self.residual, residuals[:, 1:]
+            for start in range(0, self._simulations, _SIMULATIONS_A_DRAW):
                 part = labels[:, start : start + _SIMULATIONS_A_DRAW]
                 part[:] = self.covariance.simulate(part.shape[1], rng)
-            self._null_residuals = self._precision.times(labels, out=labels)
-        return self._null_residuals
+            self._precision.times(labels, out=labels)
+            self._lazy["residuals"] = residuals
+        return self._lazy["residuals"]
+
+    def _residual_given(self, controls: tuple[Control, ...]) -> np.ndarray:
+        adjustment = self._controls.adjustment(controls + self._always)
+        return adjustment.residual(self.residual) if adjustment else self.residual
 
     def _adjusted(self, features: np.ndarray, settings: Sequence[Setting]) -> tuple[np.ndarray, np.ndarray]:
-        """Each feature less its generalised least-squares fit, and that times the label's residual."""
-        self._solve_controls(settings)
-        left, products = np.array(features, order="F"), np.empty(features.shape, np.float32, order="F")
+        """Each feature less its generalised least-squares fit, and beside it the label's residual."""
+        left, residuals = by_rows(features, np.float32), np.empty(features.shape, np.float32)
         for controls, run in _runs([setting.controls for setting in settings]):
-            residual = self._residual
-            if controls:
-                pairs = [self._solved[each.key] for each in controls]
-                columns, solved = pairs[0] if len(pairs) == 1 else map(side_by_side, zip(*pairs, strict=True))
-                projection, residual = Projection(columns, solved, 1e-5), residual.copy()
-                projection.remove(left[:, run])
-                projection.remove_from_weighted(residual)
-            products[:, run] = residual
+            if adjustment := self._controls.adjustment(controls + self._always):
+                adjustment.remove(left[:, run])
+            residuals[:, run] = self._residual_given(controls)
         self._projection.remove(left)
-        products *= left
-        return left, products
-
-    def _solve_controls(self, settings: Sequence[Setting]) -> None:
-        """Have each control's new directions, and P times them, at hand."""
-        wanted = {each.key: each for setting in settings for each in setting.controls}
-        if new := [control for key, control in wanted.items() if key not in self._solved]:
-            basis = self._projection.covariates
-            directions = workspace.each(
-                lambda control: new_directions(control.columns, basis, self._span), new, len(basis)
-            )
-            solved = side_by_side(directions)
-            self._precision.times(solved, out=solved)
-            parts = np.hsplit(solved, np.cumsum([columns.shape[1] for columns in directions])[:-1])
-            for control, columns, part in zip(new, directions, parts, strict=True):
-                self._solved[control.key] = columns.astype(np.float32, copy=False), part.copy("F")
+        return left, residuals
 
 
 def _runs(items: Sequence[tuple]) -> Iterator[tuple[tuple, slice]]:

@@ -7,7 +7,6 @@ from scipy.optimize import lsq_linear
 
 from relsql.stats import workspace
 from relsql.stats.chunked import inner, subtract
-from relsql.stats.mixed.communities import Communities
 from relsql.stats.mixed.covariance import Covariance, Term
 from relsql.stats.mixed.solver import Precision, not_converged, solve_time
 
@@ -26,44 +25,27 @@ _TOLERANCE = 0.01
 _USUAL_STEPS = 8
 
 
-def fit_dependence(
+def fit_covariance(
     label: np.ndarray,
     terms: Sequence[Term],
-    communities: Sequence[Communities],
     covariates: np.ndarray,
     simulations: int,
     seed: int,
-) -> Covariance:
-    """Fit the hubs' terms, then again with those of any communities that the label turns out to follow."""
-    covariance = fit_covariance(label, terms, covariates, simulations, seed).trimmed()
-    if communities:
-        residuals = _residuals(
-            Precision(covariance, covariates, _TOLERANCE), label, 2 * simulations, seed + 1
-        )
-        found = workspace.each(
-            lambda each: each.terms if each.matter(residuals) else [], communities, len(label)
-        )
-        del residuals
-        if wider := [term for each in found for term in each]:
-            check_fit([*terms, *wider], covariates, simulations)
-            return fit_covariance(label, [*terms, *wider], covariates, simulations, seed).trimmed()
-    return covariance
-
-
-def fit_covariance(
-    label: np.ndarray, terms: Sequence[Term], covariates: np.ndarray, simulations: int, seed: int
+    start: np.ndarray | None = None,
 ) -> Covariance:
     """The covariance at which each `|Z_k' P y|^2` equals its expectation, which is REML's condition.
 
     The expectations are means over labels simulated from the same draws at every step. That adds one part in
-    `simulations` to the variance of the estimates, whatever the size of the data.
+    `simulations` to the variance of the estimates, whatever the size of the data. `start` is a guess at them.
     """
     residual = label.astype(np.float64)
     subtract(residual[:, None], covariates, inner(covariates, residual[:, None]))
     total = residual @ residual / (len(label) - covariates.shape[1])
     if len(terms) == 1:
         return Covariance(terms, np.array([total]))
-    variances = np.array([0.5, *[0.5 / (len(terms) - 1)] * (len(terms) - 1)])
+    variances = (
+        np.array([0.5, *[0.5 / (len(terms) - 1)] * (len(terms) - 1)]) if start is None else start / total
+    )
     pace, last_step = np.ones(len(terms)), np.zeros(len(terms))
     largest = np.array([term.largest for term in terms])
     for _ in range(MAX_STEPS):
@@ -90,8 +72,24 @@ def check_fit(terms: Sequence[Term], covariates: np.ndarray, simulations: int, l
     workspace.check_time(what, solves * solve_time(links, *covariates.shape), workspace.FEWER_OBJECTS)
 
 
-def _residuals(precision: Precision, label: np.ndarray, simulations: int, seed: int) -> np.ndarray:
+def null_residuals(
+    covariance: Covariance, covariates: np.ndarray, label: np.ndarray, simulations: int, seed: int
+) -> np.ndarray:
     """P times the label, and then times labels simulated from the covariance."""
+    return _residuals(Precision(covariance, covariates, _TOLERANCE), label, simulations, seed)
+
+
+def average_information(precision: Precision, residual: np.ndarray) -> np.ndarray:
+    """How well the label, whose `P y` is given, determines the variances: the inverse of their covariance."""
+    terms, residual = precision.covariance.terms, residual.astype(np.float64)
+    spread, weighted = (workspace.array((len(residual), len(terms)), np.float32) for _ in range(2))
+    for position, term in enumerate(terms):
+        spread[:, position] = term.times(residual)
+    information = inner(spread, precision.times(spread, out=weighted))
+    return (information + information.T) / 4
+
+
+def _residuals(precision: Precision, label: np.ndarray, simulations: int, seed: int) -> np.ndarray:
     simulated = precision.covariance.simulate(simulations, np.random.default_rng(seed))
     simulated = np.column_stack([label.astype(np.float32), simulated])
     return precision.times(simulated, out=simulated)
@@ -101,15 +99,11 @@ def _derivatives(
     precision: Precision, label: np.ndarray, simulations: int, seed: int
 ) -> tuple[np.ndarray, np.ndarray]:
     """The restricted log-likelihood's gradient, and the average information."""
-    covariance = precision.covariance
     solved = _residuals(precision, label, simulations, seed)
-    terms, n, residual = covariance.terms, len(label), solved[:, 0].astype(np.float64)
-    squares = np.array(workspace.each(lambda term: term.squares(solved), terms, n))
-    spread, weighted = (workspace.array((n, len(terms)), np.float32) for _ in range(2))
-    for position, term in enumerate(terms):
-        spread[:, position] = term.times(residual)
-    information = inner(spread, precision.times(spread, out=weighted))
-    return (squares[:, 0] - squares[:, 1:].mean(axis=1)) / 2, (information + information.T) / 4
+    squares = np.array(
+        workspace.each(lambda term: term.squares(solved), precision.covariance.terms, len(label))
+    )
+    return (squares[:, 0] - squares[:, 1:].mean(axis=1)) / 2, average_information(precision, solved[:, 0])
 
 
 def _bounded_step(variances: np.ndarray, slope: np.ndarray, information: np.ndarray) -> np.ndarray:

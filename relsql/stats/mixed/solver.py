@@ -45,10 +45,6 @@ class Projection:
     def remove(self, columns: np.ndarray) -> None:
         subtract(columns, self.covariates, self._inverse.T @ inner(self.weighted, columns))
 
-    def remove_from_weighted(self, columns: np.ndarray) -> None:
-        """The same for columns that are already multiplied by A."""
-        subtract(columns, self.weighted, self._inverse @ inner(self.covariates, columns))
-
 
 class Precision:
     """P, for a covariance and orthonormal `covariates`. With no covariate it is the inverse of S."""
@@ -161,7 +157,7 @@ def _solver(core: sparse.sparray) -> Callable[[np.ndarray], np.ndarray]:
     """What multiplies by the inverse of Woodbury's core. For a small one, the inverse itself is faster."""
     if core.shape[0] <= _MAX_DENSE_CORE:
         return partial(np.matmul, np.linalg.inv(core.toarray()))
-    # The hubs that overlap come last, so in this order the factors fill in only their corner.
+    # The hubs that cross the band come last, so in this order the factors fill in only their corner.
     return splu(core.tocsc(), "NATURAL", diag_pivot_thresh=0).solve
 
 
@@ -172,13 +168,13 @@ def _strengths(covariance: Covariance) -> np.ndarray:
 
 
 def _large_hubs(covariance: Covariance) -> np.ndarray:
-    """Every large hub of one term whose hubs do not overlap, then the largest of all the others."""
+    """Every large hub of one term whose hubs form a band, then the largest of all the others."""
     terms = covariance.terms
     owner = np.repeat(np.arange(len(terms)), [len(term.weights) for term in terms])
     strength = _strengths(covariance)
     large = strength > _LARGE_HUB
-    disjoint = [not term.overlaps for term in terms]
-    main = np.argmax(np.bincount(owner[large], strength[large], len(terms)) * disjoint)
+    banded = [term.banded for term in terms]
+    main = np.argmax(np.bincount(owner[large], strength[large], len(terms)) * banded)
     others = np.flatnonzero(large & (owner != main))
     others = others[np.argsort(-strength[others], kind="stable")[:_MAX_CROSSED_HUBS]]
     return np.concatenate([np.flatnonzero(large & (owner == main)), others])

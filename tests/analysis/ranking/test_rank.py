@@ -117,7 +117,8 @@ def test_thresholds_values_and_missingness_are_searched(db):
     assert result["feature"].to_dict() == {
         "size": "size > 90",
         "colour": "colour = 'it''s'",
-        "gap": "missing(gap)",
+        "gap": "gap",
+        "missing(gap)": "missing(gap)",
         "flat": "flat",
     }
     assert result.loc["flat", ["verdict", "p_value"]].tolist() == ["untestable", 1]
@@ -187,7 +188,8 @@ def test_hubs_and_paths_add_to_the_default_ones(db):
     )
     add_hubs(db, hub)
     assert db.rank("row.y")["verdict"].eq("holds").sum() >= 5
-    assert not db.rank("row.y", hubs="branch", paths="self")["verdict"].eq("holds").any()
+    result = db.rank("row.y", hubs="branch", paths="self")
+    assert result["attribute"][result["verdict"] == "holds"].tolist() == ["branch"]
 
 
 def test_a_label_that_its_hubs_determine_is_ranked(db):

@@ -6,9 +6,10 @@ from scipy import optimize, sparse, stats
 
 from relsql.errors import DataError
 from relsql.stats.mixed import reml, solver
+from relsql.stats.mixed.controls import Control
 from relsql.stats.mixed.covariance import Covariance, Term
 from relsql.stats.mixed.covariates import coordinates, count_columns, new_directions, span_of, with_intercept
-from relsql.stats.mixed.model import Control, NullModel, Setting
+from relsql.stats.mixed.model import NullModel, Setting
 
 N = 240
 
@@ -88,13 +89,70 @@ def test_the_exact_test_follows_its_formula(term, n_controls):
     p = dense_p(world.s, x)
     left = world.s @ p @ features
     information = np.diag(features.T @ p @ features)
-    sandwich = ((world.zs[term].T @ (left * (p @ world.y)[:, None])) ** 2).sum(axis=0)
-    z = features.T @ p @ world.y / np.sqrt(np.maximum(information, sandwich))
-    np.testing.assert_allclose(scores.z, z, atol=0.02)
+    score, residual = features.T @ p @ world.y, dense_p(world.s, world.x) @ world.y
+    np.testing.assert_allclose(scores.model_z, score / np.sqrt(information), atol=0.02)
+    spread = np.column_stack([z @ z.T @ residual for z in world.zs])
+    average_information = spread.T @ dense_p(world.s, world.x) @ spread / 2
+    for f, g, u, v, log_p in zip(features.T, left.T, score, information, scores.log_p, strict=True):
+        d, z = np.array([np.sum((z.T @ p @ f) ** 2) for z in world.zs]), world.zs[term]
+        nu = 2 * v**2 / (d @ np.linalg.solve(average_information, d))
+        by_model = stats.beta.sf(u**2 / (v * nu), 0.5, (nu - 1) / 2)
+        c, h = z.T @ (g * (p @ world.y - p @ f * u / v)), np.clip((z * z).T @ (g * (p @ f)) / v, 0, 0.99)
+        hubs = world.terms[term].n_hubs
+        t = u / np.sqrt(np.sum(c**2 / (1 - h)) * hubs / (hubs - 3))
+        by_sandwich = 2 * stats.t.sf(abs(t), max(1 / np.sum(h**2) - 1, 1))
+        assert log_p == pytest.approx(np.log(max(by_model, by_sandwich)), abs=0.02, rel=0.02)
     np.testing.assert_allclose(np.exp(scores.log_p), 2 * stats.norm.sf(np.abs(scores.z)))
     inverse, fits = np.linalg.inv(world.s), [np.column_stack([x, column]) for column in features.T]
     slopes = [np.linalg.solve(fit.T @ inverse @ fit, fit.T @ inverse @ world.y)[-1] for fit in fits]
     np.testing.assert_allclose(scores.slope, slopes, atol=0.003)
+
+
+@pytest.mark.parametrize("exact", [False, True])
+def test_one_more_covariate_is_as_if_it_had_been_there_from_the_start(exact):
+    world = World(9)
+    extra, features = world.features(1, 2) + world.y[:, None], world.features(2, 20)
+    afresh = NullModel(world.y, world.covariance, with_intercept(N, world.x, extra), 256, 9)
+    found, expected = (
+        model.test(features, [Setting((world.terms[2],))] * 20, exact=exact)
+        for model in (world.model.with_more((Control(extra),)), afresh)
+    )
+    np.testing.assert_allclose(found.z, expected.z, atol=0.03)
+
+
+def test_the_quick_test_takes_the_greater_of_its_two_variances():
+    world = World(10)
+    features = world.features(1, 40)
+    scores = world.model.test(features, [Setting((world.terms[1],))] * 40, exact=False)
+    p = dense_p(world.s, world.x)
+    sandwich = ((world.zs[1].T @ ((world.s @ p @ features) * (p @ world.y)[:, None])) ** 2).sum(axis=0)
+    guarded = np.minimum(np.abs(scores.model_z), np.abs(features.T @ p @ world.y) / np.sqrt(sandwich))
+    promising = np.abs(scores.model_z) > 1.5
+    assert (guarded < np.abs(scores.model_z) - 0.05)[promising].any()
+    np.testing.assert_allclose(np.abs(scores.z)[promising], guarded[promising], atol=0.02)
+
+
+@pytest.mark.parametrize(("hubs", "tolerance"), [(12, 0.01), (60, 0.25)])
+def test_the_test_of_a_term_follows_its_formula(hubs, tolerance):
+    world = World(11)
+    z, p = np.eye(hubs)[np.arange(N) % hubs], dense_p(world.s, world.x)
+    label = world.y + 0.5 * z @ world.rng.normal(size=hubs)
+    first, second, third = (np.trace(np.linalg.matrix_power(z.T @ p @ z, j)) for j in (1, 2, 3))
+    freedom = second**3 / third**2
+    statistic = (np.sum((z.T @ p @ label) ** 2) - first) * np.sqrt(freedom / second) + freedom
+    found = NullModel(label, world.covariance, world.x, 16, 0).test_term(Term.of(sparse.csr_array(z)))
+    assert found == pytest.approx(stats.chi2.logsf(statistic, freedom), rel=tolerance)
+
+
+@pytest.mark.parametrize("hits", [4, 7, 12])
+def test_a_rare_feature_of_independent_rows_gets_the_binomial_tail(hits):
+    n, terms = 4000, [Term.identity(4000)]
+    label, feature = np.arange(n) < 200, (np.arange(n) < hits) | (np.arange(n) >= n - (20 - hits))
+    model = NullModel(label * 1.0, Covariance(terms, np.array([label.var()])), with_intercept(n), 16, 0)
+    column = ((feature - feature.mean()) / feature.std()).astype(np.float32)[:, None]
+    [log_p] = model.test(column, [Setting(tuple(terms))], exact=True).log_p
+    at_least, more = 2 * stats.binom.sf([hits - 1, hits], 20, 0.05)
+    assert (at_least + more) / 2.5 < np.exp(log_p) < at_least
 
 
 def test_simulated_variances_are_near_the_exact_ones():
@@ -148,7 +206,7 @@ def test_rounding_does_not_spoil_a_test_on_very_large_hubs(hub_variance):
     label = hub_variance**0.5 * rng.normal(size=hubs)[hub] + rng.normal(size=len(hub))
     model = NullModel(label, Covariance(terms, np.array([1, hub_variance])), with_intercept(len(hub)), 16, 0)
     values = np.array([-1.3, -0.4, 0.3, 1.4], np.float32)
-    [z] = model.test(values[hub, None], [Setting((terms[1],))], exact=True).z
+    [z] = model.test(values[hub, None], [Setting((terms[1],))], exact=True).model_z
     means = np.bincount(hub, label) / size
     assert z == pytest.approx(values @ means / np.sqrt(values @ values * (hub_variance + 1 / size)), rel=0.01)
 

@@ -1,0 +1,66 @@
+"""A feature as a noun phrase that can follow "whose": "account's number of holders"."""
+
+from relsql.english import plural
+from relsql.features.aggregates.tree import Aggregate, Apply, Compare, Feature, Read, Step, written
+
+_ADJECTIVES = {"sum": "total", "min": "lowest", "max": "highest", "mode": "commonest", "last": "latest"}
+_ADJECTIVES |= {"mean": "mean", "median": "median", "first": "first", "decayed_mean": "recent mean"}
+_ADJECTIVES |= {"std": "spread of", "skew": "skew of", "trend": "trend in", "entropy": "variety of"}
+_ADJECTIVES |= {"n_unique": "number of distinct values of"}
+# What a path gives with no attribute, in terms of one end, several ends, or the link.
+_OF_PATH = {
+    "count": "number of {ends}",
+    "n_links": "number of links to {ends}",
+    "n_times": "number of separate times with {ends}",
+    "decayed_count": "recent number of links to {ends}",
+    "mean_gap": "usual gap between {ends}",
+    "time_since_first": "time since the first {end}",
+    "time_since_last": "time since the latest {end}",
+}
+
+
+def clause(subject: str, comparison: str) -> str:
+    """A phrase with a comparison such as `> 104`, in words: "runtime is above 104"."""
+    if not comparison:
+        return subject if subject.endswith(" is missing") else f"{subject} is true"
+    return f"{subject} is {'above ' if comparison[0] == '>' else ''}{comparison[2:]}"
+
+
+def phrase(feature: Feature) -> str:
+    """The phrase or, for a form that has none, the feature's name."""
+    if isinstance(feature, Read):
+        return str(feature)
+    if isinstance(feature, Apply) and feature.function == "missing":
+        return f"{phrase(feature.of)} is missing"
+    if isinstance(feature, Apply):
+        part = "time since" if feature.function == "time_since" else f"{feature.function} of"
+        return f"{part} {phrase(feature.of)}"
+    if not isinstance(feature, Aggregate) or len(feature.steps) > 1 or feature.steps[0].filters:
+        return str(feature)
+    [step], inner = feature.steps, feature.of
+    end, ends = _ends(step, many=False), _ends(step, many=True)
+    if inner is None:
+        return _OF_PATH.get(feature.function, "").format(end=end, ends=ends) or str(feature)
+    if step.hop.to_one and not inner.on_link and not isinstance(inner, Compare):
+        return f"{end}'s {phrase(inner)}"
+    if isinstance(inner, Compare) and feature.function in ("share", "mean", "decayed_mean"):
+        relation = "" if inner.operator == "=" else f"{inner.operator} "
+        share = "recent share" if feature.function == "decayed_mean" else "share"
+        return f"{share} of {ends} with {phrase(inner.of)} {relation}{written(inner.constant)}"
+    if feature.function == "share" and isinstance(inner, Apply):
+        return f"share of {ends} whose {phrase(inner)}"
+    if feature.function == "share":
+        return f"share of {ends} with {phrase(inner)}"
+    adjective = _ADJECTIVES.get(feature.function)
+    return f"{adjective} {phrase(inner)} over {ends}" if adjective else str(feature)
+
+
+def _ends(step: Step, *, many: bool) -> str:
+    """The objects at a step's end. The link is named too, unless it is called after them."""
+    end, link = step.hop.end.name, step.hop.link.name
+    words = [plural(end) if many else end]
+    if end.lower().removesuffix("s") not in link.lower():
+        words.append(f"({link}{step.hop.suffix})")
+    if step.window:
+        words.append(f"in the {step.window}")
+    return " ".join(words)
