@@ -10,14 +10,13 @@ from relsql.cli.common import (
     Format,
     FormatOption,
     HubsOption,
-    LabelOption,
     PathsOption,
     SeedOption,
     TrialsOption,
-    WhereOption,
     reading,
 )
 from relsql.cli.output import explain, folded, print_frame
+from relsql.cli.task_options import TaskOptions, takes_task
 
 commands = typer.Typer()
 
@@ -42,10 +41,10 @@ class Rule(StrEnum):
 
 
 @commands.command()
+@takes_task
 def diagnose(
     database: DatabasePath,
-    label: LabelOption,
-    where: WhereOption = None,
+    task: TaskOptions,
     paths: PathsOption = None,
     hubs: HubsOption = None,
     ignore: IgnoreOption = None,
@@ -63,8 +62,7 @@ def diagnose(
 
     with reading(database) as db:
         result = db.diagnose(
-            label,
-            where=where,
+            task.stated(db),
             paths=paths,
             hubs=hubs,
             ignore=ignore,

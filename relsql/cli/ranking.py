@@ -14,15 +14,14 @@ from relsql.cli.common import (
     GivenOption,
     HubsOption,
     IncludeOption,
-    LabelOption,
     PathsOption,
     SeedOption,
     TrialsOption,
-    WhereOption,
     reading,
 )
 from relsql.cli.measuring import IgnoreOption, SampleOption
 from relsql.cli.output import explain, folded, print_frame
+from relsql.cli.task_options import TaskOptions, takes_task
 
 commands = typer.Typer()
 
@@ -32,11 +31,11 @@ _TABLE_ROWS = 20
 
 
 @commands.command()
+@takes_task
 def rank(
     database: DatabasePath,
-    label: LabelOption,
+    task: TaskOptions,
     depth: DepthOption = 1,
-    where: WhereOption = None,
     given: GivenOption = None,
     include: IncludeOption = None,
     exclude: ExcludeOption = None,
@@ -64,9 +63,8 @@ def rank(
 
     with reading(database) as db:
         result = db.rank(
-            label,
+            task.stated(db),
             depth=depth,
-            where=where,
             given=given,
             include=include,
             exclude=exclude,
@@ -97,10 +95,10 @@ def rank(
 
 
 @commands.command()
+@takes_task
 def bias(
     database: DatabasePath,
-    label: LabelOption,
-    where: WhereOption = None,
+    task: TaskOptions,
     paths: PathsOption = None,
     hubs: HubsOption = None,
     ignore: IgnoreOption = None,
@@ -119,8 +117,7 @@ def bias(
 
     with reading(database) as db:
         result = db.selection_bias(
-            label,
-            where=where,
+            task.stated(db),
             paths=paths,
             hubs=hubs,
             ignore=ignore,

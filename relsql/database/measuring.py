@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 from relsql.arguments import Names, Rng
 from relsql.database.base import Base
+from relsql.database.stated_task import StatedTask
 from relsql.store.hubs import HubPath
 from relsql.store.paths import parse_path
 
@@ -14,21 +15,34 @@ if TYPE_CHECKING:
 
 
 class Measuring(Base):
-    def labels(self, label: str, *, where: str | None = None) -> "pd.Series":
-        """The label of every object that has one, indexed by key as text and in order of key."""
-        with self._task(label, where) as task:
-            index = list(task.index)
-            rows = self._store.frame(
-                f"SELECT {', '.join(index)}, label FROM ({task.sql}) AS task ORDER BY position"
-            )
-            return rows.set_index(index)["label"].rename(task.label and task.label.text)
-
     def linkage(self, type: str, path: str, *, where: str | None = None, linked_only: bool = False) -> float:
-        """Concentrated linkage L of a type's objects along a path, from 0 (no shared neighbours) towards 1.
+        """Measure how much objects share their neighbours on a path, from 0 (never) towards 1.
 
-        It is the mean over x of `sum over linked y of ((D_yX - 1) / D_yX) / D_xY^2`, where `D_yX` counts the
-        objects that reach y and `D_xY` the y that x reaches. An unlinked x counts 0, or is left out with
-        `linked_only`. Five movies from two studios have L = (5 - 2) / 5. With no objects it is NaN.
+        This is concentrated linkage L, the mean over x of ``sum over linked y of ((D_yX - 1) / D_yX) /
+        D_xY^2``, where D_yX counts the objects that reach y, and D_xY the y that x reaches.
+
+        Parameters
+        ----------
+        type : str
+            The objects to measure, such as ``"movie"``.
+        path : str
+            The links that lead to the neighbours, such as ``"made"``.
+        where : str, optional
+            A condition that keeps some of the objects.
+        linked_only : bool
+            Whether to leave out objects with no neighbour, which otherwise count as 0.
+
+        Returns
+        -------
+        float
+            NaN where there are no objects.
+
+        Examples
+        --------
+        1,383 movies from 128 studios give (1383 - 128) / 1383:
+
+        >>> round(db.linkage("movie", "made"), 3)
+        0.907
         """
         from relsql.analysis import measures
         from relsql.tasks.labels import where_sql
@@ -42,12 +56,30 @@ class Measuring(Base):
     def autocorrelation(
         self, label: str, path: str, measure: str | None = None, *, where: str | None = None
     ) -> float:
-        """Relational autocorrelation C' of a label, over the distinct ordered pairs that a path joins.
+        """Measure how alike a label is on the distinct ordered pairs that a path joins: autocorrelation C'.
 
-        A path that does not return to the label's type is walked there and back, so `made` stands for
-        `made|studio|made`. `measure` is "contingency" (Pearson's corrected coefficient, the default for
-        categories), "chi_square", "information_gain" (in bits) or "pearson" (r, the default for numbers).
-        With no pairs, or one value among them, the result is NaN.
+        Parameters
+        ----------
+        label : str
+            An attribute, such as ``"movie.receipts"``, or an expression.
+        path : str
+            One that does not return to the label's type is walked there and back, so ``made`` stands for
+            ``made|studio|made``.
+        measure : str, optional
+            "contingency" (Pearson's corrected coefficient, the default for categories), "chi_square",
+            "information_gain" (in bits) or "pearson" (r, the default for numbers).
+        where : str, optional
+            A condition that keeps some of the objects.
+
+        Returns
+        -------
+        float
+            NaN where there are no pairs, or one value among them.
+
+        Examples
+        --------
+        >>> db.autocorrelation("movie.receipts", "made") > 0.3
+        True
         """
         from relsql.analysis import measures
 
@@ -59,10 +91,28 @@ class Measuring(Base):
     def correlation(
         self, x: str, path: str, y: str, measure: str | None = None, *, where: str | None = None
     ) -> float:
-        """Relational correlation C between `x` at the start of a path and `y` at its end.
+        """Measure how a value at the start of a path goes with one at its end: relational correlation C.
 
-        Both are written as labels are, and `where` narrows the objects at the start. The measures are those
-        of `autocorrelation`; a category against a number gets the correlation ratio by default.
+        Parameters
+        ----------
+        x, y : str
+            The values at the start and at the end, written as labels are.
+        path : str
+            The links between them.
+        measure : str, optional
+            As in `autocorrelation`. A category against a number gets the correlation ratio by default.
+        where : str, optional
+            A condition that keeps some of the objects at the start.
+
+        Returns
+        -------
+        float
+            NaN where there are no pairs, or one value among them.
+
+        Examples
+        --------
+        >>> db.correlation("movie.runtime", "made", "studio.founded") < 0.2
+        True
         """
         from relsql.analysis import measures
 
@@ -71,11 +121,24 @@ class Measuring(Base):
         return measures.correlation(self._store, start, route, self._label(y), measure)
 
     def degrees(
-        self, label: str, *, where: str | None = None, paths: Names = None, hubs: Names = None
+        self, label: str | StatedTask, *, where: str | None = None, paths: Names = None, hubs: Names = None
     ) -> "pd.DataFrame":
-        """Degree distributions: a row for each hub path, side and degree, with the `count` that have it.
+        """Count the hubs that have each number of labelled rows, and the rows that have each number of hubs.
 
-        On the side "hub" a degree is a number of labelled objects, and on the side "object" a number of hubs.
+        Parameters
+        ----------
+        label, where, paths, hubs
+            As in `diagnose`.
+
+        Returns
+        -------
+        DataFrame
+            A row for each hub `path`, `side` ("hub" or "object") and `degree`, with the `count` that have it.
+
+        Examples
+        --------
+        >>> db.degrees("movie.receipts", paths="made").query("side == 'object'")["count"].tolist()
+        [1383]
         """
         from relsql.analysis.diagnose import degrees
 
@@ -84,7 +147,7 @@ class Measuring(Base):
 
     def diagnose(
         self,
-        label: str,
+        label: str | StatedTask,
         *,
         where: str | None = None,
         paths: Names = None,
@@ -95,12 +158,36 @@ class Measuring(Base):
         sample: float | None = None,
         rng: Rng = 0,
     ) -> "pd.DataFrame":
-        """Linkage, autocorrelation and effective sample size of a label: a row a hub path, worst first.
+        """Show what makes a label's rows depend on each other, and how many independent ones they are worth.
 
-        `effective_n` is the number of independent objects that the `n_linked` ones are worth, judged from the
-        chi-square scores of `trials` random features on the path. `rule` matches those to theory at all
-        "percentiles", or at the 5% "critical_value". `paths` replaces the default hub paths, and `hubs` adds
-        attributes whose values act as hubs. `sample` is as in `rank`.
+        Parameters
+        ----------
+        label : str or task
+            What to predict.
+        where, hubs, ignore, sample, rng
+            As in `rank`.
+        paths : str or list of str, optional
+            The hub paths, in place of the default ones.
+        trials : int
+            How many random features to draw on each hub path.
+        rule : str
+            Whether their chi-square scores are matched to theory at all "percentiles", or at the 5%
+            "critical_value".
+
+        Returns
+        -------
+        DataFrame
+            A row for each source of dependence, the worst first. `path` names it, and its `kind` is "link",
+            "object" (the rows of one), "column", "time", "season", "place" or "drift" (of each hub over
+            time). `variance_share` is its share of the label's variance in the model of `rank`, and
+            `effective_n` what its `n_linked` rows are worth against noise that follows it. A hub path also
+            has its `n_y` hubs, its `linkage`, and the label's `autocorrelation` over the `pairs` that it
+            joins.
+
+        Examples
+        --------
+        >>> db.diagnose("movie.receipts", trials=200).loc[0, ["path", "kind", "n_y"]].tolist()
+        ['made', 'link', ...128...]
         """
         from relsql.analysis.diagnose import diagnose
 

@@ -233,9 +233,10 @@ def test_what_cannot_be_answered_is_an_error(movies, options, error, message):
 
 
 def test_a_label_that_given_determines_is_an_error(db):
-    add_table(db, y=[True, False] * 50, copy=["a", "b"] * 50, other=range(100))
+    left, right = np.random.default_rng(0).integers(2, size=(2, 100))
+    add_table(db, y=left != right, left=left, both=left & right, right=right, other=range(100))
     with pytest.raises(DataError, match="Nothing is left to explain"):
-        db.rank("row.y", given="copy")
+        db.rank("row.y", given=["left", "right", "both"])
 
 
 def test_a_solver_that_does_not_converge_gives_no_number(movies, monkeypatch):
