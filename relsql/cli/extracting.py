@@ -38,6 +38,9 @@ def extract(
         typer.Option(help="What to predict: type.attribute or, for pairs, links. It is hidden."),
     ] = None,
     where: WhereOption = None,
+    cutoff: Annotated[
+        str | None, typer.Option(help="Show nothing later than this date, number or expression.")
+    ] = None,
     pairs: Annotated[
         list[str] | None,
         typer.Option(help="Examples are the pairs that this link joins; '*' is all. Repeat."),
@@ -72,6 +75,7 @@ def extract(
             descriptions,
             label=label[0] if label and len(label) == 1 else label,
             where=where,
+            cutoff=cutoff,
             pairs=pairs,
             within=within,
             roles=roles.value,

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from typing import Any, Literal, Self
 
 import numpy as np
+import pandas as pd
 from scipy.sparse import csr_matrix
 from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils.validation import check_is_fitted
@@ -18,10 +19,10 @@ from relsql.learn.labels import has_wildcard, stored_label
 class DescriptionVectorizer(TransformerMixin, BaseEstimator):
     """Turn keys into the features that some descriptions or RGFs generate.
 
-    X is a list or a column of keys or, with `pairs=True`, rows of two keys. `fit` fixes the columns, as
-    `lexicon_`. Name the `label`, so that no example's features show its own; it need not be known for
-    the keys that are transformed. `rgf.attributes()` needs it, or else `label=False`, which says that the
-    database does not hold it. The other parameters are those of `Database.extract`.
+    X is a list or a column of keys, two columns of key and cutoff or, with `pairs=True`, rows of two keys.
+    `fit` fixes the columns, as `lexicon_`. Name the `label`, so that no example's features show its own; it
+    need not be known for the keys that are transformed. `rgf.attributes()` needs it, or else `label=False`,
+    which says that the database does not hold it. The other parameters are those of `Database.extract`.
     """
 
     def __init__(
@@ -31,6 +32,7 @@ class DescriptionVectorizer(TransformerMixin, BaseEstimator):
         generators: Generators,
         *,
         label: Names | Literal[False] = None,
+        cutoff: Any = None,
         pairs: bool = False,
         within: str | None = None,
         roles: str = "some",
@@ -43,6 +45,7 @@ class DescriptionVectorizer(TransformerMixin, BaseEstimator):
         self.type = type
         self.generators = generators
         self.label = label
+        self.cutoff = cutoff
         self.pairs = pairs
         self.within = within
         self.roles = roles
@@ -69,9 +72,13 @@ class DescriptionVectorizer(TransformerMixin, BaseEstimator):
         return np.array(self.lexicon_.names, dtype=object)
 
     def _extract(self, X: Any, **options: Any) -> Extraction:
-        if not self.pairs and len(getattr(X, "shape", ())) == 2 and X.shape[1] == 1:
-            X = np.asarray(X)[:, 0]
-        options["pairs" if self.pairs else "keys"] = X
+        width = X.shape[1] if len(getattr(X, "shape", ())) == 2 else None
+        if self.pairs:
+            options |= {"pairs": X, "cutoff": self.cutoff}
+        elif width == 2 and self.cutoff is None:
+            options["cutoff"] = X if hasattr(X, "columns") else pd.DataFrame(X).infer_objects()
+        else:
+            options |= {"keys": np.asarray(X)[:, 0] if width == 1 else X, "cutoff": self.cutoff}
         options["label"] = stored_label(
             self.label, automatic=not self.pairs and has_wildcard(self.generators)
         )

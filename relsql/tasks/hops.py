@@ -22,19 +22,20 @@ def is_reference(hop: Hop) -> bool:
 class TimedHop:
     """A hop's links, with the attributes `wanted` of them and of their ends, and their times.
 
-    `end_table` stands in for the table of the hop's end.
+    `end_table` stands in for the table of the hop's end. With `loops`, an object may be linked to itself.
     """
 
     hop: Hop
     wanted: Collection[tuple[Attributed, str]] = ()
     end_table: str | None = None
+    loops: bool = False
 
     @property
     def source(self) -> str:
         """A FROM clause with `link.x_id` and `link.y_id`, a row for each link."""
         used = dict.fromkeys([*self.wanted, *self._timed])
         own = [f"{quote(name)} AS {_on_link(name)}" for owner, name in used if isinstance(owner, LinkType)]
-        links = f"({self.hop.edges(*own)}) AS link"
+        links = f"({self.hop.edges(*own, loops=self.loops)}) AS link"
         if len(own) == len(used):
             return links
         return f"{links}\nJOIN {self.end_table or self.hop.end.table} AS y ON y.__id = link.y_id"

@@ -15,13 +15,18 @@ from relsql.features.languages.options import ExtractionOptions
 from relsql.features.languages.parser import parse_role
 from relsql.features.languages.resolved import Route
 from relsql.features.languages.tree import OTHER, Automatic, Member, Node, Role, Sensor
-from relsql.store.catalog import Attributed, Catalog, LinkType, ObjectType, find
-from relsql.store.connection import Store
+from relsql.store.catalog import Attribute, Attributed, LinkType, ObjectType, find
 from relsql.store.paths import Hop, follow, hops_from, parse_path
-from relsql.tasks import leaks
-from relsql.tasks.clock import Clock
+from relsql.tasks.clock import Clock, clocks
+from relsql.tasks.visibility import Visibility
 
 logger = logging.getLogger("relsql")
+
+
+@dataclass(frozen=True)
+class _Read:
+    owner: Attributed
+    attribute: Attribute
 
 
 @dataclass(frozen=True)
@@ -38,19 +43,20 @@ class Binder:
 
     def __init__(
         self,
-        store: Store,
-        catalog: Catalog,
+        rules: Visibility,
         stack: ExitStack,
         options: ExtractionOptions,
         examples: Examples,
         members: Hop | None,
     ) -> None:
-        self.store, self.catalog, self.options = store, catalog, options
-        self.examples, self.members = examples, members
-        self.columns = SensorColumns(store, stack)
+        self.rules, self.options, self.examples, self.members = rules, options, examples, members
+        self.store, self.catalog = rules.store, rules.catalog
+        self.columns = SensorColumns(rules.store, stack)
         self.weights = {
             link.name: self._weight(link, name)
-            for link, name in ((catalog.link_type(k), name) for k, name in (options.weights or {}).items())
+            for link, name in (
+                (self.catalog.link_type(k), name) for k, name in (options.weights or {}).items()
+            )
         }
         self.reads_labels = False
         self.own_type_reads: set[str] = set()
@@ -92,7 +98,7 @@ class Binder:
         return [replace(node, body=body, ways=tuple(ways)) for body, *ways in bound]
 
     def _automatic(self, owner: ObjectType) -> list[str]:
-        hidden = {*self.examples.leaks.hidden(owner), *self._masked(owner)}
+        hidden = {*self.rules.hidden(owner), *self._masked(owner)}
         usable = [a for a in owner.attributes.values() if a.kind == "categorical" and not a.is_identifier]
         return [attribute.name for attribute in usable if attribute.name not in hidden]
 
@@ -113,13 +119,18 @@ class Binder:
         except UsageError as error:
             raise node.error(f"{error}{self._as_role(node, place.type)}") from None
         masked = bool(self._masked(owner) & set(column.reads))
-        times = self._times(owner, leaks.known_at(owner, column.reads))
+        telling = bool(self.rules.of_label(owner).keys() & column.reads)
+        times = self._waits(owner, column.reads)
         if owner == self.examples.type and not masked:
             self.own_type_reads.update(column.reads)
         if masked and place.depth == 0:
             self._notices[f"{node.head} would show the target, so it is hidden on the example itself."] = None
-        elif set(column.reads) & set(self.examples.leaks.of_label(owner)):
+        elif telling and masked:
             self._note_labels(node, place.depth, timed=bool(times))
+        elif telling:
+            # On another type or a link, nothing says whose label a value is.
+            self._notices[f"{node.head} would show the target, so it is hidden."] = None
+            column = replace(column, sql=f"CAST(NULL AS {column.sql_type})")
         return replace(
             node,
             name=column.name,
@@ -129,12 +140,12 @@ class Binder:
         )
 
     def _note_labels(self, node: Sensor, depth: int, timed: bool) -> None:
-        if self.examples.time_type and not timed:
+        if self.examples.timed and not timed:
             raise node.error("Other objects' labels may lie in the future. Say when with `known_at`.")
         if depth > 1 and not timed and self.options.measure != "binary":
             raise node.error(
                 "A hub's count of labels, less the example's own, gives that label away. Use binary values, "
-                "or db.features with neighbor_labels=True, which cross-fits such counts."
+                "or db.features with `neighbor_labels`, which cross-fits such counts."
             )
         self._shows_labels(f"{node.head} shows other objects' labels")
 
@@ -160,21 +171,16 @@ class Binder:
             return replace(node, name=OTHER, direction=None, route=Route(None, self.examples.other_type))
         try:
             hop = self.members if isinstance(node, Member) and self.members else self._hop(node, start)
+            self.rules.check_hop(hop)
         except UsageError as error:
             raise node.error(error) from None
         if hop.link.name in self.examples.label_links:
             self._shows_labels(f"{hop.link.name} shows other pairs' labels")
         weight = self.weights.get(hop.link.name)
-        known = leaks.known_at(hop.link, [weight] if weight else [])
-        route = Route(
-            hop,
-            hop.end,
-            weight,
-            target=hop.link.name in self.examples.targets,
-            link_times=self._times(hop.link, [hop.link.time, *known]),
-            end_time=next(iter(self._times(hop.end, [hop.end.time])), None),
-        )
-        if isinstance(node, tree.Each) and (route.link_times or route.end_time or weight):
+        known_at = self._waits(hop.link, [weight] if weight else [])
+        timed = self.examples.timed and bool(clocks(hop) or known_at)
+        route = Route(hop, hop.end, weight, hop.link.name in self.examples.targets, timed, known_at)
+        if isinstance(node, tree.Each) and (timed or weight):
             raise UsageError(f"EVERY as the target of {hop.link.name} is undefined with times or weights.")
         direction = hop.direction if hop.within_type and hop.direction != "out" else None
         return replace(node, name=hop.link.name, direction=direction, route=route)
@@ -192,19 +198,21 @@ class Binder:
         path = parse_path(self.catalog, self.catalog.object_types[link.source_type], link.path or "self")
         return next(filter(None, (self._built_on_target(hop.link) for hop in path.hops)), None)
 
-    def _times(self, owner: Attributed, names: Sequence[str | None]) -> tuple[str, ...]:
-        """Those of these time attributes that the examples must wait for."""
-        if self.examples.time_type is None:
-            return ()
-        times = tuple(dict.fromkeys(name for name in names if name))
-        for name in times:
-            Clock.of(owner, name).check_comparable(Clock("the examples' time", self.examples.time_type))
+    def _waits(self, owner: Attributed, names: Sequence[str]) -> tuple[str, ...]:
+        """The times that must have passed before an example may see these attributes."""
+        reads = [_Read(owner, owner.attributes[name]) for name in names if name in owner.attributes]
+        times = tuple(dict.fromkeys(time for read in reads for time in self.rules.waits(read)))
+        if clock := self.rules.clock:
+            for time in times:
+                clock.check_comparable(Clock.of(owner, time))
         return times
 
     def _weight(self, link: LinkType, name: str) -> str:
         weight = link.attribute(name)
         if weight.kind != "numeric" or weight.is_list:
             raise UsageError(f"{link.name}.{weight.name} is no number, so it cannot be a weight.")
+        if why := self.rules.of_label(link).get(weight.name):
+            raise UsageError(f"{link.name}.{weight.name} {why}, so it cannot be a weight.")
         probable = self.options.measure == "probability"
         valid = f"{weight.column} BETWEEN 0 AND 1" if probable else f"isfinite({weight.column}::DOUBLE)"
         for [value] in self.store.rows(

@@ -9,14 +9,14 @@ from collections.abc import Sequence
 from functools import singledispatchmethod
 
 from relsql.features.languages import tree
-from relsql.features.languages.earliest import Earliest, dates_suffice
+from relsql.features.languages.earliest import PASSED, Earliest, dates_suffice
 from relsql.features.languages.examples import Examples
 from relsql.features.languages.matches import Matches, joined, numbered
 from relsql.features.languages.resolved import SensorColumn
 from relsql.features.languages.roles import Reached, Walker, by_link, is_single, reads_link, varies
 from relsql.features.languages.tree import Node, Role, Sensor
 from relsql.sql.query import Query
-from relsql.sql.text import literal, quote, union_all
+from relsql.sql.text import literal, union_all
 from relsql.store.paths import Hop
 from relsql.tasks.clock import seen
 
@@ -49,7 +49,8 @@ class TreeCompiler:
     def statement(self, node: Node) -> str:
         """As `query`, but standing alone, with keys and values in place of numbers and codes."""
         levels = [self.levels(sensor.column) for sensor in tree.free_sensors(node) if sensor.column]
-        columns = ["ex.key", *(f"v{i}.value AS v{i}" for i in range(len(levels)))]
+        keys = [f"ex.{name}" for name in self.examples.shown if name != "label"]
+        columns = [*keys, *(f"v{i}.value AS v{i}" for i in range(len(levels)))]
         columns += [] if self.measure == "binary" else ["r.w AS value"]
         joins = "".join(f" JOIN {step} AS v{i} ON v{i}.code = r.c{i}" for i, step in enumerate(levels))
         return self.steps.ending_in(
@@ -81,9 +82,11 @@ class TreeCompiler:
         column, rows = node.column, self._values(node)
         if not varies(node):
             return rows
-        conditions = [seen(f"own.{quote(t)}", "ex.time", place.depth) for t in column.times]
-        own = f" JOIN {column.owner.table} AS own ON own.__id = f.id" * bool(column.times)
-        return self._seen(rows, place, [*conditions, *["f.id <> ex.id"] * column.masked], own)
+        conditions, own = ["f.id <> ex.id"] if column.masked else [], ""
+        if column.times:
+            conditions.append(seen(column.known, "ex.now", place.depth))
+            own = f" JOIN {column.owner.table} AS own ON own.__id = f.id"
+        return self._seen(rows, place, conditions, own)
 
     @rows.register
     def _and(self, node: tree.And, place: Reached) -> Matches:
@@ -102,8 +105,7 @@ class TreeCompiler:
         if (self.roles, self.measure) == ("some", "binary") and dates_suffice(
             node, place.depth, self.examples
         ):
-            earliest = Earliest(self.steps, self.examples, self._values)
-            return self._seen(earliest.rows(node), place, [earliest.passed("r")])
+            return self._seen(Earliest(self.steps, self._values).rows(node), place, [PASSED])
         followed, ends, links = self.walker.follow(node, place)
         e, parts = "m.e" if varies(node) else None, tree.conjuncts(node.body)
         # A body that reads no link is one step, which other trees can share.

@@ -49,9 +49,7 @@ def extract(
 
 def example_rows(plan: ExtractionPlan) -> pa.Table:
     """Each example's key or keys, and its label, in the order of the matrix."""
-    examples = plan.examples
-    columns = ("key, other_key" if examples.other_type else "key") + (", label" if examples.labelled else "")
-    return plan.store.arrow(f"SELECT {columns} FROM ({examples.sql}) ORDER BY e")
+    return plan.store.arrow(f"SELECT {', '.join(plan.examples.shown)} FROM ({plan.examples.sql}) ORDER BY e")
 
 
 def extension(store: Store, options: ExtractionOptions, description: Generator) -> list[Any]:
@@ -69,7 +67,7 @@ def extension(store: Store, options: ExtractionOptions, description: Generator) 
 
 def statements(store: Store, options: ExtractionOptions, generators: Generators) -> dict[str, str]:
     """For each type of feature, one statement for `(key, v0, v1, ...[, value])`: its sensors' values."""
-    with planned(store, options, generators) as plan:
+    with planned(store, options, generators, standalone=True) as plan:
         for sensor in (each for node in plan.nodes for each in tree.walk(node)):
             if isinstance(sensor, tree.Sensor) and sensor.computed and sensor.computed.function:
                 raise UsageError(f"The sensor {sensor.name} is computed in Python, so it has no SQL.")

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from functools import reduce
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 from scipy.sparse import csr_matrix
@@ -71,19 +71,12 @@ class _Through:
 
 
 def gram(
-    store: Store, options: ExtractionOptions, generators: Generators, rows: Any, columns: Any
+    store: Store, options: ExtractionOptions, generators: Generators, n_rows: int | None, first: int
 ) -> np.ndarray:
-    if rows is None and (columns is not None or options.pairs is True):
-        raise UsageError("Give the keys of the rows too.")
-    first = 0
-    if rows is not None:
-        rows, columns = list(rows), None if columns is None else list(columns)
-        chosen = [*rows, *(columns or [])]
-        options = replace(options, keys=chosen) if options.pairs is None else replace(options, pairs=chosen)
-        first = 0 if columns is None else len(rows)
+    """The products of the first `n_rows` examples, or all, with those from the place `first` on."""
     with planned(store, options, generators) as plan, ExitStack() as stack:
         count = plan.examples.count
-        left, right = np.arange(count if rows is None else len(rows)), np.arange(first, count)
+        left, right = np.arange(count if n_rows is None else n_rows), np.arange(first, count)
         if len(left) * len(right) > options.max_size:
             raise UsageError(
                 f"This kernel matrix has {len(left) * len(right):.1e} cells, and the limit (max_size) is "

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from contextlib import ExitStack
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,29 +11,34 @@ import pyarrow as pa
 
 from relsql.arguments import listed
 from relsql.errors import DataError, UsageError
-from relsql.features.languages.examples import Examples, keyed
+from relsql.features.languages.examples import Examples, key_array, seen_from
 from relsql.features.languages.options import ExtractionOptions
 from relsql.sql.text import literal, quote, union_all
 from relsql.store.catalog import Catalog, LinkType, ObjectType, default_kind
 from relsql.store.connection import Store
 from relsql.store.paths import follow
+from relsql.tasks.clock import NEVER, Clock, latest
 from relsql.tasks.labels import where_sql
+from relsql.tasks.listed import Listed
+from relsql.tasks.task import RowTime, Task
+from relsql.tasks.visibility import NO_OBJECT, Visibility
 
 ALL_PAIRS = "*"
 
 
-def pair_examples(store: Store, catalog: Catalog, stack: ExitStack, options: ExtractionOptions) -> Examples:
+def pair_examples(store: Store, stack: ExitStack, options: ExtractionOptions) -> tuple[Examples, Visibility]:
     """Pairs that are listed, that some links join, or all. The target is `label`, or else those links."""
-    first, pairs = catalog.object_type(options.type), options.pairs
+    catalog, where = Catalog.read(store), options.question.where
+    first, pairs = catalog.object_type(options.type or ""), options.pairs
     if not (isinstance(pairs, str) or len(getattr(pairs, "shape", ())) == 2):
         pairs = list(pairs) if isinstance(pairs, Iterable) else [pairs]
     by_name = isinstance(pairs, str | list) and len(pairs) and all(isinstance(each, str) for each in pairs)
     named = [catalog.link_type(name) for name in listed(pairs) if name != ALL_PAIRS] if by_name else []
-    targets = [catalog.link_type(name) for name in listed(options.label)] or named
+    targets = [catalog.link_type(name) for name in listed(options.links)] or named
     second = _second_type(catalog, first, [*named, *targets])
-    ends = [_ends(store, owner, options.where if owner == first else None) for owner in (first, second)]
+    ends = [_ends(store, owner, where if owner == first else None) for owner in (first, second)]
     if not by_name:
-        chosen, order = _listed(store, stack, pairs, first, second), "chosen.e"
+        chosen, order = _listed(store, stack, pairs, first, second), "chosen.position"
     else:
         chosen, order = _linked(catalog, first, named) if named else _all(store, ends, options), "x.id, y.id"
     own_time = "time" in store.columns(chosen)
@@ -42,29 +48,45 @@ def pair_examples(store: Store, catalog: Catalog, stack: ExitStack, options: Ext
             "Give `pairs` as rows of (key, key, time), or name only timed links."
         )
     times = ["chosen.time"] if own_time else [f"{s}.time" for s, t in [("x", first), ("y", second)] if t.time]
-    unknown = " OR ".join(f"{time} IS NULL" for time in times)
-    columns = f", CASE WHEN NOT ({unknown}) THEN greatest({', '.join(times)}) END AS time" if times else ""
+    time = f", {latest(times)} AS cutoff" if times else ""
     label, joins = _label(catalog, first, targets)
     table = stack.enter_context(
         store.temporary(
-            f"SELECT row_number() OVER (ORDER BY {order}) - 1 AS e, x.id, x.key, y.id AS other, "
-            f"y.key AS other_key{columns}{label} FROM ({chosen}) AS chosen "
+            f"SELECT row_number() OVER (ORDER BY {order}) - 1 AS position, x.id, x.key, y.id AS other, "
+            f"y.key AS other_key{time}{label} FROM ({chosen}) AS chosen "
             f"JOIN ({ends[0]}) AS x ON x.id = chosen.x_id JOIN ({ends[1]}) AS y ON y.id = chosen.y_id{joins}"
         )
     )
     if len(targets) > 1:
         _check_one_label(store, table)
-    return Examples(
-        first,
-        f"SELECT * FROM {table}",
+    task = Task(type=first, sql=f"SELECT * FROM {table}", repeats=True)
+    if times:
+        clock = Clock("the pairs' time", store.columns(f"FROM {table}")["cutoff"])
+        sql = f"SELECT *, coalesce({clock.ticks('cutoff')}, {NEVER}) AS now FROM {table}"
+        # The later of two objects' times is written from them, so the pair sees both.
+        reads = (first.time,) if first.time and not own_time else ()
+        task = replace(task, sql=sql, time=RowTime("cutoff", clock, reads=reads))
+    rules = Visibility.of(store, task)
+    rows, second = seen_from(rules), rules.catalog.object_types[second.name]
+    if own_time and second.time:
+        later = f"{Clock.of(second, second.time).ticks(f'y.{quote(second.time)}')} > pairs.now"
+        other = f"CASE WHEN y.__id IS NULL OR {later} THEN {NO_OBJECT} ELSE y.__id END"
+        rows = (
+            f"SELECT pairs.* REPLACE ({other} AS other) FROM ({rows}) AS pairs "
+            f"LEFT JOIN {second.table} AS y ON y.__id = pairs.other"
+        )
+    examples = Examples(
+        rules.root,
+        f"SELECT position AS e, * FROM ({rows}) AS pairs",
         store.value(f"SELECT count(*) FROM {table}"),
-        time_type=store.columns(f"FROM {table}").get("time"),
-        labelled=bool(targets),
+        ("key", "other_key", "label") if targets else ("key", "other_key"),
+        timed=bool(times),
         targets=frozenset(link.name for link in [*targets, *map(catalog.link_type, listed(options.hide))]),
         label_links=frozenset(link.name for link in targets),
         other_type=second,
         depth=int(own_time),
     )
+    return examples, rules
 
 
 def _second_type(catalog: Catalog, first: ObjectType, links: Sequence[LinkType]) -> ObjectType:
@@ -89,8 +111,10 @@ def _links(catalog: Catalog, first: ObjectType, link: LinkType, *columns: str) -
 def _linked(catalog: Catalog, first: ObjectType, links: Sequence[LinkType]) -> str:
     """A pair of timed links dates from the first of them."""
     timed = all(link.time for link in links)
-    rows = union_all(_links(catalog, first, k, *[f"{quote(k.time or '')} AS time"] * timed) for k in links)
-    return f"SELECT x_id, y_id{', min(time) AS time' * timed} FROM ({rows}) AS links GROUP BY 1, 2"
+    rows = union_all(
+        _links(catalog, first, k, f"{quote(k.time or '') if timed else 0} AS time") for k in links
+    )
+    return f"SELECT x_id, y_id{', min(time) AS time' if timed else ''} FROM ({rows}) AS links GROUP BY 1, 2"
 
 
 def _all(store: Store, ends: Sequence[str], options: ExtractionOptions) -> str:
@@ -108,13 +132,21 @@ def _listed(store: Store, stack: ExitStack, pairs: Any, first: ObjectType, secon
         pairs = [()]
     rows = pairs.to_pandas() if isinstance(pairs, pa.Table) else pairs
     frame = pd.DataFrame(rows if len(rows) else {"x": [], "y": []})
-    time = {"time": pa.array(frame.iloc[:, 2])} if frame.shape[1] == 3 else {}
     if frame.shape[1] not in (2, 3):
         raise UsageError("`pairs` is '*', names of links, or rows of (key, key) or (key, key, time).")
-    table = keyed(store, stack, {"x": (frame.iloc[:, 0], first), "y": (frame.iloc[:, 1], second)}, **time)
-    if time and default_kind(store.columns(f"FROM {table}")["time"]) not in ("time", "numeric"):
+    time = {"cutoff": pa.array(frame.iloc[:, 2])} if frame.shape[1] == 3 else {}
+    xs, ys = (
+        Listed.of(store, stack, owner, pa.table({"key": key_array(frame.iloc[:, i]), **more}), inline=False)
+        for i, (owner, more) in enumerate([(first, time), (second, {})])
+    )
+    if time and default_kind(xs.types["__cutoff"]) not in ("time", "numeric"):
         raise UsageError("A third column of `pairs` is each pair's time: dates or numbers.")
-    return f"SELECT * FROM {table}"
+    cutoff = ", __cutoff AS time" if time else ""
+    return (
+        f"SELECT __position AS position, x.__id AS x_id, y.__id AS y_id{cutoff} "
+        f"FROM {xs.relation} AS xs JOIN {ys.relation} AS ys USING (__position) "
+        f"JOIN {first.table} AS x ON x.__key = xs.__key JOIN {second.table} AS y ON y.__key = ys.__key"
+    )
 
 
 def _label(catalog: Catalog, first: ObjectType, targets: Sequence[LinkType]) -> tuple[str, str]:
@@ -133,7 +165,8 @@ def _label(catalog: Catalog, first: ObjectType, targets: Sequence[LinkType]) -> 
 
 def _check_one_label(store: Store, table: str) -> None:
     for x, y, one, another in store.rows(
-        f"SELECT key, other_key, label, last_label FROM {table} WHERE label <> last_label ORDER BY e LIMIT 1"
+        f"SELECT key, other_key, label, last_label FROM {table} WHERE label <> last_label "
+        "ORDER BY position LIMIT 1"
     ):
         raise DataError(
             f"The pair ({x}, {y}) is joined by both {one} and {another}, so it has no one label. "

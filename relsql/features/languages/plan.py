@@ -12,10 +12,11 @@ from relsql.features.languages.options import ExtractionOptions
 from relsql.features.languages.pairs import pair_examples
 from relsql.features.languages.parser import parse_role
 from relsql.features.languages.tree import Node
-from relsql.store.catalog import Catalog, find
+from relsql.features.questions import posed
+from relsql.store.catalog import Catalog
 from relsql.store.connection import Store
 from relsql.store.paths import Hop, follow
-from relsql.tasks.labels import Label, parse_label
+from relsql.tasks.task import Task
 
 
 @dataclass(frozen=True)
@@ -33,35 +34,34 @@ class ExtractionPlan:
 
 @contextmanager
 def planned(
-    store: Store, options: ExtractionOptions, generators: translation.Generators
+    store: Store, options: ExtractionOptions, generators: translation.Generators, *, standalone: bool = False
 ) -> Iterator[ExtractionPlan]:
-    nodes, catalog = translation.templates(generators), Catalog.read(store)
-    label = _label(store, catalog, options)
+    nodes, question, catalog = translation.templates(generators), options.question, Catalog.read(store)
     with ExitStack() as stack:
+
+        def task_of(type: str | None) -> Task:
+            return stack.enter_context(posed(store, replace(question, type=type), standalone=standalone))
 
         def plan(members: Hop | None) -> ExtractionPlan:
             if options.pairs is not None:
-                examples = pair_examples(store, catalog, stack, options)
+                examples, rules = pair_examples(store, stack, options)
             else:
-                owner = members.start if members else catalog.object_type(options.type)
-                if label and label.type != owner:
+                owner = members.start if members else catalog.object_type(type)
+                task = stated or task_of(owner.name)
+                if task.type.name != owner.name:
                     raise UsageError(
-                        f"The examples are of {owner.name}, but the label is of {label.type.name}."
+                        f"The examples are of {owner.name}, but the label is of {task.type.name}."
                     )
-                examples = object_examples(store, stack, owner, options, label)
-            binder = Binder(store, catalog, stack, options, examples, members)
-            bound = binder.bind(nodes)
-            return ExtractionPlan(
-                store,
-                options,
-                examples,
-                members,
-                bound,
-                binder.reads_labels,
-                frozenset(binder.own_type_reads),
-            )
+                examples, rules = object_examples(store, task, options)
+            if members:
+                members = follow(rules.catalog, rules.root, members.link.name, members.direction)
+            binder = Binder(rules, stack, options, examples, members)
+            bound, reads = binder.bind(nodes), frozenset(binder.own_type_reads)
+            return ExtractionPlan(store, options, examples, members, bound, binder.reads_labels, reads)
 
-        first, *others = _memberships(catalog, options, label)
+        stated = task_of(question.type) if options.stated or question.label else None
+        type = options.type or (stated.type.name if stated else "")
+        first, *others = _memberships(catalog, type, options.within, stated)
         try:
             found = plan(first)
         except UsageError as error:
@@ -74,26 +74,18 @@ def planned(
         yield found
 
 
-def _label(store: Store, catalog: Catalog, options: ExtractionOptions) -> Label | None:
-    if options.label is None or options.pairs is not None:
-        return None
-    if not isinstance(options.label, str) or find(options.label, catalog.link_types) is not None:
-        raise UsageError("Links are the labels of pairs. Say which with `pairs`, such as pairs='*'.")
-    return parse_label(store, catalog, options.label, options.where)
-
-
-def _memberships(catalog: Catalog, options: ExtractionOptions, label: Label | None) -> list[Hop | None]:
+def _memberships(catalog: Catalog, type: str, within: str | None, task: Task | None) -> list[Hop | None]:
     """The hops from an instance to its members that `within` can mean, the likeliest first.
 
-    `type` may name either end. The instance is the label's type, or else the end with several of the other.
+    `type` may name either end. The instance is the task's type, or else the end with several of the other.
     """
-    if options.within is None:
+    if within is None:
         return [None]
-    name, direction = parse_role(options.within)
-    outward = follow(catalog, catalog.object_type(options.type), name, direction)
+    name, direction = parse_role(within)
+    outward = follow(catalog, catalog.object_type(type), name, direction)
     if outward.within_type:
         return [outward if direction else replace(outward, direction="out")]
     ways = [outward.reversed(), outward]
-    labelled = [hop for hop in ways if label and hop.start == label.type]
+    labelled = [hop for hop in ways if task and hop.start.name == task.type.name]
     containing = [hop for hop in ways if hop.reversed().to_one and not hop.to_one]
     return [*(labelled or containing or ways)]

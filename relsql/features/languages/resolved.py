@@ -3,30 +3,32 @@
 from dataclasses import dataclass
 from math import inf
 
+from relsql.sql.text import quote
 from relsql.store.catalog import Attributed, ObjectType
 from relsql.store.paths import Hop
 from relsql.store.stored import key_text
+from relsql.tasks.clock import Clock, latest
 
 
 @dataclass(frozen=True)
 class Route:
     """Where a role leads. Without a `hop`, it is to the pair's second object.
 
-    A `target` link is hidden between the two ends of a pair. `link_times` and `end_time` are the columns, of
-    the link and of its far end, that must have passed for a timed example to see them.
+    A `target` link is hidden between the two ends of a pair. On a `timed` route an example sees only what
+    had come about by its time, and a link waits for the times `known_at` of its weight too.
     """
 
     hop: Hop | None
     end: ObjectType
     weight: str | None = None
     target: bool = False
-    link_times: tuple[str, ...] = ()
-    end_time: str | None = None
+    timed: bool = False
+    known_at: tuple[str, ...] = ()
 
     @property
     def guarded(self) -> bool:
         """Whether it depends on the example."""
-        return self.hop is None or self.target or bool(self.link_times or self.end_time)
+        return self.hop is None or self.target or self.timed
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,11 @@ class SensorColumn:
     @property
     def is_list(self) -> bool:
         return self.sql_type.endswith("]")
+
+    @property
+    def known(self) -> str:
+        """SQL for the ticks from which the value is known, on the owner's row `own`."""
+        return latest([Clock.of(self.owner, time).ticks(f"own.{quote(time)}") for time in self.times])
 
     @property
     def item_type(self) -> str:

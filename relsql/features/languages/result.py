@@ -43,7 +43,7 @@ class Extraction:
 
     @cached_property
     def keys(self) -> list[Any]:
-        """Each example's key as text or, for pairs, a tuple of two."""
+        """Each example's key as text or a tuple: of two for a pair, and with its cutoff for a task's row."""
         return example_keys(self._examples)
 
     @cached_property
@@ -112,7 +112,10 @@ class Extraction:
 
 
 def example_keys(examples: pa.Table) -> list[Any]:
-    columns = [examples[name].to_numpy().tolist() for name in _key_columns(examples)]
+    columns = [
+        examples[name].to_pylist() if name == "cutoff" else examples[name].to_numpy().tolist()
+        for name in _key_columns(examples)
+    ]
     return columns[0] if len(columns) == 1 else list(zip(*columns, strict=True))
 
 
@@ -124,7 +127,7 @@ def classes(examples: pa.Table) -> list[str]:
 
 
 def _key_columns(examples: pa.Table) -> list[str]:
-    return [name for name in ("key", "other_key") if name in examples.column_names]
+    return [name for name in ("key", "other_key", "cutoff") if name in examples.column_names]
 
 
 def _is_number(kind: pa.DataType) -> bool:

@@ -1,16 +1,15 @@
 """SQL for following a role, and for what each example may see on the way."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from relsql.features.languages import tree
 from relsql.features.languages.examples import Examples
 from relsql.features.languages.tree import Node, Role, Sensor
 from relsql.sql.query import Query, select, where
-from relsql.sql.text import quote
 from relsql.store.catalog import Attributed
 from relsql.store.paths import Hop, Path
-from relsql.tasks.clock import seen
+from relsql.tasks.clock import latest, seen
+from relsql.tasks.hops import TimedHop
 
 
 @dataclass(frozen=True)
@@ -53,19 +52,27 @@ def is_single(role: Role) -> bool:
     return role.route.hop is None or (role.route.hop.to_one and not by_link(role))
 
 
-def role_edges(role: Role, times: Sequence[str] = ()) -> str:
-    """A role's distinct `(x_id, y_id)`, with `link` and `w` if links stay apart, and times `t0`, ....
+def role_edges(role: Role, *, timed: bool = False) -> str:
+    """A role's distinct `(x_id, y_id)`, with `link` and `w` if links stay apart.
 
-    Unlike a path, a role follows a link from an object to itself: `likes(a, a)` is a fact like any other.
+    With `timed`, a timed route's rows have the `moment` from which they are seen. Unlike a path, a role
+    follows a link from an object to itself: `likes(a, a)` is a fact like any other.
     """
     assert role.route and role.route.hop
-    hop, weight = role.route.hop, role.route.weight
-    columns = [f"{quote(time)} AS t{i}" for i, time in enumerate(times)]
+    route, hop, link = role.route, role.route.hop, role.route.hop.link
+    if not (timed := timed and route.timed):
+        hop = replace(hop, link=replace(link, time=None), end=replace(hop.end, time=None))
+    wanted = filter(None, ["__id", route.weight, *route.known_at] if by_link(role) else [])
+    links = TimedHop(hop, [(link, name) for name in wanted], loops=True)
+    columns = ["link.x_id", "link.y_id"]
     if by_link(role):
-        columns += ["__id AS link", f"CAST({quote(weight) if weight else 1} AS DOUBLE) AS w"]
-    rows = hop.edges(*columns, loops=True)
-    repeats = hop.direction == "both" or (hop.link.repeats and not by_link(role))
-    return f"SELECT DISTINCT * FROM ({rows}) AS links" if repeats else rows
+        weight = links.column(link, route.weight) if route.weight else 1
+        columns += [f"{links.column(link, '__id')} AS link", f"CAST({weight} AS DOUBLE) AS w"]
+    repeats = hop.direction == "both" or (link.repeats and not by_link(role))
+    if timed:
+        moment = latest([*links.times, *(links.ticks(link, time) for time in route.known_at)])
+        columns.append(f"min({moment}) AS moment" if repeats else f"{moment} AS moment")
+    return select(columns, links.source, "GROUP BY ALL" if repeats else "")
 
 
 class Walker:
@@ -115,23 +122,16 @@ class Walker:
     def _guarded(self, role: Role, place: Reached) -> str:
         assert role.route
         route, depth = role.route, place.depth + 1
-        example = f" JOIN {self.table} AS ex ON ex.e = f.e"
+        example = f"JOIN {self.table} AS ex ON ex.e = f.e"
         if route.hop is None:
-            return f"SELECT f.e, f.id AS x_id, ex.other AS y_id FROM {place.frame} AS f{example}"
-        links = self.steps.add("__links", role_edges(role, route.link_times))
-        joins = f" JOIN {links} AS m ON m.x_id = f.id" + (example if route.guarded else "")
-        conditions = [seen(f"m.t{i}", "ex.time", depth) for i in range(len(route.link_times))]
-        if route.end_time:
-            joins += f" JOIN {route.end.table} AS far ON far.__id = m.y_id"
-            conditions.append(seen(f"far.{quote(route.end_time)}", "ex.time", depth))
+            return f"SELECT f.e, f.id AS x_id, ex.other AS y_id FROM {place.frame} AS f {example}"
+        conditions = [seen("m.moment", "ex.now", depth)] if route.timed else []
         if route.target:
             # Both ways, since a symmetric relation is often stored twice.
             conditions.append(
                 "NOT (m.x_id = ex.id AND m.y_id = ex.other OR m.x_id = ex.other AND m.y_id = ex.id)"
             )
-        columns = "f.e, m.x_id, m.y_id" + (", m.link, m.w" if by_link(role) else "")
-        return select(
-            [f"DISTINCT {columns}" if route.link_times else columns],
-            f"{place.frame} AS f{joins}",
-            where(conditions),
-        )
+        links = self.steps.add("__links", role_edges(role, timed=True))
+        source = f"{place.frame} AS f JOIN {links} AS m ON m.x_id = f.id"
+        columns = ["f.e, m.x_id, m.y_id", *(["m.link, m.w"] if by_link(role) else [])]
+        return select(columns, source, example if route.guarded else "", where(conditions))
