@@ -11,7 +11,6 @@ from relsql.cli.common import (
     Format,
     FormatOption,
     HubsOption,
-    LabelOption,
     PathsOption,
     SeedOption,
     TrialsOption,
@@ -19,6 +18,7 @@ from relsql.cli.common import (
     reading,
 )
 from relsql.cli.output import notice, print_frame
+from relsql.cli.task_options import TaskOptions, takes_task
 from relsql.errors import UsageError
 
 commands = typer.Typer()
@@ -27,10 +27,10 @@ _FEATURES = "A feature, such as 'max(acted_in.age) > 65'."
 
 
 @commands.command()
+@takes_task
 def effective_size(
     database: DatabasePath,
-    label: LabelOption,
-    where: WhereOption = None,
+    task: TaskOptions,
     paths: PathsOption = None,
     hubs: HubsOption = None,
     trials: TrialsOption = 2000,
@@ -42,20 +42,18 @@ def effective_size(
     Example: relsql effective-size movies.duckdb --label movie.receipts
     """
     with reading(database) as db:
-        print_frame(
-            db.effective_size(label, where=where, paths=paths, hubs=hubs, trials=trials, rng=seed), form
-        )
+        print_frame(db.effective_size(task.stated(db), paths=paths, hubs=hubs, trials=trials, rng=seed), form)
 
 
 @commands.command()
+@takes_task
 def permute(
     database: DatabasePath,
-    label: LabelOption,
+    task: TaskOptions,
     features: Annotated[
         list[str] | None,
         typer.Option("--feature", help=f"{_FEATURES} Permute its attribute instead of the label."),
     ] = None,
-    where: WhereOption = None,
     paths: PathsOption = None,
     hubs: HubsOption = None,
     permutations: Annotated[int, typer.Option(min=1, help="How many to draw.")] = 999,
@@ -70,25 +68,23 @@ def permute(
         raise UsageError("A feature names its own path. Give --feature without --path or --hub.")
     with reading(database) as db:
         if features:
-            result = db.attribute_permutation(
-                label, features, permutations=permutations, where=where, rng=seed
-            )
+            result = db.attribute_permutation(task.stated(db), features, permutations=permutations, rng=seed)
         else:
             result = db.permutation_test(
-                label, paths, hubs=hubs, permutations=permutations, where=where, rng=seed
+                task.stated(db), paths, hubs=hubs, permutations=permutations, rng=seed
             )
     print_frame(result, form)
 
 
 @commands.command()
+@takes_task
 def bootstrap(
     database: DatabasePath,
-    label: LabelOption,
+    task: TaskOptions,
     features: Annotated[
         list[str] | None, typer.Option("--feature", help=f"{_FEATURES} By default, each family's best.")
     ] = None,
     depth: DepthOption = 1,
-    where: WhereOption = None,
     method: Annotated[str, typer.Option(help="hubs, or links for the paper's method.")] = "hubs",
     samples: Annotated[int, typer.Option(help="How many pseudosamples to draw.")] = 500,
     seed: SeedOption = 0,
@@ -100,17 +96,17 @@ def bootstrap(
     """
     with reading(database) as db:
         result = db.bootstrap(
-            label, features, method=method, samples=samples, where=where, depth=depth, rng=seed
+            task.stated(db), features, method=method, samples=samples, depth=depth, rng=seed
         )
     print_frame(result, form)
 
 
 @commands.command()
+@takes_task
 def compare(
     database: DatabasePath,
-    label: LabelOption,
+    task: TaskOptions,
     depth: DepthOption = 1,
-    where: WhereOption = None,
     share: Annotated[float, typer.Option(help="The share of the objects in each subset.")] = 0.5,
     subsets: Annotated[int, typer.Option(min=1, help="How many subsets to rank.")] = 20,
     seed: SeedOption = 0,
@@ -121,14 +117,14 @@ def compare(
     Example: relsql compare movies.duckdb --label movie.receipts --subsets 5
     """
     with reading(database) as db:
-        result = db.compare_rankings(label, share=share, subsets=subsets, where=where, depth=depth, rng=seed)
+        result = db.compare_rankings(task.stated(db), share=share, subsets=subsets, depth=depth, rng=seed)
     print_frame(result.drop(columns="subset").groupby("method", sort=False).mean().reset_index(), form)
 
 
 @commands.command()
 def reproduce(
     database: Annotated[
-        Path | None,
+        str | None,
         typer.Argument(metavar="[DB]", help="A relsql database. By default, the synthetic movies."),
     ] = None,
     label: Annotated[str | None, typer.Option(help="What to predict. Needed with a database.")] = None,

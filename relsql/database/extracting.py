@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
-from relsql.arguments import Names
+from relsql.arguments import Names, names_unknown_options
 from relsql.database.base import Base
 from relsql.database.stated_task import StatedTask, rows_question
 from relsql.errors import UsageError
@@ -23,10 +23,10 @@ if TYPE_CHECKING:
 class Extracting(Base):
     def extract(
         self,
-        type: "str | StatedTask",
+        type: str | StatedTask,
         generators: "Generators",
         *,
-        label: "Names | StatedTask" = None,
+        label: Names | StatedTask = None,
         where: str | None = None,
         cutoff: Any = None,
         pairs: Any = None,
@@ -98,7 +98,7 @@ class Extracting(Base):
 
     def extension(
         self,
-        type: "str | StatedTask",
+        type: str | StatedTask,
         description: "Generator",
         *,
         roles: str = "some",
@@ -135,10 +135,10 @@ class Extracting(Base):
 
     def extraction_sql(
         self,
-        type: "str | StatedTask",
+        type: str | StatedTask,
         generators: "Generators",
         *,
-        label: "str | StatedTask | None" = None,
+        label: str | StatedTask | None = None,
         where: str | None = None,
         cutoff: Any = None,
         within: str | None = None,
@@ -172,14 +172,15 @@ class Extracting(Base):
             self._store, replace(options, roles=roles, values=values, weights=weights), generators
         )
 
+    @names_unknown_options
     def kernel(
         self,
-        type: "str | StatedTask",
+        type: str | StatedTask,
         generators: "Generators",
         rows: Any = None,
         columns: Any = None,
         *,
-        label: "Names | StatedTask" = None,
+        label: Names | StatedTask = None,
         where: str | None = None,
         cutoff: Any = None,
         pairs: Any = None,
@@ -238,9 +239,8 @@ class Extracting(Base):
 
         task = next((each for each in (type, label) if isinstance(each, StatedTask)), None)
         links, label = (None, label) if pairs is None or task else (label, None)
-        if isinstance(label, list | tuple) or (
-            isinstance(label, str) and find(label, self.catalog.link_types)
-        ):
+        names_link = isinstance(label, str) and find(label, self.catalog.link_types) is not None
+        if names_link or isinstance(label, list | tuple):
             raise UsageError("Links are the labels of pairs. Say which with `pairs`, such as pairs='*'.")
         if keys is not None and where is not None:
             raise UsageError("Choose the examples with `keys` or with `where`, not both.")

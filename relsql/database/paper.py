@@ -1,12 +1,12 @@
-"""The methods of `Database` for the further analyses of Jensen & Neville (2002)."""
+"""The methods of `Database` that score features as Jensen & Neville (2002) do."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
-from relsql.arguments import Names, Rng
-from relsql.database.base import Base
-from relsql.errors import one_of
+from relsql.arguments import Names, Rng, names_unknown_options
+from relsql.database.paper_paths import PaperPaths
+from relsql.database.stated_task import StatedTask
 from relsql.store.hubs import HubPath
 from relsql.store.paths import parse_path
 
@@ -17,137 +17,138 @@ if TYPE_CHECKING:
     from relsql.analysis.ranking.search import Search
 
 
-class Paper(Base):
-    def effective_size(
+class Paper(PaperPaths):
+    @names_unknown_options
+    def local_search(
         self,
-        label: str,
+        label: str | StatedTask,
         *,
         where: str | None = None,
+        features: Any = None,
+        depth: int = 1,
+        include: Names = None,
+        exclude: Names = None,
+        allow: Names = None,
         paths: Names = None,
         hubs: Names = None,
-        trials: int = 2000,
-        rng: Rng = 0,
     ) -> "pd.DataFrame":
-        """Effective sample size by both of the paper's rules: a row for each path, `self` too, and rule.
+        """Find the member of each family that has the highest chi-square, as the paper's search does.
 
-        `effective_n_low` and `effective_n_high` are the 95% interval that the finite number of `trials`
-        leaves. They do not cover the sampling error of the data itself.
-        """
-        from relsql.analysis.paper.noise_scores import effective_sizes
+        Parameters
+        ----------
+        label, where, features, depth, include, exclude, allow, paths, hubs
+            As in `rank`.
 
-        with self._study(label, where, paths, hubs) as studied:
-            return effective_sizes(*studied, trials, rng)
+        Returns
+        -------
+        DataFrame
+            A row for each family. `score` is that chi-square with its sign, and `mean_chi_square` the mean
+            over all `n_members`.
 
-    def random_scores(
-        self,
-        label: str,
-        *,
-        where: str | None = None,
-        paths: Names = None,
-        hubs: Names = None,
-        trials: int = 1000,
-        rng: Rng = 0,
-    ) -> "pd.DataFrame":
-        """Signed chi-square of random `Mode` features: a row for each path and trial (the paper's Figure 5).
-
-        The sign is that of the correlation with the label. A label with over two classes gives no sign.
-        """
-        from relsql.analysis.paper.noise_scores import random_scores
-
-        with self._study(label, where, paths, hubs) as studied:
-            return random_scores(*studied, trials, rng)
-
-    def search_bias(
-        self,
-        label: str,
-        *,
-        members: Sequence[int] = (1, 2, 5, 10, 20, 50),
-        where: str | None = None,
-        paths: Names = None,
-        hubs: Names = None,
-        trials: int = 2000,
-        rng: Rng = 0,
-    ) -> "pd.DataFrame":
-        """What searching a family of pure noise adds to its score: a row for each path and family size.
-
-        `variance` is that of the path's signed scores, `mean_score` the chi-square to expect from one random
-        feature, `best_score` that from the best of `members`, and `bias` their difference.
-        """
-        from relsql.analysis.paper.noise_scores import search_bias
-
-        with self._study(label, where, paths, hubs) as studied:
-            return search_bias(*studied, members, trials, rng)
-
-    def permutation_test(
-        self,
-        label: str,
-        paths: Names = None,
-        *,
-        where: str | None = None,
-        hubs: Names = None,
-        permutations: int = 999,
-        rng: Rng = 0,
-    ) -> "pd.DataFrame":
-        """Test whether a label is autocorrelated at all: a row for each hub path, or for each of `paths`.
-
-        The null hypothesis is that the labels were dealt to X at random. `p_value` is the share of
-        permutations, the real one included, whose C' is at least as far from 0. `null_mean` is their mean C',
-        and 95% of them lie within `null_95` of 0.
-        """
-        from relsql.analysis.paper.permutation import permutation_test
-
-        with self._study(label, where, paths, hubs) as studied:
-            return permutation_test(*studied, permutations, rng)
-
-    def local_search(self, label: str, *, where: str | None = None, **search: Any) -> "pd.DataFrame":
-        """The paper's search: a row for each family, with the member that has the highest chi-square.
-
-        `score` is that chi-square with its sign, and `mean_chi_square` the mean over all `n_members`.
-        `search` takes the arguments of `rank` that choose families: `depth`, `include`, `exclude`, `allow`.
+        Examples
+        --------
+        >>> db.local_search("movie.receipts", include="movie.runtime", depth=0)["feature"].tolist()
+        ['runtime...']
         """
         from relsql.analysis.paper.search import local_search
 
-        with self._task(label, where) as task, _search(search).candidates(self._store, task) as candidates:
+        search = _search(features, depth, include, exclude, allow, paths, hubs)
+        with self._task(label, where, allow) as task, search.candidates(self._store, task) as candidates:
             return local_search(candidates)
 
+    @names_unknown_options
     def split_scores(
         self,
-        label: str,
+        label: str | StatedTask,
         *,
         splits: int = 100,
         test_share: float = 0.5,
         by: str = "self",
         where: str | None = None,
         rng: Rng = 0,
-        **search: Any,
+        features: Any = None,
+        depth: int = 1,
+        include: Names = None,
+        exclude: Names = None,
+        allow: Names = None,
+        paths: Names = None,
+        hubs: Names = None,
     ) -> "pd.DataFrame":
-        """Scores over train and test splits: a row for each family and split (the paper's Figure 7).
+        """Pick each family's best member on one part of the data, and score it on the rest (Figure 7).
 
-        Each split picks a family's best member on its training part. `test_score` is that member's
-        chi-square on the rest, negative where the association turns round. Objects are dealt one by one, as
-        in the paper, which leaves each hub on both sides; `by` names a path whose hubs stay whole.
-        `search` is as in `local_search`.
+        Parameters
+        ----------
+        splits : int
+            How many splits to draw.
+        test_share : float
+            The share of the objects that each holds out.
+        by : str
+            A path whose hubs stay whole. By default objects are dealt one by one, as in the paper, which
+            leaves each hub on both sides.
+        label, where, features, depth, include, exclude, allow, paths, hubs, rng
+            As in `rank`.
+
+        Returns
+        -------
+        DataFrame
+            A row for each family and split. `test_score` is the member's chi-square on the held-out part,
+            negative where the association turns round.
+
+        Examples
+        --------
+        >>> len(db.split_scores("movie.receipts", include="movie.runtime", depth=0, splits=3))
+        3
         """
         from relsql.analysis.paper.search import split_scores
 
-        with self._task(label, where) as task, _search(search).candidates(self._store, task) as candidates:
+        search = _search(features, depth, include, exclude, allow, paths, hubs)
+        with self._task(label, where, allow) as task, search.candidates(self._store, task) as candidates:
             hub = HubPath(parse_path(candidates.study.rules.catalog, candidates.study.rules.root, by))
             return split_scores(candidates, hub, splits, test_share, rng)
 
+    @names_unknown_options
     def signed_chi_square(
-        self, label: str, features: Any = None, *, where: str | None = None, **search: Any
+        self,
+        label: str | StatedTask,
+        features: Any = None,
+        *,
+        where: str | None = None,
+        depth: int = 1,
+        include: Names = None,
+        exclude: Names = None,
+        allow: Names = None,
+        paths: Names = None,
+        hubs: Names = None,
     ) -> "pd.DataFrame":
-        """A row for each feature: its chi-square where it is known, signed by its correlation with the label.
+        """Score features by chi-square, signed by their correlation with the label.
 
-        Where either is numeric the score is n r^2, and with over two classes it has no sign. `features` is
-        a list of names, a DataFrame indexed by key, or None for the members that `local_search` finds.
+        Parameters
+        ----------
+        features : list of str or DataFrame, optional
+            Names, or columns indexed by key. By default, the members that `local_search` finds.
+        label, where, depth, include, exclude, allow, paths, hubs
+            As in `rank`.
+
+        Returns
+        -------
+        DataFrame
+            A row for each feature, scored where it is known. Where either side is numeric the score is
+            n r^2, and with over two classes it has no sign.
+
+        Examples
+        --------
+        >>> db.signed_chi_square("movie.receipts", ["runtime"]).round(1)
+           feature  n_known  score
+        0  runtime     1383   31.8
         """
-        with self._subjects(label, where, features, search) as subjects:
+        search = _search(features, depth, include, exclude, allow, paths, hubs)
+        with self._subjects(label, where, search) as subjects:
             return subjects.scored()
 
+    @names_unknown_options
     def bootstrap(
         self,
-        label: str,
+        label: str | StatedTask,
         features: Any = None,
         *,
         method: str = "hubs",
@@ -155,43 +156,50 @@ class Paper(Base):
         confidence: float = 0.95,
         where: str | None = None,
         rng: Rng = 0,
-        **search: Any,
+        depth: int = 1,
+        include: Names = None,
+        exclude: Names = None,
+        allow: Names = None,
+        paths: Names = None,
+        hubs: Names = None,
     ) -> "pd.DataFrame":
-        """The rows of `signed_chi_square`, with each score's `variance` and percentile interval.
+        """Give features' scores a variance and a percentile interval.
 
-        "hubs" resamples whole hubs along every hub path and reports the path, `resampled`, on which the score
-        varies most; `paths` and `hubs` add to those. "links" is the paper's method, which draws a feature's
-        first links one by one and badly understates the variance that comes from large hubs.
+        Parameters
+        ----------
+        method : {"hubs", "links"}
+            "hubs" resamples whole hubs along every hub path. "links" is the paper's method, which draws a
+            feature's first links one by one, and badly understates the variance from large hubs.
+        samples : int
+            How many pseudosamples to draw.
+        confidence : float
+            The coverage of the interval.
+        label, features, where, depth, include, exclude, allow, paths, hubs
+            As in `signed_chi_square`.
+        rng : int or Generator
+            The seed.
+
+        Returns
+        -------
+        DataFrame
+            The rows of `signed_chi_square`, with `variance`, `score_low`, `score_high`, and the path
+            `resampled`: that on which the score varies most.
+
+        Examples
+        --------
+        >>> found = db.bootstrap("movie.receipts", ["runtime"], samples=50)
+        >>> found.eval("0 < score_low < score < score_high").tolist()
+        [True]
         """
         from relsql.analysis.paper.bootstrap import bootstrap
 
-        with self._subjects(label, where, features, search) as subjects:
+        search = _search(features, depth, include, exclude, allow, paths, hubs)
+        with self._subjects(label, where, search) as subjects:
             return bootstrap(subjects, method, samples, confidence, rng)
-
-    def check_pseudosamples(
-        self,
-        label: str,
-        paths: Names = None,
-        *,
-        method: str = "hubs",
-        samples: int = 20,
-        where: str | None = None,
-        hubs: Names = None,
-        rng: Rng = 0,
-    ) -> "pd.DataFrame":
-        """Whether pseudosamples resemble the data: a row for each hub path and quantity.
-
-        The quantities are the counts of linked objects, L, C', and each attribute's mean or the share of its
-        commonest value. `mean`, `low` and `high` are their mean, least and greatest over the pseudosamples.
-        """
-        from relsql.analysis.paper.pseudosamples import check_pseudosamples
-
-        with self._study(label, where, paths, hubs) as studied:
-            return check_pseudosamples(*studied, method, samples, rng)
 
     def attribute_permutation(
         self,
-        label: str,
+        label: str | StatedTask,
         features: Names,
         *,
         permutations: int = 999,
@@ -199,52 +207,101 @@ class Paper(Base):
         allow: Names = None,
         rng: Rng = 0,
     ) -> "pd.DataFrame":
-        """The rows of `signed_chi_square`, each with a p-value from permuting the feature's attribute.
+        """Test features by dealing their attribute afresh among the objects, or links, that they reach.
 
-        Known values are dealt afresh among the objects, or links, that the path reaches. This is a check on
-        `rank`, not a substitute: it calls noise significant where the attribute follows its hubs' size, or
-        is itself clustered.
+        This is a check on `rank`, not a substitute: it calls noise significant where the attribute follows
+        its hubs' size, or is itself clustered.
+
+        Parameters
+        ----------
+        features : str or list of str
+            Their names.
+        permutations : int
+            How many times to deal the attribute.
+        label, where, allow, rng
+            As in `rank`.
+
+        Returns
+        -------
+        DataFrame
+            The rows of `signed_chi_square`, with `p_value`, and `null_95`, which 95% of the permuted scores
+            stay within.
+
+        Examples
+        --------
+        >>> db.attribute_permutation("movie.receipts", "runtime", permutations=19)["p_value"].tolist()
+        [0.05]
         """
         from relsql.analysis.paper.attribute_permutation import attribute_permutation
 
-        with self._subjects(label, where, features, {"allow": allow}) as subjects:
+        with self._subjects(label, where, _search(features, allow=allow)) as subjects:
             return attribute_permutation(subjects, permutations, rng)
 
+    @names_unknown_options
     def compare_rankings(
         self,
-        label: str,
+        label: str | StatedTask,
         *,
         share: float = 0.5,
         subsets: int = 20,
         where: str | None = None,
         rng: Rng = 0,
-        **search: Any,
+        features: Any = None,
+        depth: int = 1,
+        include: Names = None,
+        exclude: Names = None,
+        allow: Names = None,
+        paths: Names = None,
+        hubs: Names = None,
     ) -> "pd.DataFrame":
-        """The paper's evaluation of ranking methods: a row for each method of `rank` and random subset of X.
+        """Evaluate each method of `rank` by its agreement with itself on subsets, as the paper does.
 
-        `spearman` correlates the order of the families on the subset with the same method's on all the data,
-        and `spearman_chi_square` with chi-square's on all the data. `same_first` says whether the method's
-        first family stayed first. `search` is as in `local_search`.
+        Parameters
+        ----------
+        share : float
+            The share of the objects in a subset.
+        subsets : int
+            How many to draw.
+        label, where, features, depth, include, exclude, allow, paths, hubs, rng
+            As in `rank`.
+
+        Returns
+        -------
+        DataFrame
+            A row for each method and subset. `spearman` correlates the order of the families on the subset
+            with the same method's on all the data, and `spearman_chi_square` with chi-square's.
+            `same_first` says whether the method's first family stayed first.
+
+        Examples
+        --------
+        >>> db.compare_rankings("movie.receipts", subsets=1, depth=0)["method"].tolist()
+        ['p_value', 'chi_square', 'lower_bound', 'equivalence']
         """
         from relsql.analysis.paper.schemes import compare_rankings
 
-        with self._task(label, where) as task:
-            return compare_rankings(self._store, task, _search(search), share, subsets, rng)
+        search = _search(features, depth, include, exclude, allow, paths, hubs)
+        with self._task(label, where, allow) as task:
+            return compare_rankings(self._store, task, search, share, subsets, rng)
 
     @contextmanager
-    def _subjects(
-        self, label: str, where: str | None, features: Any, search: dict[str, Any]
-    ) -> Iterator["Subjects"]:
+    def _subjects(self, label: str | StatedTask, where: str | None, search: "Search") -> Iterator["Subjects"]:
         from relsql.analysis.paper.subjects import subjects
 
-        chosen = _search(search | {"features": features})
-        with self._task(label, where) as task, subjects(self._store, task, chosen) as found:
+        with self._task(label, where, search.allow) as task, subjects(self._store, task, search) as found:
             yield found
 
 
-def _search(arguments: dict[str, Any]) -> "Search":
+def _search(
+    features: Any,
+    depth: int = 1,
+    include: Names = None,
+    exclude: Names = None,
+    allow: Names = None,
+    paths: Names = None,
+    hubs: Names = None,
+) -> "Search":
     from relsql.analysis.ranking.search import Search
 
-    for name in arguments:
-        one_of("argument", name, ("depth", "features", "include", "exclude", "allow", "paths", "hubs"))
-    return Search(**arguments)
+    return Search(
+        depth=depth, features=features, include=include, exclude=exclude, allow=allow, paths=paths, hubs=hubs
+    )
