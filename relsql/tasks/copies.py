@@ -5,17 +5,18 @@ known by matching the original value for value, on more rows than chance allows,
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from math import lgamma, log
 
 import numpy as np
 
 from relsql.sql.query import select
-from relsql.store.catalog import Attribute, Attributed, Catalog, LinkType, ObjectType, default_kind
+from relsql.store.catalog import Attribute, Attributed, Catalog, Identity, LinkType, ObjectType, default_kind
 from relsql.store.connection import Store
 from relsql.store.paths import Path, hops_from
 from relsql.tasks.hops import TimedHop, is_reference
+from relsql.tasks.leaks import Leaks
 from relsql.tasks.task import Task
 
 # Values are compared on a sample: of objects from each of the label's classes, and of what they reach.
@@ -27,14 +28,32 @@ _CHANCE = 1e-4
 
 @dataclass(frozen=True)
 class Copies:
-    """Of the task's label, called `label`, and of the attributes `originals` of its type."""
+    """Finds the copies of the task's label, and of what `leaks` hides on the task's own type."""
 
     store: Store
     catalog: Catalog
     task: Task
-    originals: Sequence[str]
+    leaks: Leaks
+    _found: dict[Identity, Leaks] = field(default_factory=dict, init=False)
 
-    def of(self, owner: Attributed, skipped: Sequence[str] = ()) -> dict[str, str]:
+    def with_own_type(self) -> "Copies":
+        """Also of what a copy on the task's own type was derived from, as when the label came in a table."""
+        leaks = self.leaks_of(self._root)
+        derived = any(self._root.attributes[name].derived_from for _, name in leaks.label_copies)
+        return replace(self, leaks=leaks) if derived else self
+
+    def leaks_of(self, owner: Attributed) -> Leaks:
+        """The leak rules, with the copies among the attributes of `owner`."""
+        if owner.identity not in self._found:
+            copies = self._among(owner, [*self.leaks.of_label(owner), *self.leaks.allowed_on(owner)])
+            self._found[owner.identity] = self.leaks.with_copies(owner, self._root, copies)
+        return self._found[owner.identity]
+
+    @property
+    def _root(self) -> ObjectType:
+        return self.catalog.object_types[self.task.type.name]
+
+    def _among(self, owner: Attributed, skipped: Sequence[str]) -> dict[str, str]:
         """Each attribute of `owner` that is a copy, with its original's name, or "" for the label."""
         stamps = {owner.time, *(each.known_at for each in owner.attributes.values())}
         columns = [
@@ -61,11 +80,15 @@ class Copies:
                         found.setdefault(column.name, name)
         return found
 
+    @property
+    def _originals(self) -> list[str]:
+        return [name for name in self.leaks.originals(self._root) if name in self.task.type.attributes]
+
     @cached_property
     def _sql(self) -> dict[str, str]:
-        """Each original's values. A label that is one attribute as it stands is among the `originals`."""
+        """Each original's values. A label that is one attribute as it stands is among them."""
         label, root = self.task.label, self.task.type
-        usable = [each for each in map(root.attribute, self.originals) if not each.is_list]
+        usable = [each for each in map(root.attribute, self._originals) if not each.is_list]
         found = {each.name: _comparable(f"own.{each.column}", each.sql_type) for each in usable}
         if label and not label.attribute and not label.looks_forward:
             return {"": _comparable("task.label", label.expression.sql_type), **found}
@@ -74,7 +97,7 @@ class Copies:
     @cached_property
     def _sample(self) -> tuple[np.ndarray, dict[str, np.ma.MaskedArray]]:
         """The ids of some objects, in order, and each original's values on them."""
-        task, root = self.task, self.catalog.object_types[self.task.type.name]
+        task, root = self.task, self._root
         if not task.label or task.label.stored:
             # The rows under study may be too few to tell by.
             task = Task.labelled(replace(task.label, where="TRUE")) if task.label else Task.of(task.type)
@@ -101,7 +124,7 @@ class Copies:
 
     @cached_property
     def _paths(self) -> list[Path]:
-        return list(self._extended(Path(self.catalog.object_types[self.task.type.name])))
+        return list(self._extended(Path(self._root)))
 
     def _extended(self, path: Path) -> Iterator[Path]:
         """Every link from the type, and on from there only through children, or only through parents."""

@@ -55,9 +55,13 @@ class Leaks:
         return list(_on(owner, dict.fromkeys(self.allowed, "")))
 
     def originals(self, root: ObjectType) -> list[str]:
-        """The attributes of the label's type whose copies would be leaks too, the label's own first."""
+        """The hidden attributes of the label's type, whose copies would be leaks too, the label's first.
+
+        Not among them are the times at which others became known, which rise with much else.
+        """
         read = sources(root, self.label.expression.reads) if self.label else []
-        return list(dict.fromkeys([*read, *self._outcomes(root)]))
+        stamps = {each.known_at for each in root.attributes.values()}
+        return [name for name in dict.fromkeys([*read, *self.hidden(root)]) if name not in stamps]
 
     def with_copies(self, owner: Attributed, root: ObjectType, copies: Mapping[str, str]) -> "Leaks":
         """`copies` maps attributes of `owner` to those of `root` that they repeat, or to "" for the label."""
@@ -65,7 +69,11 @@ class Leaks:
         for name, original in copies.items():
             kind = of_label if not original or original in telling else of_outcomes
             kind[owner.identity, name] = f"repeats {f'{root.name}.{original}' if original else 'the label'}"
-        return replace(self, label_copies=of_label, outcome_copies=of_outcomes)
+        return replace(
+            self,
+            label_copies={**self.label_copies, **of_label},
+            outcome_copies={**self.outcome_copies, **of_outcomes},
+        )
 
     def hidden(self, owner: Attributed) -> dict[str, str]:
         """Each attribute of an object type or link type that is hidden, with the reason: "is an outcome"."""

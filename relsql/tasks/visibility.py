@@ -246,17 +246,15 @@ class Visibility:
 
     @cached_property
     def _copies(self) -> Copies:
-        return Copies(self.store, self.catalog, self.task, self.leaks.originals(self.task.type))
+        return Copies(self.store, self.catalog, self.task, self.leaks).with_own_type()
 
     def _leaks(self, owner: Attributed) -> tuple[dict[str, str], dict[str, str]]:
         if self.looks_forward:
             return {}, {}
         if owner.identity not in self._leaks_of:
-            leaks, known = self.leaks, self.leaks.of_label(owner)
-            copies = self._copies.of(owner, [*known, *leaks.allowed_on(owner)]) if self.find_copies else {}
-            leaks = leaks.with_copies(owner, self.root, copies)
+            leaks = self._copies.leaks_of(owner) if self.find_copies else self.leaks
             hidden, before = leaks.hidden(owner), self.leaks.hidden(owner)
-            new = [name for name in copies if name in hidden and name not in before]
+            new = [name for name, why in hidden.items() if name not in before and why.startswith("repeats")]
             tell(self.store, (f"{owner.name}.{name} {hidden[name]}, so no feature reads it." for name in new))
             self._leaks_of[owner.identity] = hidden, leaks.of_label(owner)
         return self._leaks_of[owner.identity]

@@ -3,7 +3,6 @@
 import pandas as pd
 import pytest
 
-from relsql import rgf
 from tests.tasks.shops import Shop, day
 
 NOW = 60
@@ -20,10 +19,7 @@ def answers(db):
     yield db.rank(db.task("customer.good", cutoff=day(NOW)), include=["total", "seconds", "(count)"])
     if db.catalog.object_types["order"].time:
         yield db.rank("order.total", where=earlier, include=["age", "quantity", "size"])
-        generators = (
-            rgf.link("placed", rgf.link("visited", rgf.attributes())),
-            rgf.link("part_of", rgf.attributes()),
-        )
+        generators = ["(placed (visited key))", "(part_of size)", "(placed (placed kind))"]
         found = db.extract("order", generators, label="order.total > 20", where=earlier)
         yield pd.DataFrame(found.matrix.toarray(), list(found.keys), list(found.names)).sort_index()
 
