@@ -8,8 +8,18 @@ from relsql.errors import DataError, RelsqlError, StorageError, UsageError
 
 if TYPE_CHECKING:
     from relsql.database import Database, connect
+    from relsql.database.model import Model, load_model
 
-__all__ = ["DataError", "Database", "RelsqlError", "StorageError", "UsageError", "connect"]
+__all__ = [
+    "DataError",
+    "Database",
+    "Model",
+    "RelsqlError",
+    "StorageError",
+    "UsageError",
+    "connect",
+    "load_model",
+]
 
 # In a checkout, schema/, migrations/ and queries/ stand beside this package; a wheel has them inside it.
 if not Path(__file__).with_name("queries").exists():
@@ -17,6 +27,7 @@ if not Path(__file__).with_name("queries").exists():
 
 # Imported on first use, so that `relsql --help` does not pay for DuckDB or pandas.
 _LAZY = {"Database": "relsql.database", "connect": "relsql.database"}
+_LAZY |= {"Model": "relsql.database.model", "load_model": "relsql.database.model"}
 _MODULES = ("fdl", "learn", "plot", "rgf", "synthetic")
 
 

@@ -16,6 +16,7 @@ from relsql.cli import (
     inspecting,
     loading,
     measuring,
+    models,
     paper,
     ranking,
     reporting,
@@ -28,7 +29,7 @@ _COMMON = ("--memory-limit", "--threads", "--spark")
 app = typer.Typer(
     add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
 )
-for module in (demo, loading, inspecting, measuring, ranking, features, extracting, reporting, paper):
+for module in (demo, loading, inspecting, measuring, ranking, models, features, extracting, reporting, paper):
     app.add_typer(module.commands)
 
 

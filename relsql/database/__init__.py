@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Self
 
 from relsql.database.extracting import Extracting
 from relsql.database.features import Features
+from relsql.database.fitting import Fitting
 from relsql.database.inspecting import Inspecting
 from relsql.database.loading import Loading
 from relsql.database.measuring import Measuring
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 
-class Database(Reporting, Inspecting, Measuring, Ranking, Paper, Loading, Features, Extracting):
+class Database(Reporting, Inspecting, Measuring, Ranking, Fitting, Paper, Loading, Features, Extracting):
     """Objects, links and attributes in one DuckDB file. Open one with `relsql.connect`."""
 
     def __enter__(self) -> Self:

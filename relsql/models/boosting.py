@@ -1,0 +1,141 @@
+"""Boosted trees, by LightGBM."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from relsql.errors import UsageError
+from relsql.models.inputs import Examples, Fold
+from relsql.models.metrics import score
+from relsql.models.response import Response
+
+if TYPE_CHECKING:
+    from lightgbm import Booster
+
+MAX_ROUNDS = 600
+# Validation rows are scored after every few rounds, and training stops once several looks bring nothing.
+_ROUNDS_A_LOOK = 5
+_PATIENCE = 6
+_LEAST_GAIN = 2e-4
+
+
+@dataclass(frozen=True)
+class Trees:
+    """Fitted trees, in LightGBM's text format. They predict the label over `scale`."""
+
+    text: str
+    scale: float = 1.0
+
+    @cached_property
+    def _booster(self) -> "Booster":
+        return _lightgbm().Booster(model_str=self.text)
+
+    def margins(self, X: np.ndarray) -> np.ndarray:
+        return self.scale * self._booster.predict(X, raw_score=True).reshape(len(X), -1)
+
+    def contributions(self, X: np.ndarray) -> np.ndarray:
+        """SHAP values, as rows by margins by columns."""
+        values = self._booster.predict(X, pred_contrib=True)
+        return self.scale * np.reshape(values, (len(X), -1, X.shape[1] + 1))[:, :, :-1]
+
+    def importance(self) -> np.ndarray:
+        return self._booster.feature_importance("gain")
+
+
+@dataclass(frozen=True)
+class Boosting:
+    response: Response
+    seed: int
+    threads: int
+    parameters: dict[str, Any] | None = None
+    rounds: int = 0
+
+    def tuned(self, folds: Sequence[Fold]) -> tuple["Boosting", np.ndarray]:
+        """The recipe with the best number of rounds, and its margins on the folds' validation rows."""
+        parameters = self._parameters(max((training for training, _ in folds), key=len))
+        started = [self._start(training, parameters) for training, _ in folds]
+        y = np.concatenate([validation.y for _, validation in folds])
+        margins = best = np.zeros((len(y), self.response.width))
+        least, rounds = np.inf, 0
+        for done in range(0, MAX_ROUNDS, _ROUNDS_A_LOOK):
+            steps = [
+                scale * _further(booster, validation.X, self.threads)
+                for (booster, scale), (_, validation) in zip(started, folds, strict=True)
+            ]
+            margins = margins + np.vstack(steps)
+            loss = score(self.response.loss, y, self.response.predictions(margins))
+            if loss < least * (1 - _LEAST_GAIN):
+                least, rounds, best = loss, done + _ROUNDS_A_LOOK, margins
+            elif done >= rounds + (_PATIENCE - 1) * _ROUNDS_A_LOOK:
+                break
+        return Boosting(self.response, self.seed, self.threads, parameters, rounds), best
+
+    def fit(self, examples: Examples) -> Trees:
+        booster, scale = self._start(examples, self.parameters or {})
+        for _ in range(self.rounds):
+            booster.update()
+        return Trees(booster.model_to_string(), scale)
+
+    def _parameters(self, examples: Examples) -> dict[str, Any]:
+        n = len(examples)
+        if self.response.classes:
+            objective = "binary" if self.response.width == 1 else "multiclass"
+        else:
+            objective = "l1" if self.response.metric == "mae" else "l2"
+        return {
+            "objective": objective,
+            "num_class": self.response.width,
+            "learning_rate": 0.05 if n < 5_000 else 0.1,
+            "num_leaves": int(np.clip(np.sqrt(n) / 8, 6, 63)),
+            "min_data_in_leaf": int(np.clip(n / 50, 3, 40)),
+            "lambda_l2": 5,
+            # Random thresholds smooth the trees, which pays until there are rows enough to place them well.
+            "extra_trees": n < 50_000,
+            "max_bin": 63,
+            "bin_construct_sample_cnt": 50_000,
+            "min_data_per_group": 20,
+            "feature_pre_filter": False,
+            "seed": self.seed,
+            "num_threads": self.threads,
+            "deterministic": True,
+            "force_col_wise": True,
+            "verbose": -1,
+        }
+
+    def _start(self, examples: Examples, parameters: dict[str, Any]) -> tuple["Booster", float]:
+        """A booster with no trees yet, and the scale of its label, which LightGBM holds in 32 bits."""
+        lightgbm = _lightgbm()
+        scale = 1.0 if self.response.classes else float(np.std(examples.y)) or 1.0
+        # Of many columns, most are near copies, so each tree needs only a few.
+        share = float(np.clip(3 / np.sqrt(examples.X.shape[1]), 0.1, 1))
+        parameters = parameters | {"feature_fraction": share}
+        categories = np.flatnonzero(examples.n_levels).tolist()
+        data = lightgbm.Dataset(
+            examples.X, examples.y / scale, categorical_feature=categories, params=parameters
+        )
+        return lightgbm.Booster(parameters, data), scale
+
+
+def _further(booster: "Booster", X: np.ndarray, threads: int) -> np.ndarray:
+    """Train for one more look, and return what that adds to the margins of `X`."""
+    done = booster.current_iteration()
+    for _ in range(_ROUNDS_A_LOOK):
+        booster.update()
+    added = booster.current_iteration() - done
+    margins = booster.predict(X, done, max(added, 1), raw_score=True, num_threads=threads)
+    return np.reshape(margins, (len(X), -1)) * (added > 0)
+
+
+def _lightgbm() -> ModuleType:
+    try:
+        import lightgbm
+    except OSError as error:
+        raise UsageError(
+            f"LightGBM cannot start: {error}. It needs the system's OpenMP library: run "
+            "`apt-get install libgomp1` on Debian or Ubuntu, or `brew install libomp` on macOS."
+        ) from error
+    return lightgbm

@@ -1,0 +1,111 @@
+"""The features of all of a task's rows, chosen on its training rows."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+
+from relsql.features.aggregates.feature_set import FeatureSet
+from relsql.features.aggregates.request import FeatureRequest
+from relsql.models.inputs import Examples, Fold, Input, matrix
+from relsql.models.origins import Origin
+from relsql.models.splits import Split
+from relsql.models.task_rows import TaskRows
+from relsql.tasks.leaks import without_known_at
+from relsql.tasks.task import Task
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """The features that a model may read, each with its origin, and which of them are categories."""
+
+    features: FeatureSet
+    origins: list[Origin]
+    categories: frozenset[str]
+
+    @classmethod
+    def of(cls, training: TaskRows, request: FeatureRequest) -> "Candidates":
+        neighbors = request.neighbor_labels and _can_share_labels(training.task)
+        request = replace(
+            request, neighbor_labels=neighbors, training=readable(training) if neighbors else None
+        )
+        with training.posed() as task, request.plan(training.store, task) as plan:
+            found = {str(each): each for each in plan.features if not each.is_list}
+            origins = [Origin.of(plan.builder.rules, each) for each in found.values()]
+            # A model finds its own levels, in the values of the training rows.
+            features = FeatureSet.of(request, replace(plan, features=[])).only(found)
+        categories = [name for name, each in found.items() if each.categorical and each.sort != "date"]
+        return cls(features, origins, frozenset(categories))
+
+
+def readable(rows: TaskRows) -> pa.Table | None:
+    """The keys of the objects whose labels features may read. Timed rows go by what was known instead."""
+    return None if rows.task.time else rows.table.select(["key"])
+
+
+def _can_share_labels(task: Task) -> bool:
+    """Timed rows need to know when each label became known, and to come before their own."""
+    if not (task.label and task.label.stored):
+        return False
+    reads = task.label.expression.reads
+    if not task.time:
+        return not task.repeats
+    return bool(task.time.reads and reads) and not any(without_known_at(task.type, name) for name in reads)
+
+
+@dataclass(frozen=True)
+class FeatureTable:
+    """A table that was built from all the labels would leak them, however it was split afterwards.
+
+    So the columns that read labels are computed again for each split, from its training labels alone.
+    """
+
+    rows: TaskRows
+    candidates: Candidates
+    inputs: list[Input]
+    examples: Examples
+
+    @classmethod
+    def of(
+        cls, rows: TaskRows, candidates: Candidates, y: np.ndarray, training: np.ndarray
+    ) -> "FeatureTable":
+        features = candidates.features
+        with rows.posed() as task:
+            table = features.table(rows.store, task, readable(rows.take(training)))
+        inputs = [
+            Input.of(name, table[name].take(training)) if name in candidates.categories else Input(name)
+            for name in features.names
+        ]
+        n_levels = np.array([0 if each.levels is None else len(each.levels) + 1 for each in inputs], int)
+        return cls(rows, candidates, inputs, Examples(matrix(inputs, table, len(rows)), y, n_levels))
+
+    @cached_property
+    def label_columns(self) -> np.ndarray:
+        """The columns whose values depend on which labels may be read."""
+        reading = [each.reads_label and not self.rows.task.time for each in self.candidates.origins]
+        return np.flatnonzero(reading)
+
+    def tested(self, split: Split) -> Fold:
+        """For the training rows that the table was built with."""
+        return self.examples.rows(split[0]), self.examples.rows(split[1])
+
+    def fold(self, split: Split) -> Fold:
+        examples = self.tested(split)
+        if len(self.label_columns):
+            values = self._reading(split[0])
+            for each, rows in zip(examples, split, strict=True):
+                each.X[:, self.label_columns] = values[rows]
+        return examples
+
+    def whole(self) -> Examples:
+        """All the rows, reading all the labels."""
+        everything = np.arange(len(self.rows))
+        return self.fold((everything, everything[:0]))[0] if len(self.label_columns) else self.examples
+
+    def _reading(self, training: np.ndarray) -> np.ndarray:
+        inputs = [self.inputs[place] for place in self.label_columns]
+        features = self.candidates.features.only(each.name for each in inputs)
+        with self.rows.posed() as task:
+            table = features.table(self.rows.store, task, readable(self.rows.take(training)))
+        return matrix(inputs, table, len(self.rows))

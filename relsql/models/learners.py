@@ -1,0 +1,101 @@
+"""Choose between the learners, or average them, on validation rows."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from relsql.errors import one_of
+from relsql.models.boosting import Boosting, Trees
+from relsql.models.estimator import Estimator, FittedEstimator
+from relsql.models.inputs import Examples, Fold
+from relsql.models.intervals import HeldOut
+from relsql.models.linear import Line, Linear
+from relsql.models.metrics import score
+from relsql.models.response import Response
+
+NAMES = {Trees: "boosting", Line: "linear"}
+
+
+@dataclass(frozen=True)
+class Blend:
+    """The mean of some fitted learners' margins. Each reads the same `columns` of the matrix it is given."""
+
+    response: Response
+    parts: Sequence[Trees | Line | FittedEstimator]
+    columns: np.ndarray
+
+    @property
+    def name(self) -> str:
+        return " and ".join(
+            type(part.estimator).__name__ if isinstance(part, FittedEstimator) else NAMES[type(part)]
+            for part in self.parts
+        )
+
+    def predict(self, X: np.ndarray) -> np.ndarray:
+        X = X[:, self.columns]
+        return self.response.predictions(np.mean([part.margins(X) for part in self.parts], axis=0))
+
+    def contributions(self, X: np.ndarray) -> np.ndarray:
+        """How far each of `columns` moves each margin from its usual value: rows by margins by columns."""
+        return np.mean([part.contributions(X[:, self.columns]) for part in self.parts], axis=0)
+
+    @property
+    def is_built_in(self) -> bool:
+        return not any(isinstance(part, FittedEstimator) for part in self.parts)
+
+    @cached_property
+    def importance(self) -> np.ndarray:
+        """The share that each of `columns` has in the model."""
+        shares = [each / (each.sum() or 1) for each in (part.importance() for part in self.parts)]
+        total = np.sum(shares, axis=0)
+        return total / (total.sum() or 1)
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """Learners with their settings. `loss` is what they reached on the validation rows, once tuned."""
+
+    response: Response
+    learners: Sequence[Boosting | Linear | Estimator]
+    loss: float = np.nan
+
+    @classmethod
+    def of(cls, response: Response, learner: Any, seed: int, threads: int) -> "Recipe":
+        built_in: dict[str, Boosting | Linear] = {
+            "boosting": Boosting(response, seed, threads),
+            "linear": Linear(response),
+        }
+        if learner is None:
+            return cls(response, list(built_in.values()))
+        if isinstance(learner, str):
+            return cls(response, [built_in[one_of("learner", learner, built_in)]])
+        return cls(response, [Estimator(response, learner)])
+
+    def tuned(self, folds: Sequence[Fold], columns: np.ndarray) -> "Recipe":
+        """Tune each learner. Then average them, unless one alone is clearly better."""
+        response, y = self.response, np.concatenate([validation.y for _, validation in folds])
+        folds = [(training.columns(columns), validation.columns(columns)) for training, validation in folds]
+        tunable = [each for each in self.learners if not isinstance(each, Estimator)]
+        if not tunable or not len(columns):
+            return self
+        learners, margins = zip(*(each.tuned(folds) for each in tunable), strict=True)
+        mean = response.predictions(np.mean(margins, axis=0))
+        metric = response.metric if len(np.unique(y)) > 1 else response.loss
+        judge, best = HeldOut(y, np.arange(len(y))), (0.0, learners, mean)
+        for learner, alone in zip(learners, map(response.predictions, margins), strict=True):
+            gain = judge.gain(metric, alone, mean)
+            # Half of the interval's reach is about one standard error.
+            if (lead := (gain.value + gain.low) / 2) > best[0]:
+                best = lead, (learner,), alone
+        return Recipe(response, best[1], score(response.loss, y, best[2]))
+
+    def fit(self, examples: Examples, columns: np.ndarray) -> Blend:
+        """With no columns, the result is the constant model."""
+        chosen = examples.columns(columns)
+        if not len(columns):
+            margins = self.response.margins(self.response.constant(examples.y)[None])[0]
+            return Blend(self.response, [Line([], [], margins.tolist(), [])], columns)
+        return Blend(self.response, [each.fit(chosen) for each in self.learners], columns)

@@ -1,0 +1,85 @@
+"""Predict a task's rows with a fitted model."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from relsql import progress
+from relsql.errors import UsageError
+from relsql.features.questions import posed, unanswered
+from relsql.models import staleness
+from relsql.models.feature_table import readable
+from relsql.models.inputs import matrix
+from relsql.models.reasons import top_reasons
+from relsql.models.state import ModelState
+from relsql.models.task_rows import TaskRows
+from relsql.store.connection import Store
+from relsql.tasks.visibility import Visibility
+from relsql.tasks.windows import span
+
+
+def predict(model: ModelState, store: Store, at: Any, listed: pa.Table | None, reasons: int) -> pd.DataFrame:
+    """Rows are scored in as many parts as the memory limit asks for."""
+    has_times = at is not None or (listed is not None and "cutoff" in listed.column_names)
+    if has_times and not model.timed:
+        raise UsageError(
+            "This model was fitted on rows with no time, so its rows are keys alone, with no `at`."
+        )
+    with ExitStack() as stack:
+        with _on_this_database():
+            task = stack.enter_context(unanswered(store, model.question, at, listed, model.feature_set.allow))
+            training = None
+            if model.feature_set.neighbor_labels:
+                answered = stack.enter_context(posed(store, model.question, model.feature_set.allow))
+                task, training = replace(task, label=answered.label), readable(TaskRows.of(store, answered))
+        if model.timed != bool(task.time):
+            had, has = ("a time", "none") if model.timed else ("no time", "one")
+            raise UsageError(
+                f"The model's rows had {had}, but here {task.type.name} has {has}. Declare its time as it "
+                "was at fit, with db.declare (relsql declare)."
+            )
+        rows = _as_trained(model, TaskRows.of(store, task))
+        step = rows.room(len(model.predictor.inputs))
+        starts, parts = range(0, len(rows) or 1, step), []
+        with progress.task("Predicting", len(starts)) as advance:
+            for start in starts:
+                part = rows.take(np.arange(start, min(start + step, len(rows))))
+                parts.append(_predicted(model, part, training, reasons))
+                advance(1)
+    index = rows.table.select(list(task.index)).to_pandas(date_as_object=False)
+    return pd.concat(parts, ignore_index=True).set_axis(index.set_index(list(task.index)).index)
+
+
+def _as_trained(model: ModelState, rows: TaskRows) -> TaskRows:
+    """The rows, set back by the gap that the model was trained for. It warns if their data is older still."""
+    task = rows.task
+    if not (task.clock and len(rows)):
+        return rows
+    rules = Visibility.of(rows.store, task, model.feature_set.allow, snapshot=False, find_copies=False)
+    ends = staleness.newest(rules, model.paces)
+    rows = rows.earlier(model.gap.behind(rows.now, max(ends.values(), default=None)))
+    staleness.warn_if_stale(ends, rows.now, task.clock, span(task.horizon) if task.horizon else 0, model.gap)
+    return rows
+
+
+def _predicted(model: ModelState, rows: TaskRows, training: pa.Table | None, reasons: int) -> pd.DataFrame:
+    predictor, table = model.predictor, pa.table({})
+    if model.feature_set.names:
+        with rows.posed() as task, _on_this_database():
+            table = model.feature_set.table(rows.store, task, training)
+    X = matrix(predictor.inputs, table, len(rows))
+    columns = predictor.response.columns(predictor.predict(X))
+    return pd.DataFrame(columns | (top_reasons(predictor, table, X, reasons) if reasons else {}))
+
+
+@contextmanager
+def _on_this_database() -> Iterator[None]:
+    try:
+        yield
+    except UsageError as error:
+        raise UsageError(f"The model cannot predict these rows of this database. {error}") from error

@@ -1,0 +1,77 @@
+"""Which rows a model is trained on, which guide its choices, and which test it."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+TEST_SHARE = 0.2
+_FOLDS = 5
+# Validation takes more folds, or goes further back in time, until it has this many rows.
+_ENOUGH_ROWS = 1000
+_VALIDATION_SHARE = 0.15
+_MOST_PERIODS = 3
+
+# The places of the rows to train on, and of the rows to score.
+Split = tuple[np.ndarray, np.ndarray]
+
+
+@dataclass(frozen=True)
+class Timeline:
+    """Each row's time, and the time from which a model in use could have learned its label."""
+
+    times: np.ndarray
+    known: np.ndarray
+
+    def start_of_latest(self, rows: np.ndarray, count: float) -> float | None:
+        """The time from which about `count` of `rows` lie. It is None if they all have one time."""
+        distinct, sizes = np.unique(self.times[rows], return_counts=True)
+        later = np.cumsum(sizes[::-1])[::-1]
+        return distinct[1 + np.abs(later[1:] - count).argmin()].item() if len(distinct) > 1 else None
+
+    def split(self, rows: np.ndarray, start: float) -> Split:
+        """Score the rows from `start` on, and train on those whose labels were known by then."""
+        later = self.times[rows] >= start
+        return rows[~later & (self.known[rows] <= start)], rows[later]
+
+    def folds(self, rows: np.ndarray) -> Iterator[Split]:
+        """Stretches of time, the latest first, each with the rows that could be trained on before it."""
+        count, total = _VALIDATION_SHARE * len(rows), len(rows)
+        for _ in range(_MOST_PERIODS):
+            if (start := self.start_of_latest(rows, count)) is None:
+                return
+            training, validation = self.split(rows, start)
+            if len(training) < total / 4:
+                return
+            yield training, validation
+            rows = rows[self.times[rows] < start]
+
+
+def group_folds(rows: np.ndarray, groups: np.ndarray, rng: np.random.Generator) -> Iterator[Split]:
+    """Each fifth of the rows in turn, made of whole groups, against the rest.
+
+    A group that is larger than a fifth is always trained on, since it would be all of a score.
+    """
+    members = np.unique(groups[rows], return_inverse=True)[1]
+    sizes = np.bincount(members)
+    order = rng.permutation(np.flatnonzero(sizes <= max(len(rows) / _FOLDS, np.median(sizes))))
+    folds = np.full(len(sizes), -1)
+    folds[order] = (np.cumsum(sizes[order]) - sizes[order] / 2) * _FOLDS // sizes[order].sum()
+    for fold in np.unique(folds[order]):
+        held = folds[members] == fold
+        yield rows[~held], rows[held]
+
+
+def validation_folds(candidates: Iterator[Split], y: np.ndarray) -> list[Split]:
+    """As many of `candidates` as give enough rows, leaving out those with only one label to learn from."""
+    folds: list[Split] = []
+    for training, validation in candidates:
+        if varies(y[training]):
+            folds.append((training, validation))
+        if sum(len(each) for _, each in folds) >= _ENOUGH_ROWS:
+            break
+    return folds
+
+
+def varies(y: np.ndarray) -> bool:
+    return len(y) > 0 and y.min() < y.max()
