@@ -34,36 +34,49 @@ class Comparison:
         self._attributes = [each.name for each in shared]
         self._time = owner.time if owner.time in self._attributes else next(dates, None)
 
-    def matches(self) -> str:
+    def matches(self, label: str) -> str:
         """SQL for `(__row, __id)` of each new row that stands for a stored one."""
         identity = [*self.ends, *filter(None, [self._time])]
         enough = self.ends and (self._time or isinstance(self.owner, LinkType))
         if enough and not any(self._repeats(rows, identity) for rows in (self.new, self.stored)):
-            return self._paired(identity)
-        return self._paired([*self.ends, *self._attributes])
+            return self._paired(identity, self.new, self.stored)
+        equal = self._paired([*self.ends, *self._attributes], self.new, self.stored)
+        others = (
+            f"FROM ({rows}) ANTI JOIN ({equal}) USING ({id_})"
+            for rows, id_ in ((self.new, "__row"), (self.stored, "__id"))
+        )
+        if count := self.store.value(f"SELECT count(*) FROM ({self._paired(identity, *others)})"):
+            raise DataError(
+                f"{self.owner.name} has no key, so {count:,} of the rows of {label} could be changed rows "
+                "or new ones. Load that table with --append if all its rows are new, or whole with --replace."
+            )
+        return equal
 
     def refuse_overlap(self, label: str) -> None:
-        """Refuse to append dated rows that are there already, as those of a growing export are."""
-        if not self._time:
-            return
+        """Refuse to append rows that are there already, as those of a growing export are."""
         store, whole = self.store, [*self.ends, *self._attributes]
-        if not (n_known := store.value(f"SELECT count(*) FROM ({self._paired(whole)})")):
+        if not (
+            n_known := store.value(f"SELECT count(*) FROM ({self._paired(whole, self.new, self.stored)})")
+        ):
             return
         n_new, n_stored = (store.value(f"SELECT count(*) FROM ({rows})") for rows in (self.new, self.stored))
-        by_chance = n_new * self._repeats(self.stored, whole) / n_stored
+        # Where one stored row in n repeats another by chance, about two new rows in n will.
+        by_chance = 2 * n_new * self._repeats(self.stored, whole) / n_stored
+        is_whole = n_known in (n_new, n_stored) if self._time else n_known == n_stored and not by_chance
         known = f"{self.owner.name} already has {n_known:,} of the {n_new:,} rows of {label}"
-        if (n_known > 1 and n_known in (n_new, n_stored)) or n_known >= max(_MANY, 2 * by_chance):
+        if (is_whole and n_known > 1) or n_known >= _MANY + 2 * by_chance:
             raise DataError(f"{known}. Give --update to add only the others (in Python, update=True).")
-        logger.warning(f"{known}, and now has them twice. --update would add only the others.")
+        if self._time and not by_chance:
+            logger.warning(f"{known}, and now has them twice. --update would add only the others.")
 
     def _repeats(self, rows: str, names: Sequence[str]) -> int:
         """How many rows have the values of an earlier one."""
-        distinct = f"SELECT DISTINCT {', '.join(map(quote, names))} FROM ({rows})"
+        distinct = f"SELECT DISTINCT {', '.join(map(quote, names)) or 0} FROM ({rows})"
         return self.store.value(
             f"SELECT (SELECT count(*) FROM ({rows})) - (SELECT count(*) FROM ({distinct}))"
         )
 
-    def _paired(self, names: Sequence[str]) -> str:
+    def _paired(self, names: Sequence[str], new: str, stored: str) -> str:
         def numbered(rows: str, order: str) -> str:
             types = self.store.columns(rows)
             # As text, 1.0 is 1 and a date is its midnight, whichever type each side has.
@@ -74,14 +87,17 @@ class Comparison:
 
         same = "".join(f" AND new.value_{i} IS NOT DISTINCT FROM old.value_{i}" for i in range(len(names)))
         return (
-            f"SELECT new.__row, old.__id FROM ({numbered(self.new, '__row')}) AS new "
-            f"JOIN ({numbered(self._of_those_times(), '__id')}) AS old ON new.copy = old.copy{same}"
+            f"SELECT new.__row, old.__id FROM ({numbered(new, '__row')}) AS new "
+            f"JOIN ({numbered(self._within_reach(stored), '__id')}) AS old ON new.copy = old.copy{same}"
         )
 
-    def _of_those_times(self) -> str:
-        """The stored rows that are no older than the new ones, which for a week's rows are few."""
-        if not self._time:
-            return self.stored
-        time, sql_type = quote(self._time), self.owner.attributes[self._time].sql_type
-        first = f"(SELECT min(TRY_CAST({time} AS {sql_type})) FROM ({self.new}))"
-        return f"FROM ({self.stored}) WHERE coalesce({time} >= {first}, TRUE)"
+    def _within_reach(self, stored: str) -> str:
+        """The stored rows that a new one could equal. For a week's rows they are few."""
+        if self._time:
+            time, sql_type = quote(self._time), self.owner.attributes[self._time].sql_type
+            reach = f"{time} >= (SELECT min(TRY_CAST({time} AS {sql_type})) FROM ({self.new}))"
+        elif isinstance(self.owner, LinkType):
+            reach = f"{self.ends[0]} IN (SELECT {self.ends[0]} FROM ({self.new}))"
+        else:
+            return stored
+        return f"FROM ({stored}) WHERE coalesce({reach}, TRUE)"

@@ -60,11 +60,10 @@ class Updating:
         old = self._stored(entries[0])
         if not isinstance(old, LinkType) or not self.if_exists.adds or old.path or old.entity_column:
             return links
-        stored = link_rows.all_links(self.change, old)
+        stored, label = link_rows.all_links(self.change, old), stage(self.tables, self.plan, entries[0]).label
         owners = [owner for entry in entries if (owner := self._owner_of(entry))]
         if self.if_exists is IfExists.APPEND:
             if not (owners or links.distinct or entries[0].origin.data is not None):
-                label = stage(self.tables, self.plan, entries[0]).label
                 Comparison(self.store, old, stored, links.sql, _ENDS).refuse_overlap(label)
             return links
         if owners:
@@ -72,7 +71,7 @@ class Updating:
             given = (f"{end} IN (SELECT __key FROM ({self.rows(owner).sql}))" for owner, end in owners)
             ids = f"SELECT __id FROM ({stored}) WHERE {' OR '.join(given)}"
         else:
-            matches = self.tables.kept(Comparison(self.store, old, stored, links.sql, _ENDS).matches())
+            matches = self.tables.kept(Comparison(self.store, old, stored, links.sql, _ENDS).matches(label))
             ids, links = f"SELECT __id FROM {matches}", self._completed(links, old, stored, matches)
         removed = link_rows.unlink(self.change, old, ids)
         self.change.count(old, -removed, updated=removed)
@@ -187,7 +186,7 @@ class Updating:
             f"SELECT __row AS __number, coalesce(old.__key, CAST({first - 1} + count(*) "
             "FILTER (old.__key IS NULL) OVER (ORDER BY __row) AS VARCHAR)) AS __key "
             f"FROM (SELECT __row FROM {staged.rows}) AS new "
-            f"LEFT JOIN ({self._with_links(entry, old).matches()}) AS pairs USING (__row) "
+            f"LEFT JOIN ({self._with_links(entry, old).matches(staged.label)}) AS pairs USING (__row) "
             f"LEFT JOIN {old.table} AS old USING (__id)"
         )
         self._row_keys[entry.origin] = f"(SELECT __key FROM {keys} WHERE __number = __row)"

@@ -166,6 +166,18 @@ def test_rows_with_no_key_are_not_added_twice(db, load):
         load("append", sales=SALES + old + new)
     loaded = load("update", sales=SALES + old + new)
     assert (loaded.n_links, loaded.n_updated, len(links(db, "sales"))) == (1, 3, 4)
+    with pytest.raises(DataError, match=r"1 of the rows of sales\.csv could be changed rows or new ones"):
+        load("update", sales=SALES + new.replace(",7", ",8"))
+
+
+def test_an_export_that_grows_needs_no_key_and_no_date(db, load):
+    old, new = "weight,colour\n5,red\n5,blue\n6,red\n", "5,red\n"
+    load(plants=old)
+    with pytest.raises(DataError, match="already has 3 of the 4 rows"):
+        load("append", plants=old + new)
+    assert load("update", plants=old + new).n_objects == 1
+    assert load("append", plants="weight,colour\n" + new).n_objects == 1
+    assert list(objects(db, "plants")) == list("12345")
 
 
 def test_a_column_is_read_as_it_was_the_first_time(db, load):

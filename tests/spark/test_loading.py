@@ -163,3 +163,17 @@ def test_the_manual_runs(cli, spark, movies_file, tmp_path, monkeypatch):
     page = (ROOT / "docs" / "spark.md").read_text(encoding="utf-8").replace("<!-- needs Spark -->", "")
     run_blocks(page.replace("local[2]", spark.sparkContext.master), cli)
     assert len(pd.read_parquet("features.parquet")) > 1000
+
+
+def test_entities_and_columns_that_spark_has_no_use_for(db, spark, tmp_path):
+    films = {"id": [1, 2, 3], "by": ["a", "a", None], "n": [4, 5, 6], "poster": [b"\xff", None, b"x"]}
+    pq.write_table(pa.table(films), source := tmp_path / "film.parquet")
+    db.load(source, entities=["by"])
+    db.derive("film", length="to_minutes(n)")
+    db.export(tmp_path / "exported")
+    with relsql.connect(tmp_path / "loaded", spark=spark) as loading:
+        loading.load(source, entities=["by"])
+    for folder in ("exported", "loaded"):
+        with relsql.connect(tmp_path / folder, spark=spark) as other:
+            assert other.features("by", ["sum(film_by.n)"]).iloc[:, 0].tolist() == [9]
+            assert other.sql_rows("SELECT poster FROM objects_film WHERE n = 4")[1] == [(b"\xff",)]

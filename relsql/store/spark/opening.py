@@ -42,11 +42,11 @@ def open_tables(local: Store, cluster: Cluster, manifest: folders.Manifest | Non
 
 def _in_file(cluster: Cluster, folder: Path | str, stored: folders.StoredTable) -> Table:
     columns = stored.columns
-    for name, _, sql_type in columns:
-        held_as(sql_type, f"The column {name} of {stored.file},")
 
     @cache
     def read(places: tuple[int, ...]) -> DataFrame:
+        for name, _, sql_type in (columns[i] for i in places):
+            held_as(sql_type, f"The column {name} of {stored.file},")
         return cluster.parquet(
             folder, stored.file, [columns[i][1] for i in places], [columns[i][2] for i in places]
         )
