@@ -4,12 +4,14 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from html import escape
 from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
 from relsql.errors import UsageError
 from relsql.store.connection import Store
 
 if TYPE_CHECKING:
+    from relsql.store.catalog import Catalog
     from relsql.tasks.question import Question
     from relsql.tasks.summary import TaskSummary
 
@@ -50,12 +52,20 @@ class StatedTask:
         return vars(self) | {"_store": None}
 
 
-def table_question(options: "Question", labels: Any) -> "Question":
+def table_question(options: "Question", labels: Any, catalog: "Catalog") -> "Question":
     """The question that a ready table of labels asks."""
+    from relsql.load.formats import relbench
     from relsql.load.listed_rows import as_table, named_rows
 
     if not (isinstance(labels, PathLike) or hasattr(labels, "shape")):
         raise UsageError(f"`label` is text, or a table of labels, not {type(labels).__name__}.")
+    if isinstance(labels, PathLike) and (task := relbench.task(Path(labels).expanduser())):
+        task.check_hidden(catalog)
+        stated = options.of(type=task.type, horizon=task.horizon)
+        options = replace(
+            options, type=options.type or stated.type, horizon=options.horizon or stated.horizon
+        )
+        labels = task.rows
     if options.type is None:
         raise UsageError("Say which type the keys in the table of labels belong to: type=... (--type).")
     table = as_table(labels)

@@ -64,7 +64,7 @@ class Tasks(Base):
 
         question = Question.of(where=where, at=at, every=every, cutoff=cutoff, type=type, horizon=horizon)
         if not isinstance(label, str):
-            question = table_question(question, label)
+            question = table_question(question, label, self.catalog)
         elif horizon is not None:
             raise UsageError("`horizon` is for a table of labels. In a label, write it as [next 30 days].")
         else:

@@ -18,7 +18,7 @@ from relsql.store.derived import names_in
 from relsql.store.records import Declared, Rows, check_name
 from relsql.store.stored import composite_key, key_text, stored
 
-_STORED = {"VARCHAR": "words", "DATE": "date", "TIMESTAMP": "date"}
+_STORED = {"VARCHAR": "words", "DATE": "date", "TIMESTAMP": "date", "BIGINT": "numeric", "DOUBLE": "numeric"}
 _HINTS = {"numeric": "numeric", "time": "date"}
 _CASTS = {"text": "VARCHAR", "integer": "BIGINT", "number": "DOUBLE", "boolean": "BOOLEAN", "date": "DATE"}
 _CASTS |= {"time": "DATE", "numeric": "DOUBLE"}

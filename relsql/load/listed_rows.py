@@ -3,11 +3,13 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
 from relsql.errors import DataError, UsageError
+from relsql.load.formats import relbench
 from relsql.load.single_table import read_dates, read_table
 from relsql.store.frames import to_array, to_arrow
 from relsql.tasks.cutoffs import read_moment
@@ -16,7 +18,8 @@ from relsql.tasks.cutoffs import read_moment
 def as_table(given: Any) -> pa.Table:
     """A frame, a Series with its index, or a file's path. A pandas index counts only where it has a name."""
     if isinstance(given, str | PathLike):
-        return read_table(given)
+        task = relbench.task(Path(given).expanduser())
+        return task.rows if task else read_table(given)
     if hasattr(given, "iloc") and not hasattr(given, "columns"):
         levels = [given.index.get_level_values(number) for number in range(given.index.nlevels)]
         names = [str(name or "key") for name in given.index.names]

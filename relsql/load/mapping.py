@@ -35,6 +35,7 @@ class Dialect:
     encoding: str | None = None
     decimal: str | None = None
     date_format: str | None = None
+    drop_repeats: bool = False
 
 
 @dataclass(frozen=True)

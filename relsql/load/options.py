@@ -87,7 +87,7 @@ _LISTS: Check = (
 )
 ANY_ENTRY: dict[str, Check] = {
     "derived_from": _LISTS,
-    "trim": _FLAG,
+    **dict.fromkeys(("trim", "drop_repeats"), _FLAG),
     "encoding": ('the name of an encoding, such as "cp1252"', _encoding),
     **dict.fromkeys(("url", "table", "date_format", "where"), _TEXT),
     "time": ("text", _when(lambda value: value is False or isinstance(value, str))),

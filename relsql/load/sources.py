@@ -2,52 +2,35 @@
 
 import logging
 import os
-import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, fields
+from dataclasses import dataclass, field, fields, replace
 from importlib import import_module
 from pathlib import Path
 from types import ModuleType
-from typing import Any
 
 from relsql import arguments
 from relsql.errors import DataError, UsageError, one_of
 from relsql.files import PathLike
-from relsql.load import mapping
+from relsql.load import mapping, table_files
 from relsql.load.discover import to_mapping
 from relsql.load.discover.doubts import Unsettled
 from relsql.load.discover.inference import infer
 from relsql.load.discover.tables import SourceTable
-from relsql.load.file_kinds import database_kind, is_parquet, missing_file
-from relsql.load.formats import imdb, job, linqs, workbook
+from relsql.load.file_kinds import database_kind, missing_file
+from relsql.load.formats import imdb, job, linqs
 from relsql.load.mapping import Dialect, Document
 from relsql.load.options import ANY_ENTRY, checked
 from relsql.load.recall import Destination, Recalled, recall
 from relsql.load.staging import Staging, staging
 from relsql.load.urls import is_url, without_password
-from relsql.store.catalog import find
 from relsql.store.connection import Store
 
 logger = logging.getLogger("relsql")
 
 Sources = PathLike | Sequence[PathLike]
 
-_TABLE_ENDINGS = (
-    ".csv",
-    ".tsv",
-    ".tab",
-    ".csv.gz",
-    ".tsv.gz",
-    ".csv.zip",
-    ".tsv.zip",
-    ".parquet",
-    ".pq",
-    ".xlsx",
-    ".xlsm",
-)
 # Modules of this package, each with `files(path, encoding)` and `read(paths, **options)`, for a mapping.
 PARSERS: tuple[str, ...] = ("tu", "facts", "conll")
-_NO_DATA = re.compile(r"^(readme|licen[cs]e)|\.(md|toml|py|pdf|duckdb|wal)$", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -116,12 +99,12 @@ def read(tables: Staging, sources: Sources, options: Document, into: Destination
         return Found(parser.read(paths, **options, **({"type": type_name} if type_name else {})))
     if type_name:
         raise UsageError("`type` names the objects of a file of facts. For a single table, give `name`.")
-    shapes = _table_shapes(tables, paths, options)
+    found_tables = table_files.tables_in(tables, paths, options, PARSERS)
     if table_name:
-        if len(shapes) > 1:
+        if len(found_tables) > 1:
             raise UsageError("`name` is for a single table, and this source has several.")
-        shapes[0].name = table_name
-    return _of_tables(tables, shapes, into)
+        found_tables[0].name = table_name
+    return _of_tables(tables, found_tables, into)
 
 
 def listed_sources(sources: Sources) -> list[PathLike]:
@@ -137,6 +120,13 @@ def _whole_source(tables: Staging, path: Path, options: Document, into: Destinat
         return Found(_tidied(mapping.read_document(file), options), file.parent)
     if path.is_file() and database_kind(path):
         return _database(tables, path, into)
+    if path.is_dir() and (any(path.glob("*.parquet")) or (path / "db").is_dir()):
+        from relsql.load.formats import relbench
+
+        if declared := relbench.tables(path):
+            return _of_tables(
+                tables, [replace(each, read=tables.get) for each in declared], into, declared=True
+            )
     if imdb.dump(path, "title.basics"):
         return Found(_tidied(imdb.mapping(tables, path, options), {}))
     if job.is_dump(path):
@@ -151,7 +141,7 @@ def _parser(paths: list[Path], stated: str | None, encoding: str | None) -> Modu
     if stated is not None:
         name = one_of("format", stated, ("tables", *PARSERS))
         return None if name == "tables" else import_module(f"relsql.load.formats.{name}")
-    if any(_is_table(file) for path in paths if path.is_dir() for file in path.iterdir()):
+    if any(table_files.is_named_table(file) for path in paths if path.is_dir() for file in path.iterdir()):
         return None
     parsers = (import_module(f"relsql.load.formats.{name}") for name in PARSERS)
     return next((parser for parser in parsers if all(parser.files(path, encoding) for path in paths)), None)
@@ -191,8 +181,8 @@ def _tidied(document: Document, options: Document) -> Document:
 def _database(tables: Staging, address: str | Path, into: Destination, schemas: Sequence[str] = ()) -> Found:
     where = {"file": str(address)} if isinstance(address, Path) else {"url": address}
     found = tables.database(address).tables(schemas)
-    for shape in found:
-        shape.options, shape.read = where | shape.options, tables.get
+    for table in found:
+        table.options, table.read = where | table.options, tables.get
     if not found:
         raise DataError(f"{without_password(str(address))} has no tables.")
     return _of_tables(tables, found, into)
@@ -209,48 +199,3 @@ def _of_tables(
         document = to_mapping.mapping_of(found, recalled.stored)
         to_mapping.describe(document)
     return Found(recalled.merged(document), unsettled=unsettled, recalled=recalled)
-
-
-def _table_shapes(tables: Staging, sources: list[Path], options: Document) -> list[SourceTable]:
-    """A shape for each table in a folder, for each sheet of a workbook, and for each file."""
-    found: dict[str, SourceTable] = {}
-    for path in (path for source in sources for path in _table_files(source)):
-        ending = next(end for end in _TABLE_ENDINGS if path.name.lower().endswith(end))
-        entry: dict[str, Any] = {"file": str(path), **options}
-        entries = {path.name[: -len(ending)]: entry}
-        if ending.startswith(".xls"):
-            sheets = workbook.sheet_names(path)
-            alone = len(sheets) == 1 and (sources != [path] or sheets[0] in ("Sheet", "Sheet1"))
-            entries = {path.stem if alone else sheet: entry | {"table": sheet} for sheet in sheets}
-        for name, entry in entries.items():
-            if twin := find(name, found):
-                raise DataError(
-                    f"{Path(twin.options['file']).name} and {path.name} both hold a table {name}. Remove one."
-                )
-            found[name] = SourceTable(name, entry, read=tables.get)
-    if not found:
-        raise DataError(f"{sources[0]} has no sheet with anything in it.")
-    return list(found.values())
-
-
-def _is_table(path: Path) -> bool:
-    return path.name.lower().endswith(_TABLE_ENDINGS)
-
-
-def _table_files(source: Path) -> list[Path]:
-    # Names that start so are a spreadsheet's lock files and an operating system's own.
-    paths = (
-        [path for path in sorted(source.iterdir()) if not path.name.startswith((".", "~$"))]
-        if source.is_dir() and not is_parquet(source)
-        else [source]
-    )
-    if files := [path for path in paths if _is_table(path)]:
-        if others := [path.name for path in paths if path not in files and not _NO_DATA.search(path.name)]:
-            logger.warning(f"Passed over, as not tables by their names: {', '.join(others)}.")
-        return files
-    raise DataError(
-        f"{source} {'holds' if source.is_dir() else 'is'} nothing that relsql reads: a .toml mapping, "
-        "a SQLite or DuckDB database, IMDb dumps with title.basics, LINQS files, "
-        f"or tables ({', '.join(_TABLE_ENDINGS)}). For facts, CoNLL or TU files under other names, "
-        f"state the format with --as (in Python, format=): {', '.join(PARSERS)}."
-    )

@@ -3,7 +3,7 @@
 import logging
 from bisect import bisect_right
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from relsql.load.mapping import Dialect
@@ -58,10 +58,17 @@ class Staged:
             self.known["note", column, text] = True
             logger.warning(f"{self.label}, column {column.name}: {text}")
 
-    def keep_first(self, n_rows: int) -> None:
-        # A DELETE would leave a gap in the row numbers.
-        self.table = self.keep(f"SELECT * FROM {self.table} WHERE rowid < {n_rows}")
-        self.n_rows = n_rows
+    def drop_rows(self, rows: str) -> int:
+        """Leave out the rows whose numbers a query gives, as `__row`, and count them."""
+        dropped = [row for (row,) in self.store.rows(f"SELECT __row FROM ({rows}) ORDER BY 1")]
+        if not dropped:
+            return 0
+        # A DELETE would leave gaps in the row numbers.
+        self.table = self.keep(f"SELECT * FROM {self.table} WHERE rowid NOT IN ({rows}) ORDER BY rowid")
+        self.n_rows -= len(dropped)
+        before, kept_above = replace(self), [row - n for n, row in enumerate(dropped)]
+        self.places = [(0, lambda row: before.place(row + bisect_right(kept_above, row)))]
+        return len(dropped)
 
     def place(self, row: int) -> str:
         if not self.places:

@@ -1,6 +1,7 @@
 """Read each table of a load once, into a temporary table whose columns are __c0, __c1, ..."""
 
 import glob
+import logging
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -13,10 +14,10 @@ import duckdb
 
 from relsql.errors import DataError, RelsqlError, StorageError, UsageError
 from relsql.load.file_kinds import database_kind, is_parquet, missing_file
-from relsql.load.formats import workbook
+from relsql.load.formats import parquet, workbook
 from relsql.load.mapping import Dialect, Origin
 from relsql.load.staged import Column, Staged
-from relsql.load.text.delimited import TextFile, path_literal, unzipped
+from relsql.load.text.delimited import TextFile, unzipped
 from relsql.load.text.notices import note_swallowed_rows
 from relsql.load.text.totals_rows import drop_totals
 from relsql.progress import task
@@ -25,10 +26,10 @@ from relsql.store.connection import Store
 if TYPE_CHECKING:
     from relsql.load.databases.source import SourceDatabase
 
+logger = logging.getLogger("relsql")
+
 # About how many bytes of memory a byte of a compressed file takes, once it is read.
 _GROWTH = dict.fromkeys((".gz", ".zip", ".parquet", ".pq"), 8)
-# The part files of a folder that is one Parquet table. Names that start with . or _ are the writer's own.
-_PARTS = "[!._]*.parquet"
 
 
 class Staging:
@@ -53,6 +54,8 @@ class Staging:
             staged = Staged(self.store, label, dialect, self._packed if self._is_large(origin) else self.kept)
             with task(f"Reading {label}"):
                 self._read(staged, origin, expected)
+            if dialect.drop_repeats:
+                _drop_repeats(staged)
             note_swallowed_rows(staged)
             self._staged[origin, dialect] = staged
         return self._staged[origin, dialect]
@@ -66,7 +69,11 @@ class Staging:
 
     def _is_large(self, origin: Origin) -> bool:
         """Whether the rows would fill half of the memory, and so be worth compressing."""
-        files = (file for path in _paths(origin) for file in (path.glob(_PARTS) if path.is_dir() else [path]))
+        files = (
+            file
+            for path in _paths(origin)
+            for file in (path.glob(parquet.PARTS) if path.is_dir() else [path])
+        )
         size = sum(file.stat().st_size * _GROWTH.get(file.suffix.lower(), 1.5) for file in files)
         return size > 1.5 * self.store.memory_budget
 
@@ -96,9 +103,7 @@ class Staging:
             elif path.is_dir() or is_parquet(path):
                 self._read_parquet(staged, path)
             elif path.suffix.lower() in (".xlsx", ".xlsm"):
-                workbook.copy_sheet(
-                    path, origin.table, copy := self._scratch_file(), staged.dialect.decimal or "."
-                )
+                workbook.copy_sheet(path, origin.table, copy := self._scratch_file(), staged.dialect)
                 dialect = replace(staged.dialect, delimiter=",", quote='"', escape=None, encoding=None)
                 label = f"{path.name}, sheet {origin.table}" if origin.table else path.name
                 self._read_text(staged, TextFile.open(copy, label, dialect, expected))
@@ -113,14 +118,18 @@ class Staging:
             self._add(staged, names, sql, spelt)
 
     def _read_parquet(self, staged: Staged, path: Path) -> None:
-        # Without union_by_name, every part would be cast to the types of the first.
-        files = f"{_parts_literal(path)}, union_by_name = true" if path.is_dir() else path_literal(path)
-        sql = f"FROM read_parquet({files}, hive_partitioning = false)"
+        sql = parquet.rows_sql(path)
         try:
             names = list(self.store.columns(sql))
         except RelsqlError as error:
             raise DataError(f"{path.name} cannot be read as Parquet: {str(error).splitlines()[0]}") from error
         staged.places.append((staged.n_rows, lambda row: f"{path.name}, row {row + 1}"))
+        if index := parquet.range_index(path):
+            name, values = index
+            names, sql = (
+                [name, *names],
+                f"SELECT {values.start} + {values.step} * rowid, * FROM {self.kept(sql)}",
+            )
         self._add(staged, names, sql)
 
     def _read_text(self, staged: Staged, file: TextFile) -> None:
@@ -181,13 +190,16 @@ def staging(store: Store) -> Iterator[Staging]:
         ) from error
 
 
-def _parts_literal(folder: Path) -> str:
-    if not any(folder.glob(_PARTS)) or any(path.is_dir() for path in folder.glob("[!._]*")):
-        raise DataError(
-            f"{folder} is a folder, but not one of Parquet part files with no folders inside. "
-            "Name the files themselves in a mapping's `file`, which may be a pattern."
-        )
-    return path_literal(folder, _PARTS)
+def _drop_repeats(staged: Staged) -> None:
+    """Keep the first of any rows that are alike in every column."""
+    columns = ", ".join(column.sql for column in staged.columns)
+    shared = f"SELECT hash({columns}) FROM {staged.table} GROUP BY 1 HAVING count(*) > 1"
+    copies = staged.keep(
+        f"SELECT __row FROM {staged.rows} WHERE hash({columns}) IN ({shared}) "
+        f"QUALIFY row_number() OVER (PARTITION BY {columns} ORDER BY __row) > 1"
+    )
+    if n_dropped := staged.drop_rows(f"FROM {copies}"):
+        logger.warning(f"{staged.label}: left out {n_dropped:,} row(s) that repeat an earlier row exactly.")
 
 
 def _aliases(names: Sequence[str]) -> list[str]:

@@ -178,3 +178,14 @@ def test_cora(db, data):
     assert counts(db.load(data / "cora")) == {"paper": 2_708, "cites": 5_429}
     assert len(db.catalog.object_type("paper").attributes) == 1_434
     assert rows(db, "SELECT count(*) FROM objects_paper WHERE class_label = 'Theory'") == [(351,)]
+
+
+def test_other_titles_are_loaded_and_exact_repeats_dropped(db, data, tmp_path, caplog):
+    for name in ("title.basics.tsv", "title.akas.tsv"):
+        lines = (data / "imdb_tsv" / "small" / name).read_text(encoding="utf-8").splitlines(keepends=True)
+        (tmp_path / name).write_text("".join([*lines, lines[1]]), encoding="utf-8")
+    loaded = counts(db.load(tmp_path))
+    assert loaded["aka_title"] == len(lines) - 1
+    assert loaded["also_titled"] > 0
+    assert "title.basics.tsv: left out 1 row(s) that repeat an earlier row exactly." in caplog.messages
+    assert objects(db, "aka_title")["tt10105774|1"]["region"] == "US"

@@ -64,6 +64,24 @@ def test_a_folder_of_part_files_is_one_table(db, tmp_path):
         db.load(mapping, replace=True)
 
 
+def test_what_pandas_saves_in_parquet(db, tmp_path):
+    at = pd.to_datetime(["2021-03-01 08:00"] * 2).tz_localize("Europe/Oslo").as_unit("ns")
+    pd.DataFrame({"at": at}, index=pd.RangeIndex(101, 105, 2, name="id")).to_parquet(tmp_path / "t.parquet")
+    db.load(tmp_path)
+    assert objects(db, "t") == {key: {"at": datetime(2021, 3, 1, 7)} for key in ("101", "103")}
+
+
+def test_tables_under_other_endings_are_told_from_notes(db, tmp_path, caplog):
+    files = {
+        "stops.txt": "stop_id,name\ns1,Quay\n",
+        "calls.asc": '"call_id";"stop_id"\n1;"s1"\n',
+        "notes.txt": "Stops were all counted by hand, in the spring.\nSome are gone, some new.\n",
+        "blob.dat": b"\x00\xff\x01",
+    }
+    assert counts(db.load(write(tmp_path, files).parent)) == {"calls": 1, "stops": 1, "calls_stop": 1}
+    assert "not tables by their names: blob.dat, notes.txt." in caplog.text
+
+
 def test_a_table_alone_asks_for_its_file(db, tmp_path):
     with pytest.raises(UsageError, match="`file` or `url`"):
         db.load(write(tmp_path, {"m.toml": '[objects.call]\ntable = "sales.calls"\nkey = "id"'}))
@@ -186,12 +204,15 @@ def test_a_source_with_nothing_to_read(db, tmp_path):
         db.load(pd.DataFrame())
 
 
-def workbook(path, **sheets):
+def workbook(path, merged=(), hidden=(), **sheets):
     book = openpyxl.Workbook()
     for name, rows in sheets.items():
         sheet = book.create_sheet(name)
         for row in rows:
             sheet.append(row)
+        sheet.sheet_state = "hidden" if name in hidden else "visible"
+    for cells in merged:
+        sheet.merge_cells(cells)
     book.save(path)
     return path
 
@@ -216,6 +237,25 @@ def test_each_sheet_of_a_workbook_is_a_table(db, tmp_path):
         "8": {"price": None, "paid": False},
     }
     assert links(db, "sales_Shop") == [("007", "1"), ("8", "2")]
+
+
+def test_merged_cells_and_hidden_sheets(db, tmp_path, caplog):
+    rows = [
+        ["Our shops"],
+        ["id", "town", "Sales", None, "day"],
+        [None, None, 2019, 2020, None],
+        [1, "Ås_x000D_\nOslo", 5, 6, datetime(2020, 3, 2)],
+        [2, None, 7, 8, "13/03/2020"],
+    ]
+    merged = ["A1:E1", "A2:A3", "C2:D2", "B4:B5"]
+    db.load(workbook(tmp_path / "book.xlsx", merged, hidden=["old"], old=[["id"], [1]], shops=rows))
+    assert contents(db)["objects"] == {
+        "shops": {
+            "1": {"town": "Ås\nOslo", "Sales 2019": 5, "Sales 2020": 6, "day": date(2020, 3, 2)},
+            "2": {"town": "Ås\nOslo", "Sales 2019": 7, "Sales 2020": 8, "day": date(2020, 3, 13)},
+        }
+    }
+    assert "passed over the hidden sheet old" in caplog.text
 
 
 def test_a_workbook_that_cannot_be_read_truly_is_refused(db, tmp_path):

@@ -193,6 +193,65 @@ def test_a_truncated_gzip_file_is_refused(read):
 
 
 @pytest.mark.parametrize(
+    ("name", "cells", "values"),
+    [
+        ("order_date", ["43861", "43862.5"], [datetime(2020, 1, 31), datetime(2020, 2, 1, 12)]),
+        ("OrderDate", ["20200131"], [date(2020, 1, 31)]),
+        ("timestamp", ["1580428801"], [datetime(2020, 1, 31, 0, 0, 1)]),
+        ("created_at", ["1580428800500"], [datetime(2020, 1, 31, 0, 0, 0, 500_000)]),
+        (
+            "day",
+            ["43861", "2020-02-15", "16/02/2020"],
+            [date(2020, 1, 31), date(2020, 2, 15), date(2020, 2, 16)],
+        ),
+        ("v", ["2020-01-31", "0000-00-00"], [date(2020, 1, 31), None]),
+        ("order_date", ["20201399"], [20201399]),
+        *(
+            (name, ["43861"], [43861])
+            for name in ("candidate", "sales_per_day", "year_to_date", "date_id", "time")
+        ),
+        ("v", ["USD 1200", "30 USD"], [1200, 30]),
+        ("v", ["₹1200", "-₹30"], [1200, -30]),
+        ("v", ['"$1,212.50"', "30", "($5.00)"], [1212.5, 30, -5]),
+        ("v", ["$5", "€5"], ["$5", "€5"]),
+    ],
+)
+def test_dates_and_amounts(read, caplog, name, cells, values):
+    found = read(f"id,{name}\n" + "".join(f"{i},{cell}\n" for i, cell in enumerate(cells)))
+    assert [row[name] for row in found.values()] == values
+    assert f"column {name}" not in caplog.text or isinstance(values[0], str)
+
+
+@pytest.mark.parametrize(
+    "tail",
+    ["Total,18\n,\nSource: finance,\n", "Total,18\nAverage,6\n", "Mean,6\nSum,18\n", ",18\n", "Alle,18\n"],
+)
+def test_a_row_of_totals_is_known_by_its_sums(read, tail):
+    assert list(read("id,v\na,5\nb,6\nc,7\n" + tail)) == ["a", "b", "c"]
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "a,10\nb,20\nc,30",
+        "a,1\nb,2\nc,3\nd,6",
+        "a,5\nb,6\nc,7\nd,18\ne,4",
+        "1,5\n2,6\n3,7\n6,18",
+        "a,5\nMax,5",
+    ],
+)
+def test_a_sum_by_accident_is_data(read, rows):
+    assert len(read(f"id,v\n{rows}\n")) == len(rows.splitlines())
+
+
+def test_exact_repeats_may_be_dropped_and_lines_keep_their_numbers(read, caplog):
+    assert read("id,v\n1,a\n2,b\n1,a\n", "drop_repeats = true") == {"1": {"v": "a"}, "2": {"v": "b"}}
+    assert "left out 1 row(s)" in caplog.text
+    with pytest.raises(DataError, match=r"line 6: duplicate key '2', already used in t\.csv, line 4"):
+        read("id,v\n1,a\n1,a\n2,b\n1,a\n2,c\n", "drop_repeats = true")
+
+
+@pytest.mark.parametrize(
     ("cells", "notice"),
     [
         (["1", "2", "3", "about 4"], "line 5: 'about 4' is not a number"),

@@ -7,6 +7,8 @@ from dataclasses import dataclass
 from enum import IntEnum
 from functools import cache, cached_property
 
+from relsql.load.words import words
+
 
 def _set(text: str) -> frozenset[str]:
     return frozenset(text.split())
@@ -45,15 +47,6 @@ class Match(IntEnum):
     SHORT = 2  # `custkey` for customer; `deptno` for departments
     ROLE = 3  # `first_movie_id` for movies; `kind_id` for kind_type
     WHOLE = 4  # `movie_id` for movies
-
-
-def words(name: str) -> tuple[str, ...]:
-    """The words of a name, in lower case.
-
-    >>> words("ownerUserID_2")
-    ('owner', 'user', 'id', '2')
-    """
-    return tuple(word.lower() for word in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|\d+", name))
 
 
 @cache

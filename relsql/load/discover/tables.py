@@ -32,6 +32,8 @@ class SourceTable:
     read: Callable[[Origin, Dialect], Staged] | None = None
     # Options for its type alone, such as its time, or the kinds of key columns that stay attributes too.
     declares: Document = field(default_factory=dict)
+    # Its rows are objects even if it looks like a junction table.
+    holds_objects: bool = False
 
     @cached_property
     def staged(self) -> Staged:

@@ -1,16 +1,13 @@
 """The mapping for a folder of IMDb's official dumps."""
 
-import logging
 from pathlib import Path
 
 from relsql.load.mapping import Document, locate
 from relsql.load.staging import Staging
 from relsql.sql.text import literal
 
-logger = logging.getLogger("relsql")
-
 # A double quote is an ordinary character in these files.
-_DIALECT = {"delimiter": "\t", "quote": "", "null": "\\N", "trim": False}
+_DIALECT = {"delimiter": "\t", "quote": "", "null": "\\N", "trim": False, "drop_repeats": True}
 # The link for each category of title.principals. Any other category is a link of its own name.
 CREDITS = {
     "actor": "acted_in",
@@ -84,9 +81,12 @@ def mapping(tables: Staging, folder: Path, stated: Document) -> Document:
         "title.basics", **from_title, target={"genre": "genres"}, split={"genres": ","}
     )
     links["episode_of"] = entry("title.episode", **from_title, target={"title": "parentTconst"})
-    if dump(folder, "title.akas"):
-        logger.info("title.akas, the titles' other names, is not loaded.")
-    return {"objects": {"title": title, "person": person}, "attributes": attributes, "links": links}
+    aka_key = ["titleId", "ordering"]
+    texts = dict.fromkeys(("title", "region", "language", "types", "attributes"), "text")
+    aka = entry("title.akas", key=aka_key, **_columns(**texts, isOriginalTitle="boolean"))
+    links["also_titled"] = entry("title.akas", source={"title": "titleId"}, target={"aka_title": aka_key})
+    objects = {"title": title, "person": person, "aka_title": aka}
+    return {"objects": objects, "attributes": attributes, "links": links}
 
 
 def _columns(**types: str) -> Document:

@@ -109,19 +109,22 @@ def _markers(staged: Staged) -> tuple[str, ...]:
     return MARKERS if staged.dialect.null is None else ()
 
 
-def _candidates(staged: Staged, wanted: str | None) -> list[Spelling]:
+def _candidates(staged: Staged, column: Column, wanted: str | None, sample: list[str]) -> list[Spelling]:
     dialect = staged.dialect
-    stated = [spellings.stated_date(dialect.date_format)] if dialect.date_format else []
     return [
         spelling
-        for spelling in (*stated, *spellings.SPELLINGS, *(spellings.FORCED if wanted else ()))
+        for spelling in spellings.possible(column.name, sample, dialect.date_format, forced=bool(wanted))
         if (wanted is None or spelling.type in _ALLOWED[wanted])
         and not (spelling.rivalry == "decimal" and dialect.decimal not in (None, spelling.side))
     ]
 
 
 def _trial(staged: Staged, column: Column, wanted: str | None, sample: list[str]) -> _Trial:
-    possible = [spelling for spelling in _candidates(staged, wanted) if all(map(spelling.matches, sample))]
+    possible = [
+        spelling
+        for spelling in _candidates(staged, column, wanted, sample)
+        if all(map(spelling.matches, sample))
+    ]
     if wanted is None:
         # A column with no values has no type either.
         is_text = (
@@ -156,9 +159,9 @@ def _settle(staged: Staged, trial: _Trial) -> str:
     column = trial.column
     if trial.wanted == "text":
         return column.sql
-    if trial.wanted is None:
-        notices.note_numbers(staged, column, trial.sample)
     if not trial.fitting:
+        if trial.wanted is None:
+            notices.note_units(staged, column, trial.sample)
         if trial.wanted != "words":
             _explain_text(staged, trial)
         return text_value(staged, column)
@@ -218,7 +221,7 @@ def _choose(staged: Staged, trial: _Trial) -> Spelling:
 
 def _explain_text(staged: Staged, trial: _Trial) -> None:
     """Name the value that keeps a column from its type: as an error if that type is wanted."""
-    candidates = _candidates(staged, trial.wanted)
+    candidates = _candidates(staged, trial.column, trial.wanted, trial.sample)
     matched = {spelling: sum(map(spelling.matches, trial.sample)) for spelling in candidates}
     nearest = max(
         reversed(candidates) if trial.wanted else candidates, key=lambda spelling: matched[spelling]
@@ -236,9 +239,8 @@ def _explain_text(staged: Staged, trial: _Trial) -> None:
     )
     condition = misfits[0] if mixed else odd
     if trial.wanted or (mixed and nearest.type == "date"):
-        raise _refusal(
-            staged, trial.column, condition, problem, "Mend it, or set `null`, `decimal` or `date_format`"
-        )
+        option = "date_format" if nearest.type == "date" else "decimal"
+        raise _refusal(staged, trial.column, condition, problem, f"Mend it, or set `null` or `{option}`")
     for row, value in _first(staged, trial.column, condition):
         # Codes with a leading zero, and long ones, are text on purpose.
         if not re.fullmatch(r"0\d.*|\d+", value):

@@ -139,6 +139,26 @@ def find_layout(path: Path, dialect: Dialect, label: str, expected: frozenset[st
     )
 
 
+def has_columns(path: Path, dialect: Dialect) -> bool:
+    """Whether one delimiter splits a file's first lines alike, as it does a table's and not a note's."""
+    try:
+        # Delimiters are the same bytes in most encodings. A wrong one is named when the table is read.
+        with opened(path, dialect.encoding or "latin-1", path.name) as file:
+            head = file.read(2**18).splitlines(keepends=True)[:_HEAD_LINES]
+        for delimiter in dialect.delimiter or DELIMITERS:
+            rows = records(head, delimiter, dialect, path.name, skip=dialect.skip or 0, strict=False)
+            split = [row.cells for row in rows if row.filled]
+            width, n_alike = Counter(map(len, split)).most_common(1)[0] if split else (0, 0)
+            names = next((cells for cells in split if len(cells) == width), [])
+            # Sentences have commas too, but a header has a few words between them, and no full stop.
+            is_prose = any(len(name.split()) > 5 for name in names) or "".join(names).endswith(".")
+            if width > 1 and n_alike >= 0.8 * len(split) and not is_prose:
+                return True
+    except DataError:
+        pass
+    return False
+
+
 def _named(row: Record, expected: frozenset[str]) -> int:
     return len(expected & {cell.strip().lower() for cell in row.cells})
 

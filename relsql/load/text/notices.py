@@ -24,20 +24,12 @@ def note_swallowed_rows(staged: Staged) -> None:
         )
 
 
-def note_numbers(staged: Staged, column: Column, sample: Sequence[str]) -> None:
-    """Speak up where a column's values are numbers with units, or a spreadsheet's serial dates."""
+def note_units(staged: Staged, column: Column, sample: Sequence[str]) -> None:
+    """Speak up where a column that stays text has numbers with units, or in several currencies."""
     if sample and all(map(_WITH_UNIT.fullmatch, sample)):
         staged.note(
             column,
             f"numbers with a unit, such as {min(sample)!r}, stay text. `derive` can take the number out.",
-        )
-    elif (
-        sample and "date" in column.name.lower() and all(re.fullmatch(r"[2-5]\d{4}", text) for text in sample)
-    ):
-        staged.note(
-            column,
-            f"{min(sample)} is read as a number. If it is a spreadsheet's serial date, "
-            f'set types = {{ "{column.name}" = "date" }}.',
         )
 
 
