@@ -45,13 +45,31 @@ def leave_one_out(studio: pd.Series, y: pd.Series) -> dict[str, float]:
     return {"leave-one-out, leaking": auc(others(y), y), "leave-one-out, labels held out": np.mean(held_out)}
 
 
+def named_labels(db: relsql.Database, y: pd.Series, label: str, include: str | None) -> float:
+    """A table for each fold, which reads only the labels of that fold's training rows."""
+    found = []
+    for train, test in FOLDS.split(y):
+        db.add_attributes(
+            "movie",
+            pd.DataFrame({"key": y.index, "train": y.index.isin(y.index[train])}),
+            key="key",
+            replace=True,
+        )
+        X = db.features(
+            "movie", depth=2, label=label, neighbor_labels="train", include=include, exclude="train"
+        )
+        model = HistGradientBoostingClassifier().fit(X.iloc[train], y.iloc[train])
+        found.append(roc_auc_score(y.iloc[test], model.predict_proba(X.iloc[test])[:, 1]))
+    return np.mean(found)
+
+
 def scores(db: relsql.Database, name: str, *, full: bool) -> dict[str, float]:
     label = f"movie.{name}"
     y, options = db.labels(label), {"depth": 2, "label": label, "neighbor_labels": True}
     transformer = AggregateFeatures(db, "movie", include=None if full else "label", **options)
     return {
         **leave_one_out(db.sql(STUDIOS).set_index("key")["studio"].reindex(y.index), y.astype(float)),
-        "db.features": auc(db.features("movie", include=None if full else name, **options), y),
+        "db.features, training labels named": named_labels(db, y, label, None if full else name),
         "AggregateFeatures": auc(y.index.to_numpy(), y, transformer),
     }
 

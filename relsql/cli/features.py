@@ -77,7 +77,7 @@ def features(
         typer.Argument(metavar="[FEATURE]...", help="Features by name. With none, they are enumerated."),
     ] = None,
     depth: Annotated[
-        int | None, typer.Option(min=0, help="Enumerate this many links out. Default: 1.")
+        int | None, typer.Option(min=0, help="Enumerate this many to-many links out. Default: 1.")
     ] = None,
     window: Annotated[list[str] | None, _several("Look back only this far, such as '30 days'.")] = None,
     include: IncludeOption = None,
@@ -98,7 +98,7 @@ def features(
     safe_names: Annotated[
         bool, typer.Option("--safe-names", help="Use names that XGBoost and LightGBM accept.")
     ] = False,
-    max_features: Annotated[int, typer.Option(min=1, help="Refuse to build more features than this.")] = 5000,
+    max_features: Annotated[int, typer.Option(min=1, help="Past this many, keep the most promising.")] = 5000,
     output: Annotated[
         Path | None, typer.Option("--output", "-o", help="Write a .parquet, .csv or .csv.gz file.")
     ] = None,

@@ -47,7 +47,7 @@ class Features(Tasks):
         features : str or list of str, optional
             Features by name, such as ``"mean(acted_in.age)"``. With none, they are enumerated.
         depth : int, optional
-            How many links away to enumerate; by default 1. Give names and a depth to have both.
+            How many to-many links away to enumerate; by default 1. Give names and a depth to have both.
         label : str, optional
             What will be predicted. No feature gives it away.
         where : str, optional
@@ -73,7 +73,7 @@ class Features(Tasks):
         safe_names : bool
             Give names that XGBoost and LightGBM accept, in place of ones that parse back.
         max_features : int
-            The most features to build.
+            Past this many, enumeration keeps the most promising.
         rng : int or Generator
             The seed of the folds.
 

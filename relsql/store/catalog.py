@@ -115,6 +115,8 @@ class ObjectType(Attributed):
     n_objects: int = 0
     key_column: str | None = None
     implied: bool = False
+    # The link to the one parent from which each object takes its time, where a cutoff has dated it so.
+    appears_along: str | None = None
 
     def objects(self, where: str = "TRUE") -> str:
         """SQL for `(id, key)` of the objects that meet a checked condition."""

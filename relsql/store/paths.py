@@ -6,7 +6,7 @@ from typing import Literal
 
 from relsql.errors import UsageError, one_of
 from relsql.sql.text import quote, union_all
-from relsql.store.catalog import Catalog, LinkType, ObjectType
+from relsql.store.catalog import Attributed, Catalog, LinkType, ObjectType
 from relsql.store.connection import Store
 
 MAX_HOPS = 32
@@ -46,6 +46,12 @@ class Hop:
     def repeats(self) -> bool:
         """Whether two links can join the same pair. Followed both ways, a link and its reverse do."""
         return self.link.repeats or self.direction == "both"
+
+    @property
+    def timed_parts(self) -> list[Attributed]:
+        """Of the link and its end, those whose time must have come. An order's lines are there with it."""
+        with_start = self.end.appears_along == self.link.name
+        return [each for each in (self.link, self.end) if each.time and not (each is self.end and with_start)]
 
     def reversed(self) -> "Hop":
         return Hop(self.link, _REVERSE[self.direction], self.end, self.start)

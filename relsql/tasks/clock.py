@@ -62,7 +62,7 @@ class Clock:
 
 def clocks(hop: Hop) -> list[Clock]:
     """The times of a hop's links and of their ends. An item dates from the later of the two."""
-    return [Clock.of(owner, owner.time) for owner in (hop.link, hop.end) if owner.time]
+    return [Clock.of(owner, owner.time or "") for owner in hop.timed_parts]
 
 
 def latest(times: Sequence[str]) -> str:

@@ -26,13 +26,14 @@ class Dating:
     """`catalog` has the times in place. `notices` and `problems` are for whoever reads a table, by identity.
 
     `last` is the latest cutoff in ticks, if there is one yet. `as_then` gives a hop to a dated type with the
-    counts that its links had by then.
+    counts that its links had by then. Rows of `early_type` may see their own object before its time.
     """
 
     stored: Catalog
     clock: Clock
     last: int | float | None
     as_then: Callable[[Hop], Hop]
+    early_type: str | None = None
     notices: dict[Identity, list[str]] = field(default_factory=dict)
     problems: dict[Identity, str] = field(default_factory=dict)
 
@@ -106,7 +107,9 @@ class Dating:
             if problem := self.problems.get(hop.end.identity) or self._mismatch(hop.end):
                 self.problems[owner.identity] = f"{owner.name} is dated by {hop.end.name}. {problem}"
         if parents and owner.identity not in self.problems:
-            self._types[name] = _with_inherited_time(owner, parents)
+            sole = len(parents) == 1 and parents[0].end.name != self.early_type
+            along = parents[0].link.name if sole else None
+            self._types[name] = _with_inherited_time(replace(owner, appears_along=along), parents)
 
     def _refers(self, hop: Hop) -> bool:
         settled = not hop.end.time or (hop.direction == "out" and hop.to_one)

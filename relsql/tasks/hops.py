@@ -61,7 +61,7 @@ class TimedHop:
 
     @property
     def _timed(self) -> list[tuple[Attributed, str]]:
-        return [(owner, owner.time) for owner in (self.hop.link, self.hop.end) if owner.time]
+        return [(owner, owner.time or "") for owner in self.hop.timed_parts]
 
 
 def _on_link(name: str) -> str:

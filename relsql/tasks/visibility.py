@@ -87,7 +87,7 @@ class Visibility:
         leaks = Leaks.of(catalog, label, allow)
         if task.clock:
             then = Snapshot(store, task.clock, _last_cutoff(store, task))
-            dating = Dating(catalog, task.clock, then.last, then.to_dated_end)
+            dating = Dating(catalog, task.clock, then.last, then.to_dated_end, _early_type(task))
             catalog, root = dating.catalog, dating.catalog.object_types[task.type.name]
             if snapshot:
                 early = not task.own_time and _sees_itself(task, root)
@@ -106,7 +106,9 @@ class Visibility:
         """What the task's label is computed from: nothing is hidden, and its windows may look forward."""
         catalog, dating = Catalog.read(store), None
         if task.clock:
-            dating = Dating(catalog, task.clock, _last_cutoff(store, task), lambda hop: hop)
+            dating = Dating(
+                catalog, task.clock, _last_cutoff(store, task), lambda hop: hop, _early_type(task)
+            )
             catalog = dating.catalog
         found = cls(store, task, catalog, Leaks(), dating, looks_forward=True)
         found._check_dated(found.root)
@@ -169,7 +171,7 @@ class Visibility:
 
         Rows at their own times keep the links up to the last of them: a later link shows dependence too.
         """
-        parts = [part for hop in path.hops for part in (hop.link, hop.end) if part.time]
+        parts = [part for hop in path.hops for part in hop.timed_parts]
         if not self.clock or any(each.dated != self.clock.dated for hop in path.hops for each in clocks(hop)):
             return False
         return (
@@ -314,6 +316,10 @@ def _without_telling_links(store: Store, catalog: Catalog, leaks: Leaks) -> Cata
 
 def _last_cutoff(store: Store, task: Task) -> int | float | None:
     return store.value(f"SELECT max(now) FROM ({task.sql}) AS task")
+
+
+def _early_type(task: Task) -> str | None:
+    return task.type.name if task.time and task.time.reads and not task.own_time else None
 
 
 def _sees_itself(task: Task, root: ObjectType) -> bool:

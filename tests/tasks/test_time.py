@@ -75,6 +75,12 @@ def test_lines_appear_with_their_order_and_one_with_no_order_was_always_there(db
     assert column(db, "product", "sum(sells[last 1 year].quantity)", cutoff="2021-07-01") == [100]
 
 
+def test_the_lines_of_an_order_at_the_very_cutoff_come_with_it(db):
+    with_lines(with_orders(db, on=PLACED))
+    assert column(db, "customer", "sum(placed.sum(part_of.quantity))", cutoff="2020-01-01") == [1, 0]
+    assert column(db, "order", "sum(part_of.quantity)", cutoff='"on" - INTERVAL 1 DAY') == [0, 0, 0]
+
+
 def test_doubt_about_a_parent_stops_its_children_too(db):
     with_lines(with_orders(db, on=PLACED, shipped=PLACED))
     with pytest.raises(relsql.UsageError, match=r"line is dated by order.*on, shipped"):
@@ -95,7 +101,7 @@ def test_before_an_object_exists_it_has_no_attributes_and_no_links(db):
     db.add_links("at", pd.DataFrame({"m": [1, 2], "g": "gym"}), source={"member": "m"}, target={"gym": "g"})
     before = db.features("member", ["fee", "count(at)"], cutoff="2020-01-01")
     np.testing.assert_array_equal(before, [[5, 1], [np.nan, 0]])
-    early = db.features("member", cutoff="joined - INTERVAL 2 HOUR")
+    early = db.features("member", ["fee", "count(at)"], depth=1, cutoff="joined - INTERVAL 2 HOUR")
     assert early[["fee", "count(at)"]].to_numpy().tolist() == [[5, 1], [9, 1]]
 
 
