@@ -18,9 +18,9 @@ if TYPE_CHECKING:
 
 MAX_ROUNDS = 600
 # Validation rows are scored after every few rounds, and training stops once several looks bring nothing.
-_ROUNDS_A_LOOK = 5
-_PATIENCE = 6
-_LEAST_GAIN = 2e-4
+_ROUNDS_A_LOOK = 10
+_PATIENCE = 3
+_LEAST_GAIN = 1e-3
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class Boosting:
         return {
             "objective": objective,
             "num_class": self.response.width,
-            "learning_rate": 0.05 if n < 5_000 else 0.1,
+            "learning_rate": 0.1 if n < 200_000 else 0.2,
             "num_leaves": int(np.clip(np.sqrt(n) / 8, 6, 63)),
             "min_data_in_leaf": int(np.clip(n / 50, 3, 40)),
             "lambda_l2": 5,

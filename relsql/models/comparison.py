@@ -13,7 +13,7 @@ from relsql.models import leak_check
 from relsql.models.evaluation import OURS, OWN
 from relsql.models.intervals import HeldOut
 from relsql.models.leak_check import Suspect
-from relsql.models.metrics import improvement, score
+from relsql.models.metrics import score
 from relsql.models.origins import Origin
 from relsql.models.trials import Trial, Trials
 
@@ -56,19 +56,21 @@ class Comparison:
         found = leak_check.telling_features(
             response, self.trials.training, self._importance, self.names, self.origins
         )
-        ours = score(metric, self.held.y, self._models[OURS].result().predictions)
+        ours = self._models[OURS].result().predictions
         for table, trial in self._by_table.items():
-            without, share = score(metric, self.held.y, trial.result().predictions), self._undated[table]
-            if leak_check.leans(share, improvement(metric, ours - without)):
-                found.append(leak_check.undated_table(table, share, metric, ours, without))
+            without, share = trial.result().predictions, self._undated[table]
+            if leak_check.leans(share, self.held.gain(metric, ours, without)):
+                scores = (score(metric, self.held.y, each) for each in (ours, without))
+                found.append(leak_check.undated_table(table, share, metric, *scores))
         return tuple(found)
 
     @property
     def _metric(self) -> str:
         return self.trials.recipe.response.metric
 
-    def _trial(self, takes: Callable[[Origin], bool]) -> "Future[Trial]":
-        return self.trials.tested(self.columns[[takes(self.origins[place]) for place in self.columns]])
+    def _trial(self, takes: Callable[[Origin], bool], *, quick: bool = False) -> "Future[Trial]":
+        taken = np.array([takes(self.origins[place]) for place in self.columns], bool)
+        return self.trials.tested(self.columns[taken], quick=quick)
 
     @cached_property
     def _models(self) -> "dict[str, Future[Trial]]":
@@ -96,7 +98,7 @@ class Comparison:
     @cached_property
     def _by_link(self) -> "dict[str, Future[Trial]]":
         def with_own(link: str) -> "Future[Trial]":
-            return self._trial(lambda each: each.link in (None, link))
+            return self._trial(lambda each: each.link in (None, link), quick=True)
 
         return {link: with_own(link) for link in list(self._links)[:_MOST_LINKS]}
 

@@ -60,20 +60,6 @@ class Estimator:
     response: Response
     estimator: Any
 
-    def __post_init__(self) -> None:
-        from sklearn.base import is_classifier, is_regressor
-
-        if isinstance(self.estimator, type) or not hasattr(self.estimator, "__sklearn_tags__"):
-            raise UsageError(
-                "learner is 'boosting', 'linear' or a scikit-learn estimator, such as "
-                f"RandomForestClassifier(), not {self.estimator!r}."
-            )
-        if not (is_classifier if self.response.classes else is_regressor)(self.estimator):
-            label, needed = ("a class", "classifier") if self.response.classes else ("a number", "regressor")
-            raise UsageError(
-                f"The label is {label}, so learner must be a {needed}, which {self.estimator!r} is not."
-            )
-
     def fit(self, examples: Examples) -> FittedEstimator:
         from sklearn.base import clone
 
@@ -81,3 +67,16 @@ class Estimator:
         fitted = clone(self.estimator).fit(design(terms, examples.X), examples.y)
         sample = examples.X[:: max(len(examples) // _ROWS_FOR_IMPORTANCE, 1)].copy()
         return FittedEstimator(self.response, fitted, terms, sample)
+
+
+def check_estimator(response: Response, estimator: Any) -> None:
+    from sklearn.base import is_classifier, is_regressor
+
+    if isinstance(estimator, type) or not hasattr(estimator, "__sklearn_tags__"):
+        raise UsageError(
+            "learner is 'boosting', 'linear' or a scikit-learn estimator, such as RandomForestClassifier(), "
+            f"not {estimator!r}."
+        )
+    if not (is_classifier if response.classes else is_regressor)(estimator):
+        label, needed = ("a class", "classifier") if response.classes else ("a number", "regressor")
+        raise UsageError(f"The label is {label}, so learner must be a {needed}, which {estimator!r} is not.")

@@ -18,25 +18,36 @@ from relsql.tasks.task import Task
 
 @dataclass(frozen=True)
 class Candidates:
-    """The features that a model may read, each with its origin, and which of them are categories."""
+    """The features that a model may read, each with its origin, and which of them are categories.
+
+    Those that are `far` lie beyond depth 1.
+    """
 
     features: FeatureSet
     origins: list[Origin]
     categories: frozenset[str]
+    far: np.ndarray
 
     @classmethod
     def of(cls, training: TaskRows, request: FeatureRequest) -> "Candidates":
-        neighbors = request.neighbor_labels and _can_share_labels(training.task)
-        request = replace(
-            request, neighbor_labels=neighbors, training=readable(training) if neighbors else None
-        )
+        if request.neighbor_labels and _can_share_labels(training.task):
+            # A condition keeps the label's own name, by which `Database.features` knows it too.
+            shared: bool | str = True if training.task.time else "TRUE"
+            request = replace(request, neighbor_labels=shared, training=readable(training))
+        else:
+            request = replace(request, neighbor_labels=False)
         with training.posed() as task, request.plan(training.store, task) as plan:
             found = {str(each): each for each in plan.features if not each.is_list}
             origins = [Origin.of(plan.builder.rules, each) for each in found.values()]
             # A model finds its own levels, in the values of the training rows.
             features = FeatureSet.of(request, replace(plan, features=[])).only(found)
+            near = set(found)
+            if (request.depth or 0) > 1:
+                with replace(request, depth=1).plan(training.store, task) as nearer:
+                    near = set(map(str, nearer.features))
         categories = [name for name, each in found.items() if each.categorical and each.sort != "date"]
-        return cls(features, origins, frozenset(categories))
+        far = [name not in near for name in found]
+        return cls(features, origins, frozenset(categories), np.array(far, bool))
 
 
 def readable(rows: TaskRows) -> pa.Table | None:
@@ -90,22 +101,22 @@ class FeatureTable:
         """For the training rows that the table was built with."""
         return self.examples.rows(split[0]), self.examples.rows(split[1])
 
-    def fold(self, split: Split) -> Fold:
+    def fold(self, split: Split, needed: np.ndarray) -> Fold:
+        """For any training rows. Only the `needed` columns are right."""
         examples = self.tested(split)
-        if len(self.label_columns):
-            values = self._reading(split[0])
+        if len(columns := np.intersect1d(needed, self.label_columns)):
+            inputs = [self.inputs[place] for place in columns]
+            features = self.candidates.features.only(each.name for each in inputs)
+            with self.rows.posed() as task:
+                table = features.table(self.rows.store, task, readable(self.rows.take(split[0])))
+            values = matrix(inputs, table, len(self.rows))
             for each, rows in zip(examples, split, strict=True):
-                each.X[:, self.label_columns] = values[rows]
+                each.X[:, columns] = values[rows]
         return examples
 
-    def whole(self) -> Examples:
+    def whole(self, needed: np.ndarray) -> Examples:
         """All the rows, reading all the labels."""
+        if not len(np.intersect1d(needed, self.label_columns)):
+            return self.examples
         everything = np.arange(len(self.rows))
-        return self.fold((everything, everything[:0]))[0] if len(self.label_columns) else self.examples
-
-    def _reading(self, training: np.ndarray) -> np.ndarray:
-        inputs = [self.inputs[place] for place in self.label_columns]
-        features = self.candidates.features.only(each.name for each in inputs)
-        with self.rows.posed() as task:
-            table = features.table(self.rows.store, task, readable(self.rows.take(training)))
-        return matrix(inputs, table, len(self.rows))
+        return self.fold((everything, everything[:0]), needed)[0]

@@ -7,25 +7,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from relsql import progress
 from relsql.arguments import Names
 from relsql.errors import DataError, UsageError
 from relsql.features.aggregates.request import FeatureRequest
 from relsql.features.questions import posed
-from relsql.models import baselines, evaluation, neighbors, staleness
+from relsql.models import baselines, evaluation, staleness
 from relsql.models.comparison import Comparison
 from relsql.models.evaluation import OURS, Evaluation
 from relsql.models.feature_table import Candidates, FeatureTable
 from relsql.models.holdout import FEWEST_TEST, FEWEST_TRAINING, Holdout, hold_out, timeline_of
-from relsql.models.inputs import informative
-from relsql.models.intervals import HeldOut
-from relsql.models.learners import Recipe
-from relsql.models.predictor import Predictor
+from relsql.models.learners import check_learner
+from relsql.models.learning import Learning
 from relsql.models.response import Response
 from relsql.models.staleness import Gap
 from relsql.models.state import ModelState
 from relsql.models.task_rows import TaskRows
-from relsql.models.trials import Trials, workers
 from relsql.store.connection import Store
 from relsql.tasks.question import Question
 from relsql.tasks.visibility import Visibility
@@ -52,7 +48,7 @@ class FitRequest:
         with posed(store, question, self.features.allow) as task:
             rows = TaskRows.of(store, task)
             response, y = self._labels(rows)
-            Recipe.of(response, self.learner, self.seed, 1)
+            check_learner(response, self.learner)
             gap = Gap.of(self.gap, task.clock)
             holdout = hold_out(
                 rows,
@@ -73,7 +69,7 @@ class FitRequest:
                 last = last if last is None else last[kept]
                 holdout.check(response, y)
             table = FeatureTable.of(rows, candidates, y, holdout.training)
-            predictor, comparison = self._learn(table, response, holdout, rng)
+            predictor, comparison = Learning(table, holdout, response, self.learner, self.seed).run()
             found, held_out = _evaluate(table, holdout, comparison, last, n_rows)
             used = predictor.used()
             events = {each for place in used for each in candidates.origins[place].events}
@@ -89,7 +85,7 @@ class FitRequest:
             timed=task.time is not None,
             label=task.label.text if task.label else "",
             feature_set=features,
-            predictor=predictor,
+            predictor=predictor.compact(),
             gap=gap,
             paces=tuple(paces),
             evaluation=found,
@@ -108,45 +104,6 @@ class FitRequest:
             rows.table["label"], self.metric, categorical=rows.task.label.kind == "categorical"
         )
         return response, response.encode(rows.table["label"])
-
-    def _learn(
-        self, table: FeatureTable, response: Response, holdout: Holdout, rng: np.random.Generator
-    ) -> tuple[Predictor, Comparison]:
-        training, test = table.tested((holdout.training, holdout.test))
-        if not len(varied := informative(training.X)):
-            raise DataError(
-                "No feature varies over the training rows, so there is nothing to learn from. "
-                "Raise the depth, or exclude less."
-            )
-        with workers(table.rows.store.threads, table.examples.X.size) as (pool, threads):
-            with progress.task("Tuning the learners"):
-                folds = [table.fold(each) for each in holdout.folds(table.examples.y, rng)]
-                trials = Trials(
-                    pool, Recipe.of(response, self.learner, self.seed, threads), folds, training, test
-                )
-                hub_columns = neighbors.out_of_reach(table, varied, folds)
-                columns = neighbors.helpful(trials, np.setdiff1d(varied, hub_columns), table.label_columns)
-                recipe = trials.tuned(columns).result()
-            whole = table.whole()
-            final = pool.submit(recipe.fit, whole, columns)
-            times = table.rows.times[holdout.test] if table.rows.task.time else None
-            held = HeldOut(test.y, holdout.groups[holdout.test], times)
-            names = [each.name for each in table.inputs]
-            comparison = Comparison(trials, held, columns, names, table.candidates.origins)
-            comparison.run()
-            with progress.task("Fitting on all rows"):
-                predictor = Predictor(table.inputs, final.result())
-                # A count of labels is 0 where there are none, so only other columns can tell such rows.
-                signs = hub_columns[np.isnan(folds[0][1].X[0, hub_columns])]
-                if len(signs) and (
-                    second := neighbors.within_hubs(
-                        trials, table, holdout.training, varied, hub_columns, self.seed
-                    )
-                ):
-                    predictor = replace(
-                        predictor, within_hubs=second.fit(whole, varied), hub_labels=signs.tolist()
-                    )
-        return predictor, comparison
 
 
 def _sample(rows: TaskRows, n_features: int, rng: np.random.Generator) -> np.ndarray:

@@ -10,7 +10,7 @@ from relsql.errors import DataError, UsageError
 from relsql.models import splits
 from relsql.models.hub_groups import Links, components, hub_links, kept_whole, shared
 from relsql.models.response import Response
-from relsql.models.splits import TEST_SHARE, Split, Timeline, varies
+from relsql.models.splits import Split, Timeline, varies
 from relsql.models.task_rows import TaskRows
 from relsql.sql.text import literal
 from relsql.store.catalog import Catalog
@@ -98,7 +98,7 @@ def hold_out(
             return Holdout(everything[~chosen], everything[chosen], f"the rows where {test}", groups, units)
         start = times[chosen].min()
     if timeline and start is None:
-        start = timeline.start_of_latest(everything, TEST_SHARE * len(rows))
+        start = timeline.start_of_test(y)
     if timeline and start is not None:
         training, later = timeline.split(everything, start)
         first = (
@@ -110,7 +110,7 @@ def hold_out(
     training, held = next(
         (each for each in candidates if all(varies(y[side]) for side in each)), candidates[0]
     )
-    found = Holdout(training, held, "a random fifth of the objects", groups, groups)
+    found = Holdout(training, held, "a random quarter of the objects", groups, groups)
     joining = [
         name for name, pairs in links.items() if components(len(ids), {name: pairs}).max() < len(ids) - 1
     ]

@@ -7,6 +7,8 @@ from shlex import quote
 import numpy as np
 
 from relsql.models.inputs import Examples
+from relsql.models.intervals import Interval
+from relsql.models.metrics import NAMES, figure
 from relsql.models.origins import Origin
 from relsql.models.response import Response
 
@@ -15,7 +17,7 @@ _SUSPECTS = 12
 _ROWS = 5000
 _GIVES_CLASS, _GIVES_NUMBER = 0.8, 0.95
 # An undated table is looked at from the first of these shares in a model, and always named from the second.
-_SMALL_SHARE, _LARGE_SHARE = 0.04, 0.15
+_SMALL_SHARE, _LARGE_SHARE = 0.03, 0.12
 _MOST_TABLES = 3
 
 
@@ -66,15 +68,16 @@ def undated_shares(importance: np.ndarray, origins: Sequence[Origin]) -> dict[st
     return {table: shares[table] for table in leading if shares[table] >= _SMALL_SHARE}
 
 
-def leans(share: float, gain: float) -> bool:
+def leans(share: float, gain: Interval) -> bool:
     """Whether to name a table. A small test can miss what it adds, so a large share is enough."""
-    return gain > 0 or share >= _LARGE_SHARE
+    return gain.low > 0 or share >= _LARGE_SHARE
 
 
 def undated_table(table: str, share: float, metric: str, score: float, without: float) -> Suspect:
     message = (
         f"{table} has no time, so it may have been filled in after the fact, and it makes {share:.0%} of the "
-        f"model. Without it, {metric} is {without:.3g} instead of {score:.3g}.{_way_out(table)}"
+        f"model. Without it, {NAMES[metric]} is {figure(without)} instead of {figure(score)}."
+        f"{_way_out(table)}"
     )
     return Suspect("undated", table, table, message)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from relsql.errors import one_of
 from relsql.models.boosting import Boosting, Trees
-from relsql.models.estimator import Estimator, FittedEstimator
+from relsql.models.estimator import Estimator, FittedEstimator, check_estimator
 from relsql.models.inputs import Examples, Fold
 from relsql.models.intervals import HeldOut
 from relsql.models.linear import Line, Linear
@@ -17,6 +17,13 @@ from relsql.models.metrics import score
 from relsql.models.response import Response
 
 NAMES = {Trees: "boosting", Line: "linear"}
+
+
+def check_learner(response: Response, learner: Any) -> None:
+    if isinstance(learner, str):
+        one_of("learner", learner, NAMES.values())
+    elif learner is not None:
+        check_estimator(response, learner)
 
 
 @dataclass(frozen=True)
@@ -64,15 +71,11 @@ class Recipe:
 
     @classmethod
     def of(cls, response: Response, learner: Any, seed: int, threads: int) -> "Recipe":
-        built_in: dict[str, Boosting | Linear] = {
-            "boosting": Boosting(response, seed, threads),
-            "linear": Linear(response),
-        }
-        if learner is None:
-            return cls(response, list(built_in.values()))
-        if isinstance(learner, str):
-            return cls(response, [built_in[one_of("learner", learner, built_in)]])
-        return cls(response, [Estimator(response, learner)])
+        """`learner` is None for both of the built-in ones, the name of one, or an estimator."""
+        if not isinstance(learner, str | None):
+            return cls(response, [Estimator(response, learner)])
+        trees, line = Boosting(response, seed, threads), Linear(response)
+        return cls(response, [trees, line] if learner is None else [line if learner == "linear" else trees])
 
     def tuned(self, folds: Sequence[Fold], columns: np.ndarray) -> "Recipe":
         """Tune each learner. Then average them, unless one alone is clearly better."""
@@ -87,8 +90,8 @@ class Recipe:
         judge, best = HeldOut(y, np.arange(len(y))), (0.0, learners, mean)
         for learner, alone in zip(learners, map(response.predictions, margins), strict=True):
             gain = judge.gain(metric, alone, mean)
-            # Half of the interval's reach is about one standard error.
-            if (lead := (gain.value + gain.low) / 2) > best[0]:
+            # About three standard errors: rows are not independent, and an average is seldom much worse.
+            if (lead := gain.low - (gain.value - gain.low) / 2) > best[0]:
                 best = lead, (learner,), alone
         return Recipe(response, best[1], score(response.loss, y, best[2]))
 

@@ -9,6 +9,12 @@ from relsql.models.response import log_probabilities
 
 # The metrics that lie between 0 and 1. For them more is better, and the others are errors.
 SHARES = ("auc", "accuracy")
+NAMES = {"auc": "AUC", "log_loss": "log loss", "accuracy": "accuracy", "mae": "MAE", "rmse": "RMSE"}
+
+
+def figure(value: float) -> str:
+    """A score for people to read."""
+    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:#.3g}".removesuffix(".")
 
 
 def score(metric: str, y: np.ndarray, predictions: np.ndarray) -> float:

@@ -1,7 +1,7 @@
 """All that turns features' values into predictions."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -30,6 +30,13 @@ class Predictor:
     @property
     def blends(self) -> list[Blend]:
         return [self.blend, *filter(None, [self.within_hubs])]
+
+    def compact(self) -> "Predictor":
+        """The same, without the inputs that no learner was given."""
+        kept = np.unique(np.concatenate([blend.columns for blend in self.blends]))
+        first, *second = (replace(each, columns=kept.searchsorted(each.columns)) for each in self.blends)
+        inputs, signs = [self.inputs[place] for place in kept], kept.searchsorted(self.hub_labels).tolist()
+        return Predictor(inputs, first, second[0] if second else None, signs)
 
     def importance(self) -> np.ndarray:
         shares = np.zeros(len(self.inputs))

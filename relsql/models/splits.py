@@ -5,12 +5,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-TEST_SHARE = 0.2
-_FOLDS = 5
+_TEST_SHARE = 0.2
+_FOLDS = 4
 # Validation takes more folds, or goes further back in time, until it has this many rows.
-_ENOUGH_ROWS = 1000
+_ENOUGH_ROWS = 800
 _VALIDATION_SHARE = 0.15
 _MOST_PERIODS = 3
+# A test by time reaches further back, as far as this share, to find this many rows of a rare class.
+_LARGEST_TEST, _ENOUGH_RARE = 1 / 3, 15
 
 # The places of the rows to train on, and of the rows to score.
 Split = tuple[np.ndarray, np.ndarray]
@@ -28,6 +30,16 @@ class Timeline:
         distinct, sizes = np.unique(self.times[rows], return_counts=True)
         later = np.cumsum(sizes[::-1])[::-1]
         return distinct[1 + np.abs(later[1:] - count).argmin()].item() if len(distinct) > 1 else None
+
+    def start_of_test(self, y: np.ndarray) -> float | None:
+        everything = np.arange(len(y))
+        labels = y[np.argsort(-self.times, kind="stable")]
+        count = int(_TEST_SHARE * len(y))
+        values, sizes = np.unique(labels[:count], return_counts=True)
+        if len(values) == 2:
+            rare = np.flatnonzero(labels != values[sizes.argmax()])[:_ENOUGH_RARE]
+            count = min(max(count, rare[-1] + 1), _LARGEST_TEST * len(y))
+        return self.start_of_latest(everything, count)
 
     def split(self, rows: np.ndarray, start: float) -> Split:
         """Score the rows from `start` on, and train on those whose labels were known by then."""
@@ -48,15 +60,18 @@ class Timeline:
 
 
 def group_folds(rows: np.ndarray, groups: np.ndarray, rng: np.random.Generator) -> Iterator[Split]:
-    """Each fifth of the rows in turn, made of whole groups, against the rest.
+    """Each quarter of the rows in turn, made of whole groups, against the rest.
 
-    A group that is larger than a fifth is always trained on, since it would be all of a score.
+    Groups of like size are dealt out together, so each quarter has its share of large ones and small ones.
+    A group that is larger than a quarter is always trained on, since it would be all of a score.
     """
     members = np.unique(groups[rows], return_inverse=True)[1]
     sizes = np.bincount(members)
     order = rng.permutation(np.flatnonzero(sizes <= max(len(rows) / _FOLDS, np.median(sizes))))
+    order = order[np.argsort(-sizes[order], kind="stable")]
+    deals = rng.permuted(np.tile(np.arange(_FOLDS), (len(order) // _FOLDS + 1, 1)), axis=1)
     folds = np.full(len(sizes), -1)
-    folds[order] = (np.cumsum(sizes[order]) - sizes[order] / 2) * _FOLDS // sizes[order].sum()
+    folds[order] = deals.ravel()[: len(order)]
     for fold in np.unique(folds[order]):
         held = folds[members] == fold
         yield rows[~held], rows[held]

@@ -2,9 +2,7 @@
 
 from relsql.models.evaluation import OURS, OWN, Evaluation
 from relsql.models.intervals import Interval
-from relsql.models.metrics import SHARES
-
-_NAMES = {"auc": "AUC", "log_loss": "log loss", "accuracy": "accuracy", "mae": "MAE", "rmse": "RMSE"}
+from relsql.models.metrics import NAMES, SHARES, figure
 
 
 def score_of(found: Evaluation, model: str = OURS) -> Interval:
@@ -15,7 +13,7 @@ def score_of(found: Evaluation, model: str = OURS) -> Interval:
 
 def headline(found: Evaluation, metric: str) -> str:
     ours = score_of(found)
-    return f"{_NAMES[metric]} {figure(ours.value)} ({figure(ours.low)} to {figure(ours.high)})"
+    return f"{NAMES[metric]} {figure(ours.value)} ({figure(ours.low)} to {figure(ours.high)})"
 
 
 def sentences(found: Evaluation, metric: str) -> list[str]:
@@ -34,10 +32,6 @@ def sentences(found: Evaluation, metric: str) -> list[str]:
     return said
 
 
-def figure(value: float) -> str:
-    return f"{value:,.0f}" if abs(value) >= 1000 else f"{value:#.3g}".removesuffix(".")
-
-
 def _links(found: Evaluation, metric: str) -> str:
     if found.gains.empty:
         return "No feature follows a link, so the model reads only its rows' own attributes."
@@ -53,6 +47,6 @@ def _links(found: Evaluation, metric: str) -> str:
     )
     if gain.low > 0:
         most = f" The most comes from {best['link']}." if len(found.gains) > 1 and best["gain"] > 0 else ""
-        return f"The links helped: {_NAMES[metric]} {'rose' if metric in SHARES else 'fell'} {change}.{most}"
+        return f"The links helped: {NAMES[metric]} {'rose' if metric in SHARES else 'fell'} {change}.{most}"
     verdict = "made it worse" if gain.high < 0 else "did not clearly help"
-    return f"The links {verdict}: {_NAMES[metric]} went {change}."
+    return f"The links {verdict}: {NAMES[metric]} went {change}."

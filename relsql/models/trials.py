@@ -35,12 +35,14 @@ class Trials:
     test: Examples
     _begun: dict[tuple[str, bytes], Future] = field(default_factory=dict, init=False)
 
-    def tuned(self, columns: np.ndarray) -> "Future[Recipe]":
-        return self._once("tuned", columns, lambda: self.recipe.tuned(self.folds, columns))
+    def tuned(self, columns: np.ndarray, *, quick: bool = False) -> "Future[Recipe]":
+        """A `quick` tuning takes only the first fold."""
+        folds = self.folds[:1] if quick else self.folds
+        return self._once("tuned", columns, lambda: self.recipe.tuned(folds, columns))
 
-    def tested(self, columns: np.ndarray) -> "Future[Trial]":
+    def tested(self, columns: np.ndarray, *, quick: bool = False) -> "Future[Trial]":
         # The pool starts its jobs in order, so this one never waits for a job that has no thread.
-        recipe = self.tuned(columns)
+        recipe = self.tuned(columns, quick=quick)
 
         def trial() -> Trial:
             blend = recipe.result().fit(self.training, columns)

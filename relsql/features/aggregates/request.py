@@ -128,8 +128,11 @@ class FeatureRequest:
             return NeighborLabels(label, free, self.folds, seed, training, in_time=task.clock is not None)
         name = label.attribute.name if label.attribute else free
         if isinstance(self.neighbor_labels, str):
-            readable = Training.stored(label, where_sql(store, task.type, self.neighbor_labels))
-            return NeighborLabels(label, name, self.folds, seed, readable)
+            condition = where_sql(store, task.type, self.neighbor_labels)
+            if self.training is not None:
+                keys = stack.enter_context(training_labels(store, label, self.training.select(["key"])))
+                condition = f"({condition}) AND __key IN (SELECT __key FROM {keys.relation})"
+            return NeighborLabels(label, name, self.folds, seed, Training.stored(label, condition))
         if not task.clock:
             raise UsageError(
                 "These rows have no time, and a table that is built from all their labels leaks them however "
