@@ -22,7 +22,7 @@ import relsql
 from benchmarks.figures import Figure, Step, failed, slower, timed
 from benchmarks.random_schemas import random_schema
 from relsql.load.discover.inference import infer
-from relsql.load.discover.tables import SourceTable
+from relsql.load.source_tables import SourceTable
 from relsql.load.staging import staging
 from relsql.store.catalog import Catalog
 from relsql.store.connection import Store

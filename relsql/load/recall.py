@@ -13,10 +13,10 @@ from itertools import chain
 
 from relsql.errors import DataError
 from relsql.load import history
-from relsql.load.discover.tables import SourceTable
 from relsql.load.history import PastEntry
 from relsql.load.mapping import ROW_NUMBER, Dialect, Document, Origin, locate
 from relsql.load.options import as_names
+from relsql.load.source_tables import SourceTable
 from relsql.store.catalog import Catalog, find
 from relsql.store.records import Declared
 from relsql.store.writes import IfExists

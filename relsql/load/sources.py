@@ -15,12 +15,12 @@ from relsql.load import mapping, table_files
 from relsql.load.discover import to_mapping
 from relsql.load.discover.doubts import Unsettled
 from relsql.load.discover.inference import infer
-from relsql.load.discover.tables import SourceTable
 from relsql.load.file_kinds import database_kind, missing_file
 from relsql.load.formats import imdb, job, linqs
 from relsql.load.mapping import Dialect, Document
 from relsql.load.options import ANY_ENTRY, checked
 from relsql.load.recall import Destination, Recalled, recall
+from relsql.load.source_tables import SourceTable
 from relsql.load.staging import Staging, staging
 from relsql.load.urls import is_url, without_password
 from relsql.store.connection import Store

@@ -13,10 +13,11 @@ from typing import TYPE_CHECKING
 import duckdb
 
 from relsql.errors import DataError, RelsqlError, StorageError, UsageError
+from relsql.load import parquet
 from relsql.load.file_kinds import database_kind, is_parquet, missing_file
-from relsql.load.formats import parquet, workbook
 from relsql.load.mapping import Dialect, Origin
 from relsql.load.staged import Column, Staged
+from relsql.load.text import workbook
 from relsql.load.text.delimited import TextFile, unzipped
 from relsql.load.text.notices import note_swallowed_rows
 from relsql.load.text.totals_rows import drop_totals

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from relsql.errors import DataError
-from relsql.load.discover.tables import SourceTable
 from relsql.load.file_kinds import is_parquet
-from relsql.load.formats import workbook
 from relsql.load.mapping import Document, locate
+from relsql.load.source_tables import SourceTable
 from relsql.load.staging import Staging
+from relsql.load.text import workbook
 from relsql.load.text.layout import has_columns
 from relsql.store.catalog import find
 

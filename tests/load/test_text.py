@@ -46,6 +46,7 @@ SAVED = {
     "padded cells": CLEAN.replace(",1200,", ", 1200 ,").replace("3,Bo", " 3, Bo "),
     "empty last column": CLEAN.replace("\n", ",\n"),
     "header again": f"{HEADER}{LINES[0]}{HEADER}{LINES[1]}{LINES[2]}",
+    "units": HEADER + ",,$,pieces,\n" + "".join(LINES),
     "totals": CLEAN + "Total,,1234.75,1207,\n",
     "keys through float": "".join([HEADER, *(line.replace(",", ".0,", 1) for line in LINES)]),
     "thousands": CLEAN.replace("1234.5,1200", '"1,234.5","1,200"'),

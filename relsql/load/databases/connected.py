@@ -14,7 +14,7 @@ import sqlalchemy as sa
 
 from relsql.errors import DataError
 from relsql.load.databases.source import Part
-from relsql.load.discover.tables import ForeignKey, SourceTable
+from relsql.load.source_tables import ForeignKey, SourceTable
 from relsql.load.urls import scrubbed, without_password
 from relsql.store.catalog import find, require
 from relsql.store.connection import Store

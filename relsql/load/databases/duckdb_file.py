@@ -7,7 +7,7 @@ from uuid import uuid4
 
 from relsql.errors import DataError, RelsqlError, UsageError
 from relsql.load.databases.source import Part
-from relsql.load.discover.tables import ForeignKey, SourceTable
+from relsql.load.source_tables import ForeignKey, SourceTable
 from relsql.sql.text import literal, quote
 from relsql.store.catalog import find, require
 from relsql.store.connection import Store

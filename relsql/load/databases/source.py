@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import Protocol
 
-from relsql.load.discover.tables import SourceTable
+from relsql.load.source_tables import SourceTable
 
 # Some of a table's rows: the columns' names, a query, and the columns whose text may spell another type.
 Part = tuple[list[str], str, list[str]]

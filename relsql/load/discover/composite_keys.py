@@ -7,7 +7,7 @@ from itertools import combinations
 from relsql.load.discover import names
 from relsql.load.discover.profiles import Profile, Sample
 from relsql.load.discover.schema import Schema
-from relsql.load.discover.tables import ForeignKey
+from relsql.load.source_tables import ForeignKey
 
 Parts = Sequence[Profile]
 

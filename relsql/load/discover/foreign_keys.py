@@ -10,8 +10,8 @@ from relsql.load.discover.evidence import NAMED, Target
 from relsql.load.discover.names import Match
 from relsql.load.discover.profiles import Profile
 from relsql.load.discover.schema import Schema
-from relsql.load.discover.tables import ForeignKey
 from relsql.load.discover.targets import may_mean
+from relsql.load.source_tables import ForeignKey
 
 logger = logging.getLogger("relsql")
 

@@ -10,9 +10,9 @@ from relsql.load.discover.doubts import Unsettled
 from relsql.load.discover.profiles import Profile, Sample
 from relsql.load.discover.schema import Schema
 from relsql.load.discover.shared_ids import add_shared_ids, is_entity_id
-from relsql.load.discover.tables import ForeignKey, SourceTable
 from relsql.load.discover.targets import find_targets
 from relsql.load.discover.to_mapping import link_name, turn_backward_references
+from relsql.load.source_tables import ForeignKey, SourceTable
 from relsql.load.staging import Staging
 from relsql.store.catalog import Catalog, find
 
@@ -118,7 +118,8 @@ def _keep_attributes(sample: Sample, *, is_key_found: bool) -> None:
     for profile in sample.profiles:
         name = profile.column.name
         is_time = profile.form == "date" or (profile.name.has(names.PERIODS) and not profile.name.is_code)
-        if name in parts - alone or (is_time and (name,) in found):
+        is_in_key = len(table.key) > 1 and name in table.key
+        if name in parts - alone or (is_time and (name,) in found) or (profile.form == "date" and is_in_key):
             is_code = profile.form == "whole" and len(profile.numbers) < len(profile.counts)
             kind = "categorical" if is_code else _KINDS.get(profile.form, "categorical")
             table.declares.setdefault("kinds", {})[name] = kind

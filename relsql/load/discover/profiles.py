@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from relsql.load.discover.names import ColumnName, TableName, column_names
-from relsql.load.discover.tables import SourceTable
+from relsql.load.source_tables import SourceTable
 from relsql.load.staged import Column
 from relsql.load.text.spellings import MARKERS
 from relsql.store.catalog import default_kind

@@ -6,8 +6,8 @@ from relsql.load.discover import names
 from relsql.load.discover.names import Match
 from relsql.load.discover.profiles import Profile
 from relsql.load.discover.schema import Schema
-from relsql.load.discover.tables import ForeignKey
 from relsql.load.discover.targets import values_in
+from relsql.load.source_tables import ForeignKey
 from relsql.load.staging import Staging
 from relsql.store.catalog import find
 

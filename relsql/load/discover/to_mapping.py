@@ -4,8 +4,8 @@ import logging
 import re
 
 from relsql.errors import DataError
-from relsql.load.discover.tables import ForeignKey, SourceTable
 from relsql.load.mapping import ROW_NUMBER, Document
+from relsql.load.source_tables import ForeignKey, SourceTable
 from relsql.store.catalog import Catalog, find
 
 logger = logging.getLogger("relsql")

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 import yaml
 
 from relsql.errors import DataError, UsageError
-from relsql.load.discover.tables import ForeignKey, SourceTable
+from relsql.load.source_tables import ForeignKey, SourceTable
 from relsql.store.catalog import Catalog, find
 
 _MANIFEST = "manifest.yaml"

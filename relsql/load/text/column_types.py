@@ -92,7 +92,8 @@ def text_value(staged: Staged, column: Column, *, is_key: bool = False) -> str:
             missing.append("NA")
     if not missing:
         return column.sql
-    staged.note(column, f"read {', '.join(map(repr, missing))} as missing. To keep it, set null = [].")
+    if doubtful := [marker for marker in missing if marker in spellings.DOUBTFUL or marker.islower()]:
+        staged.note(column, f"read {', '.join(map(repr, doubtful))} as missing. To keep it, set null = [].")
     return f"if({among(column.sql, missing)}, NULL, {column.sql})"
 
 

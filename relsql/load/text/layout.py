@@ -2,6 +2,7 @@
 
 import csv
 import gzip
+import logging
 import re
 import zlib
 from collections import Counter
@@ -14,6 +15,9 @@ from typing import IO
 
 from relsql.errors import DataError
 from relsql.load.mapping import Dialect
+from relsql.load.text.spellings import MARKERS
+
+logger = logging.getLogger("relsql")
 
 # In order of preference, where two fit equally: a comma is the likeliest to be part of a value.
 DELIMITERS = "\t;|,"
@@ -129,6 +133,8 @@ def find_layout(path: Path, dialect: Dialect, label: str, expected: frozenset[st
             "columns with the `columns` option or, if that is the header, set `skip` to the lines above it."
         )
     header = rows[start : start + (dialect.header_rows or _header_rows(rows[start:]))]
+    if len(header) == 2 and not dialect.header_rows:
+        logger.info(f"{label}, line {header[1].line}: skipped the row of units.")
     return Layout(
         delimiter,
         [" ".join(name.lstrip("\ufeff").strip().splitlines()) for name in header[0].cells],
@@ -152,7 +158,7 @@ def has_columns(path: Path, dialect: Dialect) -> bool:
             names = next((cells for cells in split if len(cells) == width), [])
             # Sentences have commas too, but a header has a few words between them, and no full stop.
             is_prose = any(len(name.split()) > 5 for name in names) or "".join(names).endswith(".")
-            if width > 1 and n_alike >= 0.8 * len(split) and not is_prose:
+            if width > 1 and n_alike >= 0.8 * len(split[split.index(names) :]) and not is_prose:
                 return True
     except DataError:
         pass
@@ -197,6 +203,24 @@ def _is_title(rows: list[Record], width: int) -> bool:
 
 
 def _header_rows(rows: list[Record]) -> int:
-    """Three for names, types and keys, as relational-learning data sets have; otherwise one."""
+    """Three for names, types and keys, as relational-learning data sets have; two with units; or one."""
     typed = len(rows) > 2 and all(_TYPE_NAME.fullmatch(cell) for cell in rows[1].cells)
-    return 3 if typed and any(re.match("(primary|foreign) key", cell) for cell in rows[2].cells) else 1
+    return (
+        3
+        if typed and any(re.match("(primary|foreign) key", cell) for cell in rows[2].cells)
+        else 1 + _has_units(rows)
+    )
+
+
+def _has_units(rows: list[Record]) -> bool:
+    """Whether the second row has nothing but a few words without digits, each above a column of numbers."""
+    if len(rows) < 4 or len(rows[0].cells) < 2 or len({len(row.cells) for row in rows}) > 1:
+        return False
+    columns = [
+        [cell.strip() for cell in column] for column in zip(*(row.cells for row in rows[1:]), strict=True)
+    ]
+    filled = [(unit, below) for unit, *below in columns if unit]
+    return any(unit not in MARKERS for unit, _ in filled) and all(
+        re.fullmatch(r"\D{1,12}", unit) and any(below) and all(map(_NUMBER.fullmatch, filter(None, below)))
+        for unit, below in filled
+    )
