@@ -95,6 +95,12 @@ def test_row_counters_are_neither_keys_nor_references(db, folder):
     }
 
 
+def test_two_tables_may_have_keys_of_one_name(found):
+    keys = {"items": {"itemid": count(50)}, "lab_items": {"itemid": 900 + count(30)}}
+    events = {"charts": {"itemid": draw(50, 99)}, "labs": {"itemid": 900 + draw(30, 99)}}
+    assert found(**keys, **events) == {"charts.itemid>items", "labs.itemid>lab_items"}
+
+
 def test_a_counter_under_another_tables_name_is_a_link_only_if_the_rows_agree(found):
     results = {"resultId": count(100), "runnerId": draw(10, 100), "seconds": 1}
     tables = {"runners": {"runnerId": count(10)}, "results": results}

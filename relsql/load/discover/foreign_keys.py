@@ -90,7 +90,15 @@ def _candidates(source: Profile, targets: Sequence[Target], schema: Schema) -> l
         candidate = Candidate(target, by_name, weight, share)
         if weight + _MOST_FROM_OTHERS >= DOUBTFUL and _is_consistent(source, candidate, schema):
             found.append(candidate)
+    # A table's key that is called after another table is meant only if that other does not have the values.
+    if any(each.target.is_primary and each.by_name > NAMED and each.share >= 0.9 for each in found):
+        return [each for each in found if not _is_borrowed(each.target, source, schema)]
     return found
+
+
+def _is_borrowed(target: Target, source: Profile, schema: Schema) -> bool:
+    is_named = schema.matches(source)[target.table] >= Match.ROLE
+    return not (target.is_primary or is_named or (target.profile and schema.owns(target.profile)))
 
 
 def _is_consistent(source: Profile, candidate: Candidate, schema: Schema) -> bool:
@@ -112,27 +120,27 @@ def _is_consistent(source: Profile, candidate: Candidate, schema: Schema) -> boo
         is_shorter = source.is_counter and source.table.staged.n_rows != key.table.staged.n_rows
         if schema.owns(source) or candidate.share < 0.9 or is_shorter:
             return False
-    return not (source.is_counter and _rows_disagree(source, key))
+    return not (source.is_counter and source is source.sample.first and _rows_disagree(source, key))
 
 
 def _rows_disagree(source: Profile, key: Profile) -> bool:
-    """Whether the rows that a counter would join differ in an id that both tables have."""
+    """Whether the rows that a counter would join differ in the ids that both tables have."""
     theirs = {each.name.plain: each for each in key.sample.profiles if each is not key}
     pairs = [
         (ours, theirs[ours.name.plain])
         for ours in source.sample.profiles
         if ours is not source and ours.name.is_id and not ours.name.is_generic and ours.name.plain in theirs
     ]
-    for ours, other in pairs[:2]:
-        agreement = source.table.staged.store.value(
+    agreements = [
+        source.table.staged.store.value(
             f"SELECT avg((ours.id = theirs.id)::INTEGER) "
             f"FROM (SELECT {source.key_sql} AS value, {ours.key_sql} AS id {source.sample.rows_sql}) AS ours "
             f"JOIN (SELECT {key.key_sql} AS value, {other.key_sql} AS id FROM {key.table.staged.table}) "
             "AS theirs ON theirs.value = ours.value"
         )
-        if agreement is not None and agreement < 0.5:
-            return True
-    return False
+        for ours, other in pairs[:3]
+    ]
+    return max((each for each in agreements if each is not None), default=1) < 0.9
 
 
 class _KnownLinks:

@@ -26,12 +26,12 @@ def settle_key(sample: Sample, schema: Schema, *, is_referred: bool) -> None:
     """Look at a table's key again, now that its links are known."""
     table = sample.table
     key = next((profile for profile in sample.profiles if profile.is_key), None)
-    if key is None:
-        first = sample.first
-        # It is called after another table, but has turned out to number this one's rows.
-        if not table.key and first and first.name.is_id and not first.is_linked and first.is_unique:
-            table.key = (first.column.name,)
-    elif not is_referred:
+    first = sample.first
+    # It may be called after another table, and have turned out to be this one's own.
+    is_free = not table.key or (key is not None and key.name.is_row_counter)
+    if is_free and first and first.name.is_id and not first.is_linked and first.is_unique:
+        table.key = (first.column.name,)
+    elif key and not is_referred:
         # A column that merely has no repeats is a key only if it is used as one, or measures nothing.
         is_measure = not key.name.is_code and key.form != "text"
         if len(table.references) == 2 if key.is_linked else is_measure:

@@ -54,7 +54,7 @@ def may_mean(source: Profile, column: Profile, schema: Schema) -> bool:
     if source.sample is column.sample or column.form not in ("text", "whole"):
         return False
     if source.name.plain == column.name.plain and not column.name.is_generic:
-        return column.name.is_code and schema.owns(column)
+        return column.name.is_code and (schema.owns(column) or column is column.sample.first)
     if schema.matches(source)[column.table.name] < Match.ROLE:
         return False
     is_own_id = schema.own_match(column) >= Match.SHORT or column is column.sample.first
