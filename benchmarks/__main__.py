@@ -24,6 +24,7 @@ SECTIONS = {
     "operations": "Every operation on every shape",
     "imdb": "IMDb at full size",
     "spark": "Spark",
+    "spark_task": "A task on Spark",
 }
 
 

@@ -50,6 +50,9 @@ SCALARS = [
     "2.5), nullif(n, 2.5)",
     'year(day), quarter(day), month("at"), weekofyear(day), isodow(day), hour(day), minute("at")',
     'epoch("at"), epoch_us(day), day + 1, day - day, "at" + INTERVAL 3 DAY, day > \'2020-03-01\', day < "at"',
+    "ceil(x), floor(far), ceil(n), exp(g), make_timestamp(n), day - INTERVAL 1 YEAR, "
+    "day + INTERVAL 11 MONTH, "
+    'make_timestamp(1580428800000000 + g) + INTERVAL 1 MONTH, "at" - INTERVAL 2 HOUR',
     "dayofweek(day), extract(year FROM day), date_trunc('month', day), "
     "strftime(\"at\", '%d/%m/%Y'), DATE '1500-02-28'",
     "s || '!', s || n, upper(s), length(s), s LIKE '%\\%', s NOT LIKE 'i_''s', s[2:3], s < 'j', s = 'a\\b'",
@@ -80,6 +83,7 @@ AGGREGATES = [
     "n NULLS FIRST) FILTER (b)",
     "list(n ORDER BY __key), string_agg(s, '|' ORDER BY __key), list_sort(list(n)), "
     "list(n) FILTER (n > 10 ^ 11)",
+    "covar_pop(x, n), regr_slope(n, g), quantile_cont(n, 0.9) FILTER (b)",
     "corr(x, g), regr_slope(x, n), entropy(s), sum(DISTINCT n), count(*) FILTER (x > 1), "
     "upper(min(s)), min(tags)",
 ]
@@ -147,6 +151,34 @@ def test_queries(odd, query):
     odd.agree_on(query)
 
 
+@pytest.mark.parametrize(
+    ("kind", "test"),
+    [
+        ("", "a.x >= b.n"),
+        ("LEFT", "a.g = b.g AND b.n < a.n"),
+        ("LEFT", "a.n <= b.n AND b.g = a.g"),
+        ("", "a.x < b.n"),
+    ],
+)
+def test_an_as_of_join(odd, kind, test):
+    others = "(SELECT DISTINCT g, n FROM objects_t WHERE __key <> 'f')"
+    odd.agree_on(f"SELECT a.__key, b.*, s FROM objects_t a ASOF {kind} JOIN {others} b ON {test} ORDER BY 1")
+
+
+def test_only_what_cannot_change_is_remembered(odd):
+    for query, repeats in [
+        ("max(x)", True),
+        ("max(g) + random()", False),
+        ("max(g + epoch_us(now()))", False),
+    ]:
+        first, second = (odd.spark.sql_rows(f"SELECT {query} FROM objects_t") for _ in range(2))
+        assert (first == second) == repeats
+    for kept in ("n", "g"):
+        odd.agree_on(f"CREATE OR REPLACE TEMPORARY TABLE again AS SELECT {kept} AS v FROM objects_t")
+        odd.agree_on("SELECT sum(v) FROM again")
+    odd.agree_on("DROP TABLE again")
+
+
 def test_parameters_stay_values(odd):
     query = "SELECT __key, ? FROM objects_t WHERE s = ? OR x = ? OR day = ? OR list_contains(?, n) ORDER BY 1"
     found = odd.agree_on(query, [1, "it's", 1e-7, date(2020, 2, 29), [7]])
@@ -161,7 +193,8 @@ def test_parameters_stay_values(odd):
         ("SELECT DISTINCT ON (g) g FROM objects_t", "(g)"),
         ("SELECT min(COLUMNS('^n')) FROM objects_t", "COLUMNS"),
         ("FROM objects_t USING SAMPLE 2", "SAMPLE"),
-        ("FROM objects_t a ASOF JOIN objects_t b ON a.n >= b.n", "ASOF"),
+        ("FROM objects_t a ASOF JOIN objects_t b USING (n)", "ASOF"),
+        ("FROM objects_t a NATURAL JOIN objects_t b", "NATURAL"),
         ("FROM objects_t, unnest(tags)", "UNNEST"),
         ("FROM objects_t, (SELECT n + 1)", "lateral"),
         ("WITH RECURSIVE r AS (SELECT n FROM objects_t) FROM r", "RECURSIVE"),

@@ -32,6 +32,12 @@ _ON_DOUBLES = (
     "var_samp",
     "var_pop",
 )
+# The third field is the filter and the window.
+_OF_TWO_DOUBLES = {
+    "quantile_cont": "percentile({0}, {1}){2}",
+    "covar_pop": "covar_pop({0}, {1}){2}",
+    "regr_slope": "if(regr_count({0}, {1}){2} > 0, coalesce(regr_slope({0}, {1}){2}, double('nan')), NULL)",
+}
 _RANKS = ("row_number", "rank", "dense_rank", "percent_rank", "cume_dist", "ntile")
 _SHIFTS = ("lag", "lead", "first_value", "last_value")
 
@@ -174,6 +180,10 @@ def _native(terms: Terms, call: Call, sql_type: str, over: str) -> str | None:
         on_doubles = name in _ON_DOUBLES and sql_type == "DOUBLE"
         if on_doubles or (name == "sum" and sql_type in (*INTEGERS, "DOUBLE")):
             return f"{name}({distinct}{terms.spark(terms.cast(operands[0], sql_type))}){rest}"
+    pair = len(operands) == 2 and all(is_number(each.type) for each in operands) and sql_type == "DOUBLE"
+    if pair and name in _OF_TWO_DOUBLES and not (distinct or call.order):
+        numbers = (terms.spark(terms.cast(each, sql_type)) for each in operands)
+        return _OF_TWO_DOUBLES[name].format(*numbers, rest)
     values = [terms.spark(each) for each in operands]
     if distinct:
         return f"count(DISTINCT {values[0]}){rest}" if name == "count" else None

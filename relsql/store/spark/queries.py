@@ -10,6 +10,7 @@ from typing import Protocol
 from sqlglot import exp
 
 from relsql.store.narrowing import allowed_texts
+from relsql.store.spark.as_of import joined_as_of
 from relsql.store.spark.dialect import duckdb_sql, only, unsupported
 from relsql.store.spark.expressions import Expressions
 from relsql.store.spark.reads import columns_read, reads_rowid, takes_first
@@ -132,9 +133,13 @@ class Translator:
         ):
             raise unsupported("A RIGHT or FULL JOIN after a comma", "Put it in a subquery.")
         for join in joins:
-            only(join, "this", "on", "using", "side", "kind")
+            only(join, "this", "on", "using", "side", "kind", "method" if join.method == "ASOF" else "")
             right, columns = self._source(join.this, select, scope, steps)
             left, tests = scope.shown, self._using(join, scope, columns)
+            if join.method:
+                expressions = self._expressions(exp.Select(), scope, steps)
+                sql = joined_as_of(join, expressions, sql, right, f"t{next(self._serial)}")
+                continue
             if condition := join.args.get("on"):
                 tests.append(self._expressions(exp.Select(), scope, steps).condition(condition))
             kind = _JOINS[join.kind] if join.kind in ("SEMI", "ANTI") or not join.side else join.side

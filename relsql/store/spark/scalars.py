@@ -40,6 +40,7 @@ _LOGARITHM = "CASE WHEN {{0}} = 0 THEN double('-inf') WHEN {{0}} < 0 THEN double
 # Where Java's power is NaN, C's is 1.
 _POWER = "pow({0}, if(abs({0}) = 1 AND abs({1}) = double('inf') OR {0} = 1 AND isnan({1}), 0, {1}))"
 _MICROSECONDS = "unix_micros(CAST({} AS TIMESTAMP))"
+_UNITS = ("YEAR", "MONTH", "WEEK", "DAY", "HOUR", "MINUTE", "SECOND")
 _DATE_PARTS = ("year", "quarter", "month", "day", "weekofyear", "hour", "minute")
 # By name, number of operands, and the kind of the first.
 _FUNCTIONS = {
@@ -47,7 +48,14 @@ _FUNCTIONS = {
     ("pow", 2, "DOUBLE"): _POWER,
     ("ln", 1, "DOUBLE"): _LOGARITHM.format("ln"),
     ("log2", 1, "DOUBLE"): _LOGARITHM.format("log2"),
+    ("exp", 1, "DOUBLE"): "exp({})",
     ("round", 1, "DOUBLE"): "round({})",
+    # Spark's give a BIGINT. A number too large for that is whole already.
+    **{
+        (name, 1, "DOUBLE"): f"if(abs({{0}}) < 1e18, double({name}({{0}})), {{0}})"
+        for name in ("floor", "ceil")
+    },
+    ("make_timestamp", 1, "BIGINT"): "timestamp_micros({})",
     **{("abs", 1, number): "abs({})" for number in _WHOLE_OR_DOUBLE},
     ("isfinite", 1, "DOUBLE"): "(abs({}) < double('inf'))",
     ("epoch_us", 1, "TIMESTAMP"): _MICROSECONDS,
@@ -82,6 +90,8 @@ def native(terms: Terms, node: exp.Expr, sql_type: str, of: Operand) -> str:
             return "bigint(datediff({}, {}))".format(*alike(*operands))
         return template.format(*results(*operands))
     match node:
+        case exp.Add() | exp.Sub() if sql_type == "TIMESTAMP" and (shift := _shift(node)):
+            return f"timestampadd({shift}, {terms.native(of(node.this), sql_type)})"
         case exp.Cast():
             function = "TRY_CAST" if isinstance(node, exp.TryCast) else "CAST"
             return terms.native(terms.cast(of(node.this), sql_type, function))
@@ -117,6 +127,16 @@ def native(terms: Terms, node: exp.Expr, sql_type: str, of: Operand) -> str:
     if name and node.expressions:
         return _call(terms, name, [of(each) for each in node.expressions], sql_type)
     raise NotNativeError
+
+
+def _shift(node: exp.Expr) -> str | None:
+    """The unit and the signed count of a constant interval that is added or taken away."""
+    interval = node.expression
+    if not isinstance(interval, exp.Interval) or not isinstance(interval.this, exp.Literal):
+        return None
+    unit, count = interval.text("unit").upper().removesuffix("S"), interval.this.name
+    sign = "-" if isinstance(node, exp.Sub) else ""
+    return f"{unit}, {sign}{count}" if unit in _UNITS and count.isdecimal() else None
 
 
 def _call(terms: Terms, name: str, operands: list[Term], sql_type: str) -> str:

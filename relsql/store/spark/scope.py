@@ -1,6 +1,6 @@
 """The columns that a SELECT can name."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from relsql.store.spark.terms import Term
@@ -42,6 +42,17 @@ class Scope:
             term for owner, term in self.rowids.items() if wanted == "rowid" and folded(table) in ("", owner)
         )
         return next((term for each, term in columns if each == wanted), None) or next(rowids, None)
+
+    def terms(self) -> list[Term]:
+        """Every value that the SELECT's own tables give."""
+        every = [*self.shown, *(named for columns in self.tables.values() for named in columns)]
+        return list(dict.fromkeys([*(term for _, term in every), *self.rowids.values()]))
+
+    def rebind(self, new: Mapping[Term, Term]) -> None:
+        """Read each of `terms` from another source, into which the tables have been put."""
+        for columns in (self.shown, *self.tables.values()):
+            columns[:] = [(name, new[term]) for name, term in columns]
+        self.rowids = {owner: new[term] for owner, term in self.rowids.items()}
 
     def find_outside(self, name: str, table: str = "") -> Term | None:
         outer = self.outer

@@ -160,13 +160,9 @@ class Select:
             return None
         keys = [Key.of(each, self.expressions.term(each.this)) for each in found[0].find_all(exp.Ordered)]
         order = ", ".join(key.sql(key.value(terms)) for key in keys)
-        every = [*scope.shown, *(named for columns in scope.tables.values() for named in columns)]
-        old = list(dict.fromkeys([*(term for _, term in every), *scope.rowids.values()]))
+        old = scope.terms()
         listed = ", ".join(f"{terms.spark(term)} AS c{i}" for i, term in enumerate(old))
         table = self.numbered(f"SELECT {listed} FROM {rows}{clause('ORDER BY', order)}")
-        new = {term: terms.input(f"{table}.c{i}", term.type) for i, term in enumerate(old)}
-        for columns in (scope.shown, *scope.tables.values()):
-            columns[:] = [(name, new[term]) for name, term in columns]
-        scope.rowids = {owner: new[term] for owner, term in scope.rowids.items()}
+        scope.rebind({term: terms.input(f"{table}.c{i}", term.type) for i, term in enumerate(old)})
         self.expressions.provided[id(found[0])] = terms.input(f"({table}.c{len(old)} + 1)", "BIGINT")
         return table

@@ -11,7 +11,7 @@ import pyarrow as pa
 from pyspark.sql import SparkSession
 from sqlglot import exp
 
-from relsql.errors import DataError, UsageError
+from relsql.errors import DataError, StorageError, UsageError
 from relsql.sql.text import Parameters, quote
 from relsql.store import folders
 from relsql.store.connection import Result, Store, Written
@@ -23,6 +23,7 @@ from relsql.store.spark.opening import open_tables
 from relsql.store.spark.tables import Table
 from relsql.store.spark.writes import Write
 
+_SMALL_RESULT = 2**16
 _LOCAL = re.compile(r"\s*(CHECKPOINT|DESCRIBE|SHOW)\b[^;]*", re.IGNORECASE)
 
 
@@ -57,6 +58,7 @@ class SparkStore(Store):
     def close(self) -> None:
         self.closed = True
         self._tables.stored.clear()
+        self._tables.recent.clear()
         self._local.close()
 
     def columns(self, sql: str) -> dict[str, str]:
@@ -144,8 +146,15 @@ class SparkStore(Store):
             return self._local.fetch(sql, parameters, take)
         described = self._local.rows(f"DESCRIBE {sql}", parameters)
         tree = dialect.bound(sql, parameters, self._local) if parameters else tree
-        with self._cluster.statement():
-            rows = self._tables.frame(tree, [(i, row[1]) for i, row in enumerate(described)]).toArrow()
+        columns = [(i, row[1]) for i, row in enumerate(described)]
+        with self._statement():
+            rows = self._tables.recent.recall(
+                tree,
+                self._tables.stored,
+                "rows",
+                lambda: self._tables.frame(tree, columns).toArrow(),
+                lambda rows: rows.nbytes < _SMALL_RESULT,
+            )
         typed = ", ".join(f"CAST(c{i} AS {row[1]}) AS {quote(row[0])}" for i, row in enumerate(described))
         with self._local.registered(rows) as name:
             return self._local.fetch(f"SELECT {typed} FROM {name}", None, take)
@@ -156,5 +165,17 @@ class SparkStore(Store):
             if not self._depth:
                 raise unsupported("Changing a table by SQL")
             self._changed = True
-        with self._cluster.statement():
+        with self._statement():
             return write.run(parameters)
+
+    @contextmanager
+    def _statement(self) -> Iterator[None]:
+        # A load's tables are large, and each is made once.
+        self._tables.recent.in_use = not self._depth and self._written
+        try:
+            with self._cluster.statement():
+                yield
+        except StorageError:
+            # The rows that were kept may have gone with an executor.
+            self._tables.recent.clear()
+            raise

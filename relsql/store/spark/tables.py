@@ -14,6 +14,7 @@ from relsql.store.spark import dialect, readers
 from relsql.store.spark.cluster import Cluster, picked
 from relsql.store.spark.dialect import called, duckdb_sql, unsupported
 from relsql.store.spark.queries import Translator
+from relsql.store.spark.recent import Recent
 from relsql.store.spark.scope import Relation, folded
 from relsql.store.spark.terms import Binder, Terms
 from relsql.store.views import VIEW_NAMES, view_query
@@ -30,7 +31,7 @@ _MANY_ROWS = (
 )
 
 
-@dataclass
+@dataclass(eq=False)
 class Table:
     """`read` gives the columns at some positions. Only a table that was made here has its rows in order."""
 
@@ -49,6 +50,7 @@ class Tables:
     def __init__(self, local: Store, cluster: Cluster) -> None:
         self._local, self._cluster, self._binder = local, cluster, Binder(local)
         self.stored: dict[str, Table] = {}
+        self.recent = Recent(self._binder.changing)
 
     def places(self, name: str) -> list[tuple[int, str]]:
         """The position and type of each of a table's columns."""

@@ -40,6 +40,9 @@ class Binder:
         self.aggregates = {name for name, kind, _ in functions if kind == "aggregate"}
         self.aggregates |= {"geomean", "geometric_mean", "wavg", "weighted_avg"}
         self.volatile = {name for name, _, stability in functions if stability == "VOLATILE"}
+        # Such as now(). With one operand, age() counts from today too.
+        steady = {name for name, _, stability in functions if stability != "CONSISTENT_WITHIN_QUERY"}
+        self.changing = {name for name, *_ in functions} - steady | self.volatile | {"age"}
 
     def united(self, types: Iterable[str]) -> str:
         """The type of a column in a union."""

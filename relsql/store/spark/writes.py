@@ -11,6 +11,9 @@ from relsql.store.spark.dialect import duckdb_sql, only, unsupported
 from relsql.store.spark.scope import folded
 from relsql.store.spark.tables import Table, Tables
 
+# A task's rows have no more columns than this, and are worth keeping on the executors for the next call.
+_NARROW = 8
+
 
 def no_rows(columns: Mapping[str, str]) -> str:
     """A query with these names and types."""
@@ -59,10 +62,16 @@ class Write:
             raise unsupported("CREATE TABLE with a list of columns")
         query = self._tree.expression
         columns = self._local.columns(duckdb_sql(query))
-        frame, count = self._tables.computed(query, list(enumerate(columns.values())))
+
+        def compute() -> tuple[Table, int]:
+            frame, count = self._tables.computed(query, list(enumerate(columns.values())))
+            return Table.of(frame), count
+
+        tables, narrow = self._tables, len(columns) <= _NARROW
+        table, count = tables.recent.recall(query, tables.stored, "table", compute, lambda _: narrow)
         query.replace(exp.Var(this=no_rows(columns)))
         self._local.execute(duckdb_sql(self._tree))
-        self._tables.stored[self._name] = Table.of(frame)
+        tables.stored[self._name] = table
         return count
 
     def _insert(self) -> int:
