@@ -67,7 +67,7 @@ class Builder:
     ) -> list[Family]:
         """The enumerated features or, if there are more, the `most` promising of them."""
         selection = Selection.of(self.rules, include, exclude)
-        return Enumeration(self.rules, selection, self._profile, functions, windows, most).families(depth)
+        return Enumeration(self.rules, selection, self._profile, depth, functions, windows, most).families()
 
     def table(self, features: Sequence[Feature]) -> pa.Table:
         """A column for each feature, under its name, and a row for each of the task's."""

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 from relsql.features.aggregates.enumeration.profile import Profile, ticks_of
 from relsql.features.aggregates.families import indicators
 from relsql.features.aggregates.selection import Selection
-from relsql.features.aggregates.tree import Apply, Compare, Cutoff, Feature, Operation, Read, missing
+from relsql.features.aggregates.tree import Apply, Compare, Cutoff, Feature, Operation, Read, key_of, missing
 from relsql.sql.text import quote
-from relsql.store.catalog import MAX_LEVELS, Attributed, LinkType, ObjectType
+from relsql.store.catalog import FEW_LEVELS, MAX_LEVELS, Attributed, LinkType, ObjectType
 from relsql.store.paths import Path, hops_from
 from relsql.tasks.clock import Clock, clocks
 from relsql.tasks.visibility import Visibility
@@ -34,16 +34,18 @@ class Attributes:
     selection: Selection
     profile: Profile
 
-    def on(self, path: Path) -> list[Read]:
-        """The attributes, of the path's end and of its last link, that may be enumerated."""
+    def on(self, path: Path, *, brief: bool) -> list[Read]:
+        """Those of the path's end and of its last link. If `brief`, only those that add something."""
         owners: list[Attributed] = [path.end, *(hop.link for hop in path.hops[-1:])]
         found: list[Read] = []
         for read in (Read(owner, attribute) for owner in owners for attribute in owner.attributes.values()):
             if self._usable(read, len(path.hops)) and self.selection.takes(path, read):
-                asked = not self.rules.clock or self.rules.hides(read) or self.selection.names(read)
+                asked = (
+                    not (brief or self.rules.clock) or self.rules.hides(read) or self.selection.names(read)
+                )
                 if asked or self._informs(read, path, found):
                     found.append(read)
-        return found
+        return found + [key for key in self._keys(path) if self.selection.takes(path, key)]
 
     def values(self, path: Path, read: Read) -> list[Feature]:
         """The attribute itself, or the numbers and truth values that stand for it."""
@@ -61,6 +63,13 @@ class Attributes:
         # A mean weekday says little, so an aggregate of many dates takes their year alone.
         return [Apply(read, "year"), *(_calendar(read) if all(hop.to_one for hop in path.hops) else [])]
 
+    def _keys(self, path: Path) -> list[Read]:
+        """A few objects with no attributes, such as airlines, are a category that was made a type."""
+        if not path.hops or not (hop := path.hops[-1]).to_one or hop.end.attributes:
+            return []
+        wanted = self.rules.clock or hop.link.entity_column
+        return [key_of(hop.end)] if wanted and 1 < hop.end.n_objects <= FEW_LEVELS else []
+
     def _usable(self, read: Read, depth: int) -> bool:
         attribute = read.attribute
         if self.rules.hides(read):
@@ -70,11 +79,16 @@ class Attributes:
         return attribute.n_known > 0 and (not identifies or self.selection.names(read))
 
     def _informs(self, read: Read, path: Path, earlier: list[Read]) -> bool:
-        """Whether it tells a timed row anything that the times of links and `earlier` attributes do not."""
+        """Whether it tells anything that the times of links and the `earlier` attributes do not."""
         attribute, owner = read.attribute, read.owner
-        if attribute.name == owner.time:
+        if self.rules.clock and attribute.name == owner.time:
             return not path.hops
+        if not path.hops and self._comes_too_late(read):
+            return False
         if attribute.n_levels == 1 and known_share(read) == 1 and not read.is_list:
+            return False
+        # Even in a small table, one name is enough to tell its objects apart.
+        if is_name(read) and any(is_name(each) and each.owner == owner for each in earlier):
             return False
         like = [each for each in earlier if each.owner == owner and _counts(each) == _counts(read)]
         same = (
@@ -82,7 +96,16 @@ class Attributes:
         )
         if any(self.profile.always(owner, condition) for condition in same):
             return False
-        return not (read.sort == "date" or self._is_year(read)) or self._is_past(read)
+        is_time = self.rules.clock and (read.sort == "date" or self._is_year(read))
+        return not is_time or self._is_past(read)
+
+    def _comes_too_late(self, read: Read) -> bool:
+        """Whether the rows' times are written from their own attributes, and none has this one by then."""
+        time, owner = self.rules.task.time, read.owner
+        if not (time and time.reads):
+            return False
+        stamps = (Clock.of(owner, each).ticks(quote(each)) for each in self.rules.waits(read))
+        return any(self.profile.always(owner, f"{each} > {time.clock.ticks(time.sql)}") for each in stamps)
 
     def _is_past(self, read: Read) -> bool:
         """Whether a date came before its row did, as a birth does. A later one would tell of the future."""
@@ -132,6 +155,12 @@ def known_share(read: Read) -> float:
     owner = read.owner
     assert isinstance(owner, LinkType | ObjectType)
     return read.attribute.n_known / max(owner.n_links if isinstance(owner, LinkType) else owner.n_objects, 1)
+
+
+def is_name(read: Read) -> bool:
+    """Whether most of its values are different, as those of a surname or an address are."""
+    levels, known = read.attribute.n_levels or 0, read.attribute.n_known
+    return read.sort == "text" and not read.is_list and known >= _REPEATS and levels > known / 2
 
 
 def _is_whole(read: Read, name: re.Pattern[str]) -> bool:

@@ -8,8 +8,9 @@ from math import exp
 from relsql.features.aggregates.tree import Constant, Read
 from relsql.features.aggregates.values import stored_value
 from relsql.sql.query import select
-from relsql.store.catalog import Attributed
-from relsql.store.paths import Hop
+from relsql.sql.text import union_all
+from relsql.store.catalog import Attributed, ObjectType
+from relsql.store.paths import Hop, hops_from
 from relsql.tasks.clock import Clock
 from relsql.tasks.hops import TimedHop
 from relsql.tasks.visibility import Visibility
@@ -41,11 +42,18 @@ class Profile:
         self._rules, self._rows = rules, cache(rules.store.rows)
         self.history, self.fixed = cache(self._history), cache(self._fixed)
 
-    def commonest(self, read: Read, most: int = COMMON_LEVELS) -> list[Constant]:
-        """An attribute's commonest values, in that order."""
+    def commonest(self, read: Read, most: int = COMMON_LEVELS, *, by_links: bool = False) -> list[Constant]:
+        """An attribute's commonest values, in that order. `by_links` counts an object once for each link."""
         table, labels = read.owner.table, self._rules.neighbors
         if labels and self._rules.tells_label(read):
             table = labels.table(self._rules.root, [read.attribute.name])
+        if (by_links or read.is_key) and isinstance(read.owner, ObjectType):
+            links = union_all(
+                f"SELECT x_id FROM ({hop.edges()}) AS link {_existing('y_id', hop.end)}"
+                for hop in hops_from(self._rules.catalog, read.owner)
+            )
+            joined = f"{table} AS own LEFT JOIN ({links}) AS links ON links.x_id = own.__id"
+            table = f"(SELECT own.{read.attribute.column} FROM {joined}) AS linked"
         value = stored_value(read, read.attribute.column)
         values = f"SELECT {f'unnest({value})' if read.is_list else value} AS value FROM {table}"
         common = self._rows(
@@ -117,5 +125,12 @@ def _by_object(hop: Hop, columns: Sequence[str], reads: Sequence[Read] = ()) -> 
     wanted = [(read.owner, read.attribute.name) for read in reads]
     timed = TimedHop(hop, wanted)
     values = [f"{timed.column(*each)} AS v{i}" for i, each in enumerate(wanted)]
-    links = select(["link.x_id", f"{timed.moment} AS moment", *values], timed.source)
+    links = select(
+        ["link.x_id", f"{timed.moment} AS moment", *values], timed.source, _existing("x_id", hop.start)
+    )
     return select(["x_id", *columns], f"({links}) AS links", "GROUP BY x_id")
+
+
+def _existing(column: str, owner: ObjectType) -> str:
+    """A table of links may still hold those of objects that came after the latest cutoff."""
+    return f"WHERE link.{column} IN (SELECT __id FROM {owner.table} AS existing)" if owner.time else ""

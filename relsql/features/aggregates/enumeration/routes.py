@@ -9,6 +9,7 @@ from relsql.features.aggregates.check import MAX_DEPTH
 from relsql.features.aggregates.enumeration.profile import Profile
 from relsql.features.aggregates.methods import hops_back
 from relsql.features.aggregates.selection import Selection
+from relsql.store.catalog import ObjectType
 from relsql.store.paths import Hop, Path, follow, hops_from
 from relsql.tasks.clock import clocks
 from relsql.tasks.visibility import Visibility
@@ -22,12 +23,12 @@ _FEW_LINKS = 5
 
 @dataclass(frozen=True)
 class Routes:
-    """With `near_hubs`, a hub's history is as near as a timed row's own."""
+    """With `in_time`, a hub's history and an event's parts are as near as a timed row's own history."""
 
     rules: Visibility
     selection: Selection
     profile: Profile
-    near_hubs: bool
+    in_time: bool
 
     def within(self, depth: int, *, all_of_them: bool) -> list[Path]:
         """Shorter paths come first. Too many are refused, or else the longer ones are left out."""
@@ -51,18 +52,21 @@ class Routes:
         """The least depth that reaches the path's end.
 
         To-many links count. To-one links are free, unless the path comes back to a type or fans out of a
-        hub, which other objects reach too: then every link counts. With `near_hubs`, the way to a hub's
-        history stays free, and so does following the latest link to the hub.
+        hub, which other objects reach too: then every link counts. With `in_time`, the way to a hub's
+        history stays free, even by the latest link, and so does the link from an order to its lines.
         """
         hops, met, shared, depth = path.hops, {path.start.name}, False, 0
         for taken, hop in enumerate(hops):
             if shared and not hop.to_one:
-                if not (self.near_hubs and self.is_history(hop)):
+                if not (self.in_time and self.is_history(hop) and not hop.within_type):
                     return len(hops)
                 return depth - self._follows_latest(hops[:taken]) + len(hops) - taken
             if hop.end.name in met:
                 return len(hops)
-            depth += not hop.to_one or (taken == 1 and self._is_second_best(*hops[:2]))
+            if hop.to_one:
+                depth += taken == 1 and self._is_second_best(hops[0], hop.end)
+            else:
+                depth += not (taken and self._leads_to_parts(hops[taken - 1], hop))
             shared |= not hop.reversed().to_one
             met.add(hop.end.name)
         return max(depth, bool(hops))
@@ -82,19 +86,27 @@ class Routes:
         )
         return not meets_hub(path) and not (crowded and self.rules.several_times)
 
+    def _leads_to_parts(self, came_by: Hop, hop: Hop) -> bool:
+        """Whether the hop leads from an event to what came with it."""
+        return self.in_time and self.is_history(came_by) and not self.is_history(hop)
+
     def _follows_latest(self, hops: tuple[Hop, ...]) -> bool:
         """Whether the hops go to one history, and from its links straight to the hub."""
         fans = [hop for hop in hops if not hop.to_one]
-        return len(fans) == 1 and fans[0] in hops[-2:] and self.has_latest(fans[0])
+        if len(fans) != 1 or fans[0] not in hops[-2:] or not self.has_latest(fans[0]):
+            return False
+        return not (fans[0] == hops[-1] and self._is_second_best(fans[0], fans[0].end))
 
-    def _is_second_best(self, first: Hop, second: Hop) -> bool:
+    def _is_second_best(self, hop: Hop, end: ObjectType) -> bool:
         """Whether a fuller history leads to the same type, as both results and standings name races."""
-        rivals = (hop for hop in self._hops(Path(first.start)) if hop.link.n_links > first.link.n_links)
-        return self.is_history(first) and any(
-            onward.to_one and onward.end == second.end and self.is_history(rival)
-            for rival in rivals
-            for onward in self._hops(Path(first.start, (rival,)))
+        rivals = (each for each in self._hops(Path(hop.start)) if each.link.n_links > hop.link.n_links)
+        return self.is_history(hop) and any(
+            self.is_history(rival) and end in self._named_by(rival) for rival in rivals
         )
+
+    def _named_by(self, hop: Hop) -> list[ObjectType]:
+        onward = self._hops(Path(hop.start, (hop,)))
+        return [hop.end, *(each.end for each in onward if each.to_one)]
 
     def _hops(self, path: Path) -> Iterator[Hop]:
         """A link within one type is followed both ways, or else with a direction all along the path."""

@@ -25,12 +25,12 @@ def is_single(hop: Hop, value: Feature) -> bool:
     return hop.to_one and not (value.on_link and hop.repeats)
 
 
-def level_tests(value: Feature, profile: Profile) -> dict[Feature, int]:
+def level_tests(value: Feature, profile: Profile, *, by_links: bool = False) -> dict[Feature, int]:
     """`value = level` for a category's common levels, in order of level, each with its place by count."""
     source = fetched(value)
     if not isinstance(source, Read) or kind_of(source) != "categories":
         return {}
-    common = profile.commonest(source)
+    common = profile.commonest(source, by_links=by_links)
     tests = indicators(value, sorted(common))
     place: dict[Feature, int] = {Compare(value, "=", level): i for i, level in enumerate(common)}
     return {test: place[test] if len(tests) > 1 else 0 for test in tests}

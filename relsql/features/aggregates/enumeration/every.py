@@ -1,4 +1,4 @@
-"""The aggregates for rows with no time, or where the caller chose aggregates or windows: all that suit."""
+"""Every aggregate that suits a value: for rows with no time, or where aggregates or windows were chosen."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,13 +1,14 @@
-"""The aggregates for rows that have a time: a few of each attribute, which say what happened lately.
+"""A few aggregates of each value: for timed rows, and on the paths that only free links reach.
 
-Each menu lists its forms from the most useful down, as measured by `python -m benchmarks defaults`. A form's
-place on its menu is its rank.
+Each menu lists its forms from the most useful down, and a form's place is its rank. To judge a change, run
+`python -m benchmarks.defaults`.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from math import inf
 
-from relsql.features.aggregates.enumeration.attributes import known_share
+from relsql.features.aggregates.enumeration.attributes import is_name, known_share
 from relsql.features.aggregates.enumeration.profile import Profile
 from relsql.features.aggregates.enumeration.promise import Ranked, best
 from relsql.features.aggregates.enumeration.routes import Routes, meets_hub
@@ -15,9 +16,19 @@ from relsql.features.aggregates.enumeration.scales import scales
 from relsql.features.aggregates.enumeration.values import fetched, is_single, kind_of, level_tests
 from relsql.features.aggregates.functions import AGGREGATES
 from relsql.features.aggregates.methods import varies
-from relsql.features.aggregates.tree import Aggregate, Compare, Feature, Operation, Read, Step, missing
+from relsql.features.aggregates.tree import (
+    Aggregate,
+    Compare,
+    Feature,
+    Operation,
+    Read,
+    Step,
+    missing,
+    picked,
+)
+from relsql.store.catalog import FEW_LEVELS
 from relsql.store.paths import Hop, Path
-from relsql.tasks.clock import Clock, clocks
+from relsql.tasks.clock import clocks
 from relsql.tasks.dating import INHERITED
 from relsql.tasks.visibility import Visibility
 from relsql.tasks.windows import Window, span
@@ -43,6 +54,13 @@ _OF_HISTORY = {
     "truths": (Form("decayed_mean", MIDDLE), Form("share"), Form("decayed_mean", SHORT)),
     "categories": (Form("last"),),
 }
+# A busy hub's totals and extremes only grow with time, so they would teach a model the date.
+_OF_HUB = _OF_HISTORY | {
+    "numbers": (
+        Form("decayed_mean", MIDDLE), Form("last"), Form("mean", LONG), Form("decayed_mean", SHORT),
+        Form("mean"), Form("max", MIDDLE), Form("sum", MIDDLE),
+    ),
+}
 _OF_SET = {
     "numbers": (Form("mean"), Form("sum"), Form("max"), Form("min"), Form("std")),
     "truths": (Form("share"),),
@@ -57,18 +75,17 @@ _COUNTED_AT = (MIDDLE, None, SHORT, LONG)
 _RECENT_LINKS = 10
 # An attribute's gaps are worth a feature if they are neither rarer nor commoner than this.
 _FEW = 0.05
-# A category that is reached through the latest link is left out past this many values, as most are names.
+# Among a hub's members, or past the latest link, a category with more values than this is mostly names.
 _FEW_LEVELS = 12
 # No path keeps more of one attribute, so longer ones need not stack more.
 _MOST_STACKED = 64
 
 
 @dataclass(frozen=True)
-class RecentAggregates:
+class Menus:
     rules: Visibility
     profile: Profile
     routes: Routes
-    clock: Clock
 
     def members(self, path: Path, values: Sequence[Feature] | None) -> Ranked:
         """Of an attribute's `values` or, with none, of the path's counts."""
@@ -95,7 +112,7 @@ class RecentAggregates:
             found[Aggregate("n_links", step)] = 1
         # What hangs from an event, or takes its time from another row, tells no new time.
         borrowed = hop.end.time == INHERITED or any(map(self.routes.is_history, before))
-        if clocks(hop) and (history or not borrowed):
+        if self.rules.clock and clocks(hop) and (history or not borrowed):
             found[Aggregate("time_since_last", step)] = 1
         if history:
             found |= self._pace(hop)
@@ -114,32 +131,41 @@ class RecentAggregates:
 
     def _over(self, path: Path, taken: int, value: Feature) -> Ranked:
         """The aggregates, on the hop that follows so many `taken`, of a value that comes from the rest."""
-        hop, onward, kind = path.hops[taken], path.hops[taken + 1 :], kind_of(value)
+        hop, kind = path.hops[taken], kind_of(value)
         if is_single(hop, value):
             return {Aggregate(_TYPICAL[kind], (Step(hop),), value): 0}
-        history, stacked = self.routes.is_history(hop), not all(each.to_one for each in onward)
-        if history and onward and varies(self.rules, value) and (not stacked or meets_hub(path)):
-            own = not meets_hub(Path(path.start, path.hops[: taken + 1]))
-            return self._latest(hop, value, 1 if own and self.routes.has_latest(hop) else _RECENT_LINKS)
+        history, own = self.routes.is_history(hop), not meets_hub(Path(path.start, path.hops[: taken + 1]))
+        follows = history and taken < len(path.hops) - 1 and varies(self.rules, value)
+        if kind == "categories" and (follows or not own) and _levels(value) > _FEW_LEVELS:
+            return {}
+        if follows:
+            # A driver's present team is that of the latest link, but what a buyer orders takes several.
+            stacked = not all(each.to_one for each in path.hops[taken + 1 :])
+            one = own and self.routes.has_latest(hop) and (meets_hub(path) or not stacked)
+            function = "mode" if kind == "categories" else "mean"
+            return self._served([Form(function, links=1 if one else _RECENT_LINKS)], hop, value)
         if history and self._is_fixed(hop, value):
-            return {Aggregate("last", (Step(hop),), value): 0}
-        menus = _OF_HISTORY if history else _OF_SET
-        # A sum of what many rows look up, such as their districts' wages, is mostly their count.
-        menu = [form for form in menus[kind] if form.function != "sum" or stacked or not onward]
-        tests = {**level_tests(value, self.profile), **self._gaps(value)}
-        found = self._served(menu, hop, value, _TRUTH_STRIDE if isinstance(fetched(value), Compare) else 1)
-        for test, place in tests.items():
+            return self._served([Form("last")], hop, value)
+        return self._from_menus(_OF_SET if not history else _OF_HISTORY if own else _OF_HUB, hop, value)
+
+    def _from_menus(self, menus: Mapping[str, Sequence[Form]], hop: Hop, value: Feature) -> Ranked:
+        source = fetched(value)
+        stride = _TRUTH_STRIDE if isinstance(source, Compare) else 1
+        found = self._served(menus[kind_of(value)], hop, value, stride)
+        # Each genre has one row in its table, so only its links show which are common.
+        tests = level_tests(value, self.profile, by_links=isinstance(source, Read) and is_name(source))
+        for test, place in {**tests, **self._gaps(value)}.items():
             served = self._served(menus["truths"], hop, test, _TRUTH_STRIDE)
             found |= {each: 1 + place + rank for each, rank in served.items()}
         return found
 
-    def _latest(self, hop: Hop, value: Feature, links: int) -> Ranked:
-        """What the latest links lead to, as it is now: a driver's present team, and its form."""
-        source, kind = fetched(value), kind_of(value)
-        levels = source.attribute.n_levels if isinstance(source, Read) else None
-        if kind == "categories" and (levels is None or levels > _FEW_LEVELS):
-            return {}
-        return self._served([Form("mode" if kind == "categories" else "mean", links=links)], hop, value)
+    def _suits(self, form: Form, hop: Hop, value: Feature) -> bool:
+        if form.function == "last" and kind_of(value) == "categories":
+            return _levels(value) <= FEW_LEVELS
+        if form.function == "last":
+            return self.routes.has_latest(hop) or self._is_fixed(hop, value)
+        # A sum of what many rows look up, such as their districts' wages, is mostly their count.
+        return form.function != "sum" or fetched(value) == value
 
     def _is_fixed(self, hop: Hop, value: Feature) -> bool:
         """Whether it is the object's own attribute, repeated on each link, as a buyer's country is."""
@@ -149,19 +175,29 @@ class RecentAggregates:
         """That a value is missing can say much: a race has no position for who did not finish."""
         if not isinstance(value, Read) or self.rules.hides(value) or self.rules.waits(value):
             return {}
-        return {missing(value): 1} if _FEW < known_share(value) < 1 - _FEW else {}
+        # Attributes with equally many gaps nearly always have the same ones.
+        alike = (each for each in value.owner.attributes.values() if each.n_known == value.attribute.n_known)
+        is_first = next(alike, None) == value.attribute
+        return {missing(value): 1} if is_first and _FEW < known_share(value) < 1 - _FEW else {}
 
     def _served(self, menu: Sequence[Form], hop: Hop, value: Feature, stride: int = 1) -> Ranked:
-        return {each: stride * i for i, form in enumerate(menu) if (each := self._built(form, hop, value))}
+        forms = enumerate(form for form in menu if self._suits(form, hop, value))
+        return {each: stride * rank for rank, form in forms if (each := self._built(form, hop, value))}
 
     def _built(self, form: Form, hop: Hop, value: Feature | None = None) -> Aggregate | None:
         """None where the window would hold all the links that there are."""
         window = Window(form.links, "link") if form.links else None
         if form.scale is not None:
             history = self.profile.history(hop)
-            window = scales(history, self.clock, self.rules.task.horizon)[form.scale]
+            window = scales(history, clocks(hop)[0], self.rules.task.horizon)[form.scale]
             if AGGREGATES[form.function].parameter:
                 return Aggregate(form.function, (Step(hop),), value, window)
             if span(window) > history.span:
                 return None
         return Aggregate(form.function, (Step(hop, window=window),), value)
+
+
+def _levels(value: Feature) -> float:
+    """How many values a category has."""
+    read = picked(value)
+    return (read and read.attribute.n_levels) or inf
