@@ -33,7 +33,9 @@ def missing(study: Study) -> Iterator[Rate]:
     with study.movies() as db:
         known = column(db, "person", "gender IS NOT NULL")
         noise = {"person": lambda i: np.where(known, study.noise(len(known), "nb")(i), np.nan)}
-        yield from rates("missing where gender is", study.ranked(db, LABEL, noise), LIMIT)
+        # Only the sums follow the number of known values, so chi-square picks its own member.
+        rows = study.ranked(db, LABEL, noise, method="chi_square")
+        yield from rates("missing where gender is", rows, LIMIT)
 
 
 def hub_size(study: Study) -> Iterator[Rate]:

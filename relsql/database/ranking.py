@@ -76,7 +76,8 @@ class Ranking(Base):
         DataFrame
             A row for each family, the best first, with these columns.
 
-            - `path`, `attribute`: the family. The attribute ``(count)`` holds the counts of links.
+            - `path`, `attribute`: the family. ``(count)`` stands for counts of links, ``(timing)`` for
+              their recency and gaps, and ``(track record)`` for the earlier labels of the path's hubs.
             - `feature`: its best member, of `n_members`. `binary` says whether that is true or false,
               `input` is it without its threshold, and `description` is `condition` in words.
             - `verdict`: "holds" where `p_adjusted` is below `alpha`, and otherwise why not.
@@ -104,9 +105,8 @@ class Ranking(Base):
         0             runtime        holds     1
         1  mean(made.founded)  ...  <NA>
         """
-        from relsql.analysis.paper.schemes import SCHEMES, rank_by_scheme
         from relsql.analysis.ranking.search import Search
-        from relsql.analysis.ranking.table import Options, rank
+        from relsql.analysis.ranking.table import METHODS, Options, rank
         from relsql.analysis.sample import Sample
 
         options = Options(method, correction, alpha)
@@ -124,7 +124,11 @@ class Ranking(Base):
             sample=Sample(sample, rng),
         )
         with self._task(label, where, allow) as task, search.candidates(self._store, task) as candidates:
-            return (rank_by_scheme if method in SCHEMES else rank)(candidates, options, rng)
+            if method in METHODS:
+                return rank(candidates, options, rng)
+            from relsql.analysis.paper.schemes import rank_by_scheme
+
+            return rank_by_scheme(candidates, options, rng)
 
     def selection_bias(
         self,

@@ -52,15 +52,13 @@ def finding_sentence(row: pd.Series, attrs: dict) -> str:
     sides = [(row[f"mean_if_{side}"], int(row[f"n_{side}"])) for side in ("true", "false")]
     difference = sides[0][0] - sides[1][0]
     unit = " rows" if attrs.get("repeats") else ""
-    label = attrs["label"].removeprefix(f"{attrs['x_type']}.")
+    label = attrs.get("label_description") or attrs["label"].removeprefix(f"{attrs['x_type']}.")
     if pd.isna(row["label_class"]):
         way = "a higher" if difference > 0 else "a lower" if difference < 0 else "the same"
         (first, n_first), (second, n_second) = sides
         digits = next((each for each in (3, 4, 5) if _number(first, each) != _number(second, each)), 3)
         against = f"against {_number(second, digits)} over {n_second:,}"
-        return (
-            f"{subject} have {way} mean {label}: {_number(first, digits)} over {n_first:,}{unit}, {against}."
-        )
+        return f"{subject} have {way} {label} on average: {_number(first, digits)} over {n_first:,}{unit}, {against}."
     way = "more" if difference > 0 else "less" if difference < 0 else "as"
     value, digits = str(row["label_class"]), int(abs(difference) < 0.02 or max(sides)[0] < 0.1)
     if value in ("True", "1", "1.0"):

@@ -47,9 +47,8 @@ class Dependence:
         self.study, self.structure = study, structure
         _check_size(study, structure.covariates.basis)
         fit_seed, self._seed = np.random.default_rng(rng).integers(2**62, size=2).tolist()
-        fits, self.simulations = (
-            min(max(cells // len(study), low), high) for cells, low, high in _SIMULATIONS
-        )
+        size = len(study) + structure.n_links // 4
+        fits, self.simulations = (min(max(cells // size, low), high) for cells, low, high in _SIMULATIONS)
         labels = {
             target: label
             for target, label in _targets(study)

@@ -1,5 +1,8 @@
 """A feature as a noun phrase that can follow "whose": "account's number of holders"."""
 
+import re
+from dataclasses import replace
+
 from relsql.english import plural
 from relsql.features.aggregates.tree import Aggregate, Apply, Compare, Feature, Read, Step, written
 
@@ -23,7 +26,28 @@ def clause(subject: str, comparison: str) -> str:
     """A phrase with a comparison such as `> 104`, in words: "runtime is above 104"."""
     if not comparison:
         return subject if subject.endswith(" is missing") else f"{subject} is true"
-    return f"{subject} is {'above ' if comparison[0] == '>' else ''}{comparison[2:]}"
+    return f"{subject} is {'above ' if comparison[0] == '>' else ''}{_short(comparison[2:])}"
+
+
+def label_phrase(label: Feature) -> str | None:
+    """A label that is a feature, as something to have: "no orders in the next 30 days"."""
+    if label.sort != "boolean":
+        return phrase(label)
+    if not isinstance(label, Compare):
+        return None
+    counted, test = label.of, (label.operator, label.constant)
+    if isinstance(counted, Aggregate) and phrase(counted).startswith("number of ") and counted.of is None:
+        amount = {("=", 0): "no", (">", 0): "some", (">=", 1): "some"}.get(test)
+        if amount:
+            return phrase(counted).replace("number of", amount, 1)
+    return f"{phrase(counted)} {label.operator} {written(label.constant)}"
+
+
+def _short(constant: str) -> str:
+    """A long fraction, to three digits."""
+    return re.sub(
+        r"^-?\d*\.\d{3,}$", lambda long: f"{float(long[0]):.{max(3, long[0].index('.') + 1)}g}", constant
+    )
 
 
 def phrase(feature: Feature) -> str:
@@ -41,6 +65,8 @@ def phrase(feature: Feature) -> str:
     end, ends = _ends(step, many=False), _ends(step, many=True)
     if inner is None:
         return _OF_PATH.get(feature.function, "").format(end=end, ends=ends) or str(feature)
+    if step.last_links == 1 and not isinstance(inner, Compare):
+        return f"latest {_ends(replace(step, window=None), many=False)}'s {phrase(inner)}"
     if step.hop.to_one and not inner.on_link and not isinstance(inner, Compare):
         return f"{end}'s {phrase(inner)}"
     if isinstance(inner, Compare) and feature.function in ("share", "mean", "decayed_mean"):
@@ -61,6 +87,8 @@ def _ends(step: Step, *, many: bool) -> str:
     words = [plural(end) if many else end]
     if end.lower().removesuffix("s") not in link.lower():
         words.append(f"({link}{step.hop.suffix})")
-    if step.window:
+    if step.last_links:
+        words.insert(0, f"the last {step.last_links}")
+    elif step.window:
         words.append(f"in the {step.window}")
     return " ".join(words)

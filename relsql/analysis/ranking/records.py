@@ -24,14 +24,22 @@ RECORD = "(track record)"
 
 
 def recorded(study: Study, hubs: Sequence[HubPath]) -> list[HubPath]:
-    """The hub paths that have track records. None has, unless it is declared when each label became known."""
+    """The hub paths that have track records. None has, unless it is declared when labels became known.
+
+    The own past of a label that is a feature is among the features already.
+    """
     task = study.task
     if study.known is None or (study.n_classes or 0) > 2 or not task.label:
         return []
     reads = [name for name in task.label.expression.reads if name in task.type.attributes]
     if not task.horizon and (not reads or any(without_known_at(task.type, name) for name in reads)):
         return []
-    return [hub for hub in hubs if not hub.is_private]
+    found = [hub for hub in hubs if not hub.is_private and not (hub == study.itself and task.label.feature)]
+    # Over many hubs of an object that repeats, a record would be little but a blur of the object's own.
+    links = [each.nnz for each in study.incidences(found)]
+    return [
+        hub for hub, count in zip(found, links, strict=True) if not task.repeats or count <= 2 * len(study)
+    ]
 
 
 def records(study: Study, hubs: Sequence[HubPath]) -> Iterator[Family]:

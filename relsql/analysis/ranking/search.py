@@ -12,10 +12,11 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from relsql.analysis.ranking.aggregates import Recipe, as_series, computed
+from relsql.analysis.ranking.aggregates import as_series, computed
 from relsql.analysis.ranking.family import Family
 from relsql.analysis.ranking.members import as_covariates
 from relsql.analysis.ranking.outside import OutsideColumns
+from relsql.analysis.ranking.recipes import recipes_of
 from relsql.analysis.ranking.records import recorded, records
 from relsql.analysis.sample import Sample
 from relsql.analysis.study import Study, study_hubs
@@ -96,7 +97,11 @@ class Search:
                 paths, width = list(origins.values()), len(origins)
             else:
                 found = builder.families(self.depth, self.include, self.exclude)
-                recipes = [Recipe(each) for each in found if each.path.hops or each.read not in given]
+                recipes = list(
+                    recipes_of(
+                        builder.rules, (each for each in found if each.path.hops or each.read not in given)
+                    )
+                )
                 paths = [recipe.source.path for recipe in recipes]
                 width = sum(len(recipe.searched) for recipe in recipes)
             further, unmodelled = _searched_hubs(store, task, hubs, filter(None, paths))

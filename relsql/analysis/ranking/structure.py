@@ -65,6 +65,10 @@ class Structure:
             if self._terms[-1].overlaps:
                 self._communities.append(Communities(incidences[within.get(hub, hub)], hub.name))
 
+    @property
+    def n_links(self) -> int:
+        return sum(term.shared.nnz for term in self._terms)
+
     def design(self, simulations: int, seed: int) -> Design:
         offers = [
             Offer(name, *each) for name, source in self.sources.items() for each in enumerate(source.bases)

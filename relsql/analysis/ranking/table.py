@@ -1,6 +1,6 @@
 """The result of `rank`: one row a family, adjusted for their number and put in order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -9,12 +9,14 @@ from scipy.special import chdtri, ndtri
 from relsql import progress
 from relsql.analysis.ranking.dependence import MAX_CLASSES, Dependence
 from relsql.analysis.ranking.family import in_blocks
+from relsql.analysis.ranking.phrases import label_phrase
 from relsql.analysis.ranking.scoring import Row, score_block
 from relsql.analysis.ranking.search import Candidates
 from relsql.analysis.ranking.short_list import ShortList
 from relsql.analysis.ranking.structure import Structure
 from relsql.arguments import Rng
 from relsql.errors import UsageError, one_of
+from relsql.features.aggregates.builder import Builder
 from relsql.stats import workspace
 from relsql.stats.p_values import CORRECTIONS, adjusted
 from relsql.stats.shrinkage import shrunk
@@ -80,6 +82,7 @@ def rank(candidates: Candidates, options: Options, rng: Rng) -> pd.DataFrame:
     label = dependence.study.label
     frame.attrs = {
         "label": label.text,
+        "label_description": _described(candidates),
         "x_type": label.type.name,
         "label_type": {None: "numeric", 2: "binary"}.get(dependence.study.n_classes, "categorical"),
         "n_x": len(dependence.study),
@@ -90,6 +93,14 @@ def rank(candidates: Candidates, options: Options, rng: Rng) -> pd.DataFrame:
         "alpha": options.alpha,
     }
     return frame
+
+
+def _described(candidates: Candidates) -> str | None:
+    """A label that is a feature, in words."""
+    study = candidates.study
+    if not study.label.feature:
+        return None
+    return label_phrase(Builder(replace(study.rules, looks_forward=True)).parse(study.label.feature))
 
 
 def _check_time(candidates: Candidates) -> None:

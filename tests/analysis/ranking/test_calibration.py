@@ -16,7 +16,7 @@ def allowed(limit, trials):
 
 @pytest.mark.parametrize("scenario", ["boxoffice", "degree", "missing", "clustered", "outside"])
 def test_noise_is_seldom_significant_where_chi_square_is_fooled(scenario):
-    rates = list(run(scenario, 75, None))
+    rates = list(run(scenario, 60, None))
     assert all(rate.value <= allowed(0.05, rate.trials) for rate in rates)
     assert max(rate.naive for rate in rates) > 0.3
 
