@@ -6,10 +6,10 @@ from itertools import product
 
 import numpy as np
 import pandas as pd
-from scipy import sparse
+from scipy import sparse, stats
 
 import relsql
-from benchmarks.scenarios.study import Rate, Study, column, incidence, rank_only, store
+from benchmarks.scenarios.study import Rate, Study, column, incidence, link, rank_only, store
 
 # For each place of a signal: its type, its path, the spread of that level's effects on the label, and the
 # correlation of the signal with them. The spreads give about the real label's autocorrelation.
@@ -20,6 +20,7 @@ _PLANTED = {
 }
 _STRENGTHS = {"weak": 1.0, "faint": 0.5}
 _METHODS = ("p_value", "chi_square")
+STRICT = 0.001
 _LABELS = 5
 # A signal competes with this many noise attributes of each type, so with five times as many families.
 _RIVALS = 2
@@ -87,3 +88,85 @@ def unlinked(study: Study) -> Iterator[Rate]:
     rows = rows[rows["chi_square"] > 1e-3]
     gap = (rows["z"].abs() / np.sqrt(rows["chi_square"]) - 1).abs().max()
     yield Rate("no links: greatest gap from the classical z", gap, 0, len(rows), 0.05)
+
+
+def _missed(rows: pd.DataFrame, what: str, power: float) -> Rate:
+    found = (rows[["p_value", "p_naive"]] < STRICT).mean()
+    return Rate(f"{what}: missed at {STRICT}", *(1 - found), len(rows), 1 - power)
+
+
+def few_hubs(study: Study) -> Iterator[Rate]:
+    """A hub's attribute, with an effect that a test which knew the covariance would find 75% or 94% of the
+    time.
+
+    Each label has many such attributes. They all correlate with its hubs' effects as one cause of them would.
+    """
+    rng, each = study.rng, 20
+    for hubs, oracle, power in ((50, 0.75, 0.40), (20, 0.94, 0.25)):
+        hub, rows = np.arange(1000) % hubs, []
+        # The slope at which z has the oracle's mean, where a hub's mean has a variance of 1 without it.
+        slope = (stats.norm.isf(STRICT / 2) + stats.norm.ppf(oracle)) / np.sqrt(hubs - 1)
+        for start in range(0, study.trials, each):
+            within = rng.normal(size=1000)
+            means = np.hypot(slope, 1) * rng.normal(size=hubs)
+            y = means[hub] + within - (np.bincount(hub, within) / np.bincount(hub))[hub]
+            noise = rng.normal(size=(hubs, min(each, study.trials - start)))
+            causes = slope * means[:, None] / (1 + slope**2) + noise / np.hypot(slope, 1)
+            with relsql.connect() as db:
+                db.add_objects("row", pd.DataFrame({"id": range(1000), "y": y}), key="id")
+                db.add_objects("hub", pd.DataFrame(causes).add_prefix("x").assign(id=range(hubs)), key="id")
+                link(db, "in_hub", range(1000), hub, "row", "hub")
+                rows.append(db.rank("row.y", exclude="(count)", rng=rng))
+        yield _missed(pd.concat(rows), f"an attribute of {hubs} hubs", power)
+
+
+def _ranked_columns(study: Study, label: np.ndarray, columns: np.ndarray) -> pd.DataFrame:
+    with relsql.connect() as db:
+        db.add_objects("row", pd.DataFrame({"id": range(len(label)), "y": label}), key="id")
+        frame = pd.DataFrame(columns, index=np.arange(len(label)).astype(str))
+        return db.rank("row.y", features=frame, rng=study.rng)
+
+
+def carriers(study: Study) -> Iterator[Rate]:
+    """Twenty carriers with twenty times the odds of a 5% label."""
+    rng, label = study.rng, np.arange(4000) < 200
+    columns = np.zeros((4000, study.trials), bool)
+    for each, hits in zip(columns.T, rng.binomial(20, 1 / (1 + 19 / 20), study.trials), strict=True):
+        each[rng.choice(200, hits, replace=False)] = each[
+            200 + rng.choice(3800, 20 - hits, replace=False)
+        ] = True
+    yield _missed(_ranked_columns(study, label, columns), "20 carriers of a rare label", 0.6)
+
+
+def independent(study: Study) -> Iterator[Rate]:
+    """With no dependence at all, against the classical test of a correlation, whose power is about a half."""
+    label = study.rng.normal(size=2000)
+    columns = 0.075 * label[:, None] + study.rng.normal(size=(2000, study.trials))
+    rows = _ranked_columns(study, label, columns)
+    classical = np.mean(stats.pearsonr(columns, label[:, None]).pvalue >= STRICT)
+    missed = (rows["p_value"] >= STRICT).mean()
+    yield Rate(f"independent rows: missed at {STRICT}", missed, classical, len(rows), classical + 0.05)
+
+
+def short_list(study: Study) -> Iterator[Rate]:
+    """Forty blocks of five near copies, of which eight matter, on rows in 100 hubs. Each block is a trial."""
+    rng, hub, missed, false = study.rng, np.arange(2000) % 100, [], []
+    for _ in range(0, study.trials, 40):
+        causes = rng.normal(size=(2000, 40))
+        # Every fourth block varies between hubs alone, and needs a greater effect to be seen.
+        causes[:, ::4] = rng.normal(size=(100, 10))[hub]
+        effects = np.where(np.arange(8) % 4, 0.13, 0.35)
+        y = causes[:, :8] @ effects + 0.5 * rng.normal(size=100)[hub] + rng.normal(size=2000)
+        copies = pd.DataFrame(causes.repeat(5, axis=1) + 0.3 * rng.normal(size=(2000, 200)))
+        copies.iloc[:, np.arange(200) // 5 % 4 == 0] = copies.iloc[
+            hub, np.arange(200) // 5 % 4 == 0
+        ].to_numpy()
+        with relsql.connect() as db:
+            db.add_objects("row", pd.DataFrame({"id": range(2000), "y": y}), key="id")
+            link(db, "in_hub", range(2000), hub, "row", "hub")
+            rows = db.rank("row.y", features=copies.set_axis(copies.index.astype(str)), rng=rng)
+        blocks = rows["attribute"][rows["step"].notna()].astype(int).to_numpy() // 5
+        missed.append(8 - len({*blocks[blocks < 8]}))
+        false.append(len({*blocks[blocks >= 8]}) / max(len({*blocks}), 1))
+    yield Rate("short list: true blocks missed, of 8", np.mean(missed), np.nan, len(missed), 1)
+    yield Rate("short list: false discovery rate", np.mean(false), np.nan, len(false), 0.07)

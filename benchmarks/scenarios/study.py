@@ -21,13 +21,17 @@ Draw = Callable[[int], np.ndarray]
 
 @dataclass(frozen=True)
 class Rate:
-    """`value` should be at most `limit`. `naive` is the same figure for chi-square."""
+    """`value` should be at most `limit`.
+
+    `naive` is the same figure for chi-square, and `strict` the rate at a level of 0.001.
+    """
 
     what: str
     value: float
     naive: float
     trials: int
     limit: float
+    strict: float = np.nan
 
 
 @dataclass
@@ -84,18 +88,23 @@ class Study:
         return {name: self.noise(each.n_objects, kinds) for name, each in db.catalog.object_types.items()}
 
 
-def rank_only(db: relsql.Database, label: str, names: list[str], exclude=None, **options) -> pd.DataFrame:
+def rank_only(db: relsql.Database, label, names: list[str], exclude=None, **options) -> pd.DataFrame:
     """Rank these attributes, each given as `type.attribute`, and no others."""
     types = db.catalog.object_types.values()
     others = {f"{each.name}.{name}" for each in types for name in each.attributes} - set(names)
     return db.rank(label, exclude=[*others, "(count)", *listed(exclude)], **options)
 
 
-def rates(what: str, rows: pd.DataFrame, limit: float, level: float = 0.05) -> Iterator[Rate]:
+def rate(what: str, rows: pd.DataFrame, limit: float) -> Rate:
+    """The share of these families that are significant."""
+    p_values = rows[["p_value", "p_naive"]]
+    return Rate(what, *(p_values < 0.05).mean(), len(rows), limit, (rows["p_value"] < 0.001).mean())
+
+
+def rates(what: str, rows: pd.DataFrame, limit: float) -> Iterator[Rate]:
     """For each path, the share of its families that are significant."""
-    for path, found in rows.groupby("path"):
-        value, naive = (found[["p_value", "p_naive"]] < level).mean()
-        yield Rate(f"{what}: {path}", value, naive, len(found), limit)
+    rows = rows[~rows["attribute"].str.startswith("missing(")]
+    return (rate(f"{what}: {path}", found, limit) for path, found in rows.groupby("path"))
 
 
 def column(db: relsql.Database, owner: str, sql: str = "__key") -> np.ndarray:

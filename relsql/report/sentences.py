@@ -57,8 +57,8 @@ def finding_sentence(row: pd.Series, attrs: dict) -> str:
         way = "a higher" if difference > 0 else "a lower" if difference < 0 else "the same"
         (first, n_first), (second, n_second) = sides
         digits = next((each for each in (3, 4, 5) if _number(first, each) != _number(second, each)), 3)
-        against = f"against {_number(second, digits)} over {n_second:,}"
-        return f"{subject} have {way} {label} on average: {_number(first, digits)} over {n_first:,}{unit}, {against}."
+        means = f"{_number(first, digits)} over {n_first:,}{unit}, against {_number(second, digits)}"
+        return f"{subject} have {way} {label} on average: {means} over {n_second:,}."
     way = "more" if difference > 0 else "less" if difference < 0 else "as"
     value, digits = str(row["label_class"]), int(abs(difference) < 0.02 or max(sides)[0] < 0.1)
     if value in ("True", "1", "1.0"):

@@ -116,8 +116,10 @@ class Dependence:
             more._models[Variant()] = []
             for model in self._models[Variant()]:
                 terms, start = model.covariance.terms, model.covariance.variances
-                fit = fit_covariance(model.label, terms, covariates, design.simulations, design.seed, start)
-                more._models[Variant()].append(self._model(model.label, fit))
+                fit = fit_covariance(
+                    model.label, terms, covariates, design.simulations, design.seed, start, roughly=True
+                )
+                more._models[Variant()].append(self._model(model.label, fit).with_more(controls))
         return more
 
     def origins(self, family: Family, variant: Variant) -> tuple[Term, ...]:

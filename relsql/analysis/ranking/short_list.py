@@ -25,6 +25,8 @@ _MAX_POOL = 300
 _REFIT_SHARE = 0.1
 # A feature repeats the list when the list leaves less than this share of its squared z.
 _LEFT = 0.5
+# A feature is tested no further once its squared z has fallen to this.
+_SPENT = 1.0
 
 
 @dataclass(order=True)
@@ -77,13 +79,18 @@ class ShortList:
             explained += best.share
             dependence = dependence.adjusted_for(controls, refit=explained > _REFIT_SHARE)
             explained *= explained <= _REFIT_SHARE
+            rest = [each for each in rest if each.squares[-1] > _SPENT]
             scores = retest(dependence, [each.family for each in rest])
             for entry, z, share in zip(rest, scores.model_z, np.nan_to_num(scores.share), strict=True):
                 entry.squares.append(np.nan_to_num(z) ** 2)
                 entry.share = share
             log_p = np.nan_to_num(scores.log_p) + [each.search for each in rest]
-        for entry in rest:
-            if entry.strength > -np.log(alpha) and entry.squares[-1] < _LEFT * entry.squares[0]:
+        for entry in pool:
+            if (
+                "step" not in entry.row
+                and entry.strength > -np.log(alpha)
+                and entry.squares[-1] < _LEFT * entry.squares[0]
+            ):
                 entry.row["like"] = listed[np.diff(entry.squares).argmin()]
 
     def _bytes(self) -> int:

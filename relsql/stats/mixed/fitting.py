@@ -4,7 +4,7 @@ Time, place and grouping columns offer dozens of terms, and each one that is fit
 term joins only once its score test says that the label has variance there which the model so far leaves out.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -22,6 +22,9 @@ from relsql.stats.mixed.reml import check_fit, fit_covariance, null_residuals
 _EXCESS_ERRORS = 1.3
 # On large data that can be an excess too small to move a p-value.
 _LEAST_EXCESS = 0.05
+# A path that gives a row more hubs than this, on average, is fitted only if the label calls for it.
+_WIDE = 16
+_MAX_ROUNDS = 20
 
 
 @dataclass(frozen=True)
@@ -35,10 +38,14 @@ class Offer:
     scale: int
     basis: Basis
 
+    @classmethod
+    def of(cls, term: Term) -> "Offer":
+        return cls(term.source, term.scale, term.incidence)
+
 
 @dataclass(frozen=True)
 class Design:
-    """The `terms` that are always fitted, the identity first, and those that are only on offer."""
+    """The `terms` of the hub paths, the identity first, and those that are only on offer."""
 
     terms: Sequence[Term]
     offers: Sequence[Offer]
@@ -60,50 +67,65 @@ class Design:
 
         `start`, the fit of a like design, saves most of the steps.
         """
-        terms, variances = (start.terms, start.variances) if start else (self.terms, None)
-        offers = [*self.offers, *(Offer(t.source, t.scale, t.incidence) for t in self.terms[1:])]
-        communities, added = [] if start else self.communities, set[tuple[str, int]]()
-        while True:
-            covariance = fit_covariance(label, terms, self.covariates, self.simulations, self.seed, variances)
-            covariance = covariance.without_small_terms()
+        wide = [term for term in self.terms if term.shared.nnz > _WIDE * len(label)]
+        terms = start.terms if start else [term for term in self.terms if term not in wide]
+        offers = [*self.offers, *(Offer.of(term) for term in self.terms[1:] if term not in wide)]
+        # A term that costs much, and could stand in for any other source, waits for the cheap ones.
+        costly, communities = ([], []) if start else (list(map(Offer.of, wide)), self.communities)
+        covariance = self._fitted(label, terms, start.variances if start else None, roughly=False)
+        added, settled = set[tuple[str, int]](), True
+        for _ in range(_MAX_ROUNDS):
             closed = added | {(term.source, term.scale) for term in covariance.terms}
-            waiting = [offer for offer in offers if (offer.source, offer.scale) not in closed]
-            if not waiting and not communities:
-                return covariance.trimmed()
+            waiting = [
+                [each for each in tier if (each.source, each.scale) not in closed]
+                for tier in (offers, costly)
+            ]
+            if not any([*waiting, communities]):
+                break
             residuals = null_residuals(
                 covariance, self.covariates, label, 2 * self.simulations, self.seed + 1
             )
-            private = covariance.variances[0]
-            new = {term: min(t, private) for term, t in _promising(waiting, residuals)}
+            new = _promising(waiting[0], residuals) or _promising(waiting[1], residuals, most=1)
             if not new:
-                # Communities come last, since they would stand in for any other source, at a greater cost.
-                matter = workspace.each(
-                    partial(Communities.matter, residuals=residuals), communities, len(label)
-                )
-                wider = [
-                    term
-                    for each, found in zip(communities, matter, strict=True)
-                    if found
-                    for term in each.terms
-                ]
-                new, communities = dict.fromkeys(wider, private / (len(wider) + 1)), []
+                new, communities = _wider(communities, residuals, covariance.variances[0]), []
             del residuals
             if not new:
-                return covariance.trimmed()
+                break
             added |= {(term.source, term.scale) for term in new}
-            terms, variances = [*covariance.terms, *new], np.append(covariance.variances, [*new.values()])
-            check_fit(terms, self.covariates, self.simulations)
+            guesses = np.append(covariance.variances, np.minimum([*new.values()], covariance.variances[0]))
+            covariance, settled = self._fitted(label, [*covariance.terms, *new], guesses, roughly=True), False
+        if not settled:
+            covariance = self._fitted(label, covariance.terms, covariance.variances, roughly=False)
+        return covariance.trimmed()
+
+    def _fitted(
+        self, label: np.ndarray, terms: Sequence[Term], start: np.ndarray | None, *, roughly: bool
+    ) -> Covariance:
+        check_fit(terms, self.covariates, self.simulations)
+        fit = fit_covariance(
+            label, terms, self.covariates, self.simulations, self.seed, start, roughly=roughly
+        )
+        return fit.without_small_terms()
 
 
-def _promising(offers: Sequence[Offer], residuals: np.ndarray) -> Iterator[tuple[Term, float]]:
+def _promising(offers: Sequence[Offer], residuals: np.ndarray, most: int | None = None) -> dict[Term, float]:
     """Each source's term with the greatest excess, if that is enough, and a first guess at its variance."""
     found = workspace.each(partial(_excess, residuals), offers, len(residuals))
     best: dict[str, tuple[Offer, float]] = {}
     for offer, (errors, variance) in sorted(zip(offers, found, strict=True), key=lambda pair: -pair[1][0]):
-        if errors > _EXCESS_ERRORS:
+        if errors > _EXCESS_ERRORS and len(best) != most:
             best.setdefault(offer.source, (offer, variance))
-    for offer, variance in best.values():
-        yield Term.of(offer.basis(), offer.source, offer.scale), variance / len(best)
+    # The sources may all be showing the same variance.
+    return {Term.of(each.basis(), each.source, each.scale): t / len(best) for each, t in best.values()}
+
+
+def _wider(communities: Sequence[Communities], residuals: np.ndarray, private: float) -> dict[Term, float]:
+    """The terms of any communities that the label turns out to follow."""
+    found = workspace.each(
+        lambda each: each.terms if each.matter(residuals) else [], communities, len(residuals)
+    )
+    terms = [term for each in found for term in each]
+    return dict.fromkeys(terms, private / (len(terms) + 1))
 
 
 def _excess(residuals: np.ndarray, offer: Offer) -> tuple[float, float]:

@@ -65,12 +65,15 @@ class NullModel:
         self._simulations, self._seed = simulations, seed
         self._binary = bool(((label == 0) | (label == 1)).all())
         self._always: tuple[Control, ...] = ()
+        # REML's information, which belongs to the variances, and so is shared with every copy.
+        self._information: list[np.ndarray] = []
         weighted = workspace.array(covariates.shape, np.float32)
         Precision(covariance, covariates[:, :0]).times(covariates, out=weighted)
         self._adjust_for(Projection(covariates, weighted), Precision(covariance, covariates), None)
 
     def with_fewer(self, span: np.ndarray) -> "NullModel":
         """The same label and variances, with the covariates `covariates @ span`. No large array is copied."""
+        self._average_information()
         model = copy(self)
         model._adjust_for(self._projection.within(span), self._precision.within(span), span)
         return model
@@ -78,14 +81,13 @@ class NullModel:
     def with_more(self, controls: tuple[Control, ...]) -> "NullModel":
         """The same label and variances, with these covariates too. Every solve so far is shared."""
         model = copy(self)
-        model._always, model._information = controls, None
+        model._always = controls
         return model
 
     def _adjust_for(self, projection: Projection, precision: Precision, span: np.ndarray | None) -> None:
         self._projection, self._precision, self._span = projection, precision, span
         self.residual = precision.times_closely(self.label).astype(np.float32)
         self._controls = SolvedControls(precision, projection.covariates, span)
-        self._information: np.ndarray | None = None
         self._lazy: dict = {}
 
     def prepare(self, settings: Sequence[Setting], *, exact: bool, keep: int = 0) -> None:
@@ -176,9 +178,9 @@ class NullModel:
         return self._lazy["rare"].log_p(rows, z * np.sign(feature[rows[0]]))
 
     def _average_information(self) -> np.ndarray:
-        if self._information is None:
-            self._information = average_information(self._precision, self._residual_given(())[:, 0])
-        return self._information
+        if not self._information:
+            self._information.append(average_information(self._precision, self._residual_given(())[:, 0]))
+        return self._information[0]
 
     def _residuals(self) -> np.ndarray:
         """P times the label, and then times labels that are simulated from the model."""

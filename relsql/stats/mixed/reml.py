@@ -14,6 +14,8 @@ MAX_STEPS = 100
 
 # The fit ends when a step promises less log-likelihood than this: about a fifth of a standard error.
 _LEAST_GAIN = 0.02
+# A rough fit, which serves only to choose the next terms, ends at this.
+_ROUGH_GAIN = 3.0
 # On large data it ends sooner, when no step changes the variance of a hub's mean by more than this share.
 _LEAST_CHANGE = 0.03
 # The most that one step may divide a variance by. Unchecked steps overshoot where a path has few hubs.
@@ -32,6 +34,8 @@ def fit_covariance(
     simulations: int,
     seed: int,
     start: np.ndarray | None = None,
+    *,
+    roughly: bool = False,
 ) -> Covariance:
     """The covariance at which each `|Z_k' P y|^2` equals its expectation, which is REML's condition.
 
@@ -57,7 +61,10 @@ def fit_covariance(
         pace = np.where(step * last_step < 0, pace * 0.6, np.minimum(pace * 1.2, 1))
         variances, last_step = variances + pace * step, step
         gain = slope @ step - step @ information @ step / 2
-        if gain < _LEAST_GAIN or (np.abs(step) < _LEAST_CHANGE * (variances + variances[0] / largest)).all():
+        if (
+            gain < (_ROUGH_GAIN if roughly else _LEAST_GAIN)
+            or (np.abs(step) < _LEAST_CHANGE * (variances + variances[0] / largest)).all()
+        ):
             return Covariance(terms, variances * total)
     raise not_converged(f"its variances did not converge in {MAX_STEPS} steps")
 
