@@ -78,7 +78,8 @@ def main() -> None:
     for name in arguments.scenarios or SCENARIOS:
         if arguments.data or SCENARIOS[name] not in NEED_DATA:
             for rate in run(name, arguments.trials, arguments.data, arguments.seed):
-                figures = f"{rate.value:7.3f} {rate.naive:8.3f} {rate.trials:7} {rate.limit:6.3g} {rate.strict:8.4f}"
+                figures = f"{rate.value:7.3f} {rate.naive:8.3f} {rate.trials:7} {rate.limit:6.3g}"
+                figures += f" {rate.strict:8.4f}"
                 print(f"{rate.what:64}", figures, "" if rate.value <= rate.limit else " OVER", flush=True)
 
 

@@ -163,7 +163,14 @@ class NullModel:
         solved *= left / information.astype(np.float32)
         for origins, run in _runs([setting.origins for setting in settings]):
             followed = follows(left[:, run], origins)
-            guard = corrected_log_p(score[run], products[:, run], solved[:, run], origins, followed)
+            guard = corrected_log_p(
+                score[run],
+                products[:, run],
+                solved[:, run],
+                origins,
+                followed,
+                self._projection.covariates.shape[1],
+            )
             # Carriers that share hubs are left to the sandwich, since the saddlepoint takes them one by one.
             for each in np.flatnonzero(~followed.any(axis=0) & self._binary & testable[run]):
                 guard[each] = self._rare_log_p(features[:, run][:, each], model_z[run][each], guard[each])

@@ -18,7 +18,7 @@ from relsql.stats.p_values import log_t_tail
 _CLUSTERED = 4.0
 # A few hubs count only for a feature that has this share of its variance between them.
 _ON_FEW_HUBS = 0.5
-# The constant and the curve in hub size take this many degrees of freedom from the hubs.
+# The constant and the curve in hub size take at most this many degrees of freedom from the hubs.
 _HUB_COVARIATES = 3
 _MAX_LEVERAGE = 0.99
 
@@ -60,6 +60,7 @@ def corrected_log_p(
     leverages: np.ndarray,
     origins: Sequence[Term],
     followed: np.ndarray,
+    n_covariates: int,
 ) -> np.ndarray:
     """The log p-value by the CR2 sandwich, which is exact for few or unequal hubs where `sandwich` is timid.
 
@@ -72,11 +73,13 @@ def corrected_log_p(
             least[chosen] = -np.inf
         elif chosen.any():
             parts = products.compress(chosen, axis=1), leverages.compress(chosen, axis=1)
-            least[chosen] = np.minimum(least[chosen], _cr2(term, score[chosen], *parts))
+            least[chosen] = np.minimum(least[chosen], _cr2(term, score[chosen], *parts, n_covariates))
     return least
 
 
-def _cr2(term: Term, score: np.ndarray, products: np.ndarray, leverages: np.ndarray) -> np.ndarray:
+def _cr2(
+    term: Term, score: np.ndarray, products: np.ndarray, leverages: np.ndarray, n_covariates: int
+) -> np.ndarray:
     alone = np.flatnonzero(term.private > 1e-9)
     private = term.private[alone, None].astype(np.float32)
     units = [
@@ -88,6 +91,6 @@ def _cr2(term: Term, score: np.ndarray, products: np.ndarray, leverages: np.ndar
         np.clip(shares, 0, _MAX_LEVERAGE, out=shares)
         variance += column_dots(squares, 1 / (1 - shares))
         concentration += column_dots(shares, shares)
-    variance *= term.n_hubs / (term.n_hubs - _HUB_COVARIATES)
+    variance *= term.n_hubs / (term.n_hubs - min(n_covariates, _HUB_COVARIATES))
     with np.errstate(divide="ignore", invalid="ignore"):
         return log_t_tail(score / np.sqrt(variance), np.maximum(1 / concentration - 1, 1))
