@@ -90,8 +90,8 @@ class Boosting:
             "objective": objective,
             "num_class": self.response.width,
             "learning_rate": 0.1 if n < 200_000 else 0.2,
-            "num_leaves": int(np.clip(np.sqrt(n) / 8, 6, 63)),
-            "min_data_in_leaf": int(np.clip(n / 50, 3, 40)),
+            "num_leaves": int(np.clip(np.sqrt(n) / 12, 6, 63)),
+            "min_data_in_leaf": int(np.clip(n / 50, 3, 60)),
             "lambda_l2": 5,
             # Random thresholds smooth the trees, which pays until there are rows enough to place them well.
             "extra_trees": n < 50_000,

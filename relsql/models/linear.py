@@ -11,7 +11,7 @@ from relsql.models.metrics import score
 from relsql.models.response import Response
 
 # Penalties for each training row, strongest first. The search stops when they no longer help.
-_PENALTIES = 4.0 ** np.arange(2, -9, -1)
+_PENALTIES = [4.0**power for power in range(2, -9, -1)]
 _LEAST_GAIN = 5e-4
 # More cells than this teach a linear model little, and they would double the memory of a fit.
 _MOST_CELLS = 20_000_000
@@ -75,11 +75,11 @@ class Linear:
         paths, designs = [], []
         for training, validation in folds:
             terms, columns, y = self._design(training)
-            paths.append(self._path(columns, y, _PENALTIES.tolist()))
+            paths.append(self._path(columns, y, _PENALTIES))
             designs.append(design(terms, validation.X))
         y = np.concatenate([validation.y for _, validation in folds])
         best = np.inf, self, np.empty(0)
-        for penalty, *solutions in zip(_PENALTIES.tolist(), *paths, strict=True):
+        for penalty, *solutions in zip(_PENALTIES, *paths, strict=True):
             margins = np.vstack([X @ w + b for X, (w, b) in zip(designs, solutions, strict=True)])
             loss = score(self.response.loss, y, self.response.predictions(margins))
             # Under the strongest penalties all is flat, and a gain may be yet to come.
