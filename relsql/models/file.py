@@ -44,6 +44,8 @@ def write(model: ModelState, path: PathLike) -> None:
     content = {
         "label": model.label,
         "timed": model.timed,
+        "include": model.include,
+        "exclude": model.exclude,
         "question": model.question.to_dict(),
         "features": model.feature_set.to_dict(),
         "response": asdict(predictor.response),
@@ -102,6 +104,8 @@ def _restored(content: dict[str, Any]) -> ModelState:
     return ModelState(
         label=content["label"],
         timed=content["timed"],
+        include=tuple(content["include"]),
+        exclude=tuple(content["exclude"]),
         question=Question.from_dict(content["question"]),
         feature_set=FeatureSet.from_dict(content["features"]),
         predictor=Predictor(inputs, blend, second[0] if second else None, content["hub_labels"]),

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from relsql.arguments import Names
+from relsql.arguments import Names, listed
 from relsql.errors import DataError, UsageError
 from relsql.features.aggregates.request import FeatureRequest
 from relsql.features.questions import posed
@@ -89,6 +89,8 @@ class FitRequest:
             gap=gap,
             paces=tuple(paces),
             evaluation=found,
+            include=tuple(listed(self.features.include)),
+            exclude=tuple(listed(self.features.exclude)),
             held_out=held_out,
         )
 

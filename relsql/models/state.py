@@ -23,4 +23,6 @@ class ModelState:
     gap: Gap
     paces: tuple[Pace, ...]
     evaluation: Evaluation
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
     held_out: pd.DataFrame | None = None
