@@ -17,6 +17,8 @@ SECTIONS = {
     "measures": "Measures",
     "features": "Aggregate features",
     "ranking": "Ranking",
+    "models": "Models",
+    "model_coverage": "Models' intervals",
     "permutation": "Permutation test",
     "extraction": "Feature languages",
     "discovery": "Key discovery",

@@ -1,4 +1,4 @@
-"""Fit and predict the retail forecast with getML or featuretools, each in a virtual environment of its own."""
+"""Fit and predict the retail forecast with getML or featuretools, each in an environment of its own."""
 
 import json
 import os

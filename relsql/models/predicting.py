@@ -1,5 +1,6 @@
 """Predict a task's rows with a fitted model."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
@@ -44,6 +45,12 @@ def predict(model: ModelState, store: Store, at: Any, listed: pa.Table | None, r
                 "was at fit, with db.declare (relsql declare)."
             )
         rows = _as_trained(model, TaskRows.of(store, task))
+        if not len(rows) and listed is None:
+            none = f"Every {task.type.name} has a label, or is left out by `where`"
+            why = f"No {task.type.name} exists and meets `where` then" if "cutoff" in task.index else none
+            logging.getLogger("relsql").warning(
+                f"{why}, so there is nothing to predict. Add new rows (--with), or list some (--rows)."
+            )
         step = rows.room(len(model.predictor.inputs))
         starts, parts = range(0, len(rows) or 1, step), []
         with progress.task("Predicting", len(starts)) as advance:
