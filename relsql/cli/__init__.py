@@ -21,13 +21,18 @@ from relsql.cli import (
     ranking,
     reporting,
 )
+from relsql.cli.help import CommandsByUse
 from relsql.cli.output import notice
 from relsql.errors import RelsqlError
 
 _COMMON = ("--memory-limit", "--threads", "--spark")
 
 app = typer.Typer(
-    add_completion=False, no_args_is_help=True, pretty_exceptions_enable=False, rich_markup_mode=None
+    cls=CommandsByUse,
+    add_completion=False,
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
 )
 for module in (demo, loading, inspecting, measuring, ranking, models, features, extracting, reporting, paper):
     app.add_typer(module.commands)
@@ -56,7 +61,7 @@ def _options(
         bool, typer.Option("--version", callback=_print_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    """Find predictive features in linked data, with p-values that hold. Start with: relsql demo"""
+    """Find what predicts an outcome in linked tables, fit a model, and predict. Start with: relsql demo"""
     common.limits.update(memory_limit=memory_limit, threads=threads, spark=spark)
     logger, handler = logging.getLogger("relsql"), _Notices()
     logger.setLevel(logging.INFO)

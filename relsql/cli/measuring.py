@@ -15,7 +15,7 @@ from relsql.cli.common import (
     TrialsOption,
     reading,
 )
-from relsql.cli.output import explain, folded, print_frame
+from relsql.cli.output import explain, print_frame
 from relsql.cli.task_options import TaskOptions, takes_task
 
 commands = typer.Typer()
@@ -72,5 +72,5 @@ def diagnose(
             rng=seed,
         )
     table = result[list(_TABLE_COLUMNS)].round(3).round({"effective_n": 0}).rename(columns=_TABLE_COLUMNS)
-    print_frame(folded(table) if form is Format.TABLE else result, form)
+    print_frame(table if form is Format.TABLE else result, form)
     explain(diagnosis_sentences(result), form)

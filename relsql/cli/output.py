@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 Rows = Sequence[Sequence[Any]]
 
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
-_PATH_WIDTH = 26
+_PIPED_WIDTH = 110
 
 
 def notice(text: str) -> None:
@@ -30,58 +30,49 @@ def notice(text: str) -> None:
 
 def explain(paragraphs: Sequence[str], form: Format) -> None:
     """Prose about a result: part of it under a table, and a notice beside CSV or JSON."""
-    width = min(shutil.get_terminal_size().columns, 100)
     for paragraph in paragraphs:
-        text = textwrap.fill(_printable(paragraph), width, break_on_hyphens=False, break_long_words=False)
-        print(f"\n{text}", file=sys.stdout if form is Format.TABLE else sys.stderr)
+        print(f"\n{filled(paragraph)}", file=sys.stdout if form is Format.TABLE else sys.stderr)
 
 
-def folded(frame: "pd.DataFrame") -> "pd.DataFrame":
-    """The frame for a table, where a long `path` goes on in further rows, after one of its bars."""
-    lines = frame.assign(path=frame["path"].map(_path_lines)).astype(object).explode("path")
-    lines.loc[lines.index.duplicated(), lines.columns != "path"] = None
-    return lines
-
-
-def _path_lines(path: str) -> list[str]:
-    lines = [""]
-    for part in re.split(r"(?<=\|)", path):
-        if lines[-1] and len(lines[-1] + part) > _PATH_WIDTH:
-            lines.append("  ")
-        lines[-1] += part
-    return lines
+def filled(paragraph: str) -> str:
+    width = min(shutil.get_terminal_size().columns, 100)
+    return textwrap.fill(_printable(paragraph), width, break_on_hyphens=False, break_long_words=False)
 
 
 def print_frame(frame: "pd.DataFrame", form: Format) -> None:
+    """A result. Its table is kept to a readable width in a file or a pipe too."""
     values = frame.astype(object).where(frame.notna(), None)
-    print_rows([str(name) for name in frame.columns], values.to_numpy().tolist(), form, digits=6)
+    names = [str(name) for name in frame.columns]
+    print_rows(names, values.to_numpy().tolist(), form, digits=6, piped_width=_PIPED_WIDTH)
 
 
-def print_rows(names: Sequence[str], rows: Rows, form: Format, digits: int = 15) -> None:
-    """A table shows `digits` significant digits. CSV and JSON show all."""
+def print_rows(
+    names: Sequence[str], rows: Rows, form: Format, digits: int = 15, piped_width: int = 0
+) -> None:
+    """A table fits the terminal, and shows `digits` significant digits. CSV and JSON show all."""
     if form is Format.JSON:
         records = [dict(zip(_distinct(names), map(_for_json, row), strict=True)) for row in rows]
-        print(json.dumps(records, ensure_ascii=False, default=str))
+        text = json.dumps(records, ensure_ascii=False, default=str)
+        print(_CONTROL.sub(lambda match: f"\\u{ord(match[0]):04x}", text))
     elif form is Format.CSV:
         writer = csv.writer(sys.stdout, lineterminator="\n")
         writer.writerows(map(_for_csv, row) for row in [names, *rows])
     else:
-        print(_table(names, rows, digits))
+        print(_table(names, rows, digits, shutil.get_terminal_size((piped_width, 0)).columns))
 
 
-def _table(names: Sequence[str], rows: Rows, digits: int) -> str:
-    # Not a rich Table, which cuts or folds cells to fit the terminal and is slow on many rows.
-    from rich.cells import cell_len
+def _table(names: Sequence[str], rows: Rows, digits: int, width: int) -> str:
+    from relsql.cli.table import Column, laid_out
 
-    columns = []
-    for name, *values in zip(names, *rows, strict=True):
-        cells = [_printable(name), *(_for_table(value, digits) for value in values)]
-        width = max(map(cell_len, cells))
-        cells.insert(1, "-" * width)
-        right = any(isinstance(value, Real | Decimal) and not isinstance(value, bool) for value in values)
-        gaps = (" " * (width - cell_len(cell)) for cell in cells)
-        columns.append([gap + cell if right else cell + gap for cell, gap in zip(cells, gaps, strict=True)])
-    return "\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True))
+    columns = [
+        Column(
+            _printable(name),
+            [_for_table(value, digits) for value in values],
+            any(isinstance(value, Real | Decimal) and not isinstance(value, bool) for value in values),
+        )
+        for name, *values in zip(names, *rows, strict=True)
+    ]
+    return laid_out(columns, width)
 
 
 def _for_table(value: Any, digits: int) -> str:

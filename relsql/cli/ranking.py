@@ -20,13 +20,13 @@ from relsql.cli.common import (
     reading,
 )
 from relsql.cli.measuring import IgnoreOption, SampleOption
-from relsql.cli.output import explain, folded, print_frame
+from relsql.cli.output import explain, print_frame
 from relsql.cli.task_options import TaskOptions, takes_task
 
 commands = typer.Typer()
 
 # A table must fit a terminal. CSV and JSON have every column.
-_TABLE_COLUMNS = ["verdict", "p_naive", "p_value", "p_adjusted", "effective_n", "effect"]
+_TABLE_COLUMNS = ["verdict", "p_naive", "p_adjusted", "effect"]
 _TABLE_ROWS = 20
 
 
@@ -126,5 +126,5 @@ def bias(
             sample=sample,
             rng=seed,
         )
-    print_frame(folded(result) if form is Format.TABLE else result, form)
+    print_frame(result, form)
     explain([*bias_sentences(result), *adjusted_bias_sentences(result)], form)
