@@ -11,10 +11,11 @@ from relsql.load.staged import Column, Staged
 from relsql.load.staging import Staging
 from relsql.load.text import notices
 from relsql.load.text.column_types import TYPES, text_value, typed_values
+from relsql.sql.expressions import Expression, condition
 from relsql.sql.text import literal, quote
-from relsql.store import expressions
 from relsql.store.catalog import Attribute, Catalog, ObjectType, find, require
 from relsql.store.derived import names_in
+from relsql.store.expressions import on_rows
 from relsql.store.records import Declared, Rows, check_name
 from relsql.store.stored import composite_key, key_text, stored
 
@@ -185,14 +186,12 @@ class EntryReader:
             if name in attributes:
                 declared = lineage.inherited(self.plan, entry, declared, name, origins[name], attributes)
         if entry.where:
-            relation = (
-                f"(FROM {relation} WHERE {expressions.condition(self._checked(entry.where, relation))})"
-            )
+            relation = f"(FROM {relation} WHERE {condition(self._checked(entry.where, relation))})"
         return relation, declared
 
-    def _checked(self, text: str, relation: str) -> expressions.Expression:
+    def _checked(self, text: str, relation: str) -> Expression:
         names = {name: name for name in [*self.columns, *self.entry.compute]}
-        return expressions.on_rows(self.store, text, relation, names, self.entry.name)
+        return on_rows(self.store, text, relation, names, self.entry.name)
 
     def _values(self, names: Iterable[str]) -> dict[str, str]:
         entry, declared = self.entry, self.earlier.declared | self.entry.declared

@@ -5,7 +5,7 @@ from dataclasses import replace
 from sqlglot import exp
 
 from relsql.load.mapping import Entry, Plan
-from relsql.store import expressions
+from relsql.sql.expressions import parse
 from relsql.store.catalog import find
 from relsql.store.records import UNSTORED, Declared
 
@@ -42,7 +42,7 @@ def _share(plan: Plan, entry: Entry) -> str:
 
 
 def _equality(where: str | None) -> tuple[str, str] | None:
-    test = expressions.parse(where) if where else None
+    test = parse(where) if where else None
     if isinstance(test, exp.EQ) and isinstance(test.left, exp.Column) and isinstance(test.right, exp.Literal):
         return test.left.name.lower(), test.right.name
     return None

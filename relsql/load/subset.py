@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from relsql.errors import UsageError
 from relsql.load.mapping import Entry, Plan
-from relsql.store import expressions
+from relsql.sql.expressions import qualifiers
 from relsql.store.catalog import require
 from relsql.store.records import Rows
 
@@ -14,7 +14,7 @@ def subject(plan: Plan, where: str) -> str:
     types = {name: name for name in plan.section("objects")}
     if not types:
         raise UsageError("`where` keeps some objects, but this mapping has links or attributes alone.")
-    return require("type", next(iter(expressions.qualifiers(where) or types)), types)
+    return require("type", next(iter(qualifiers(where) or types)), types)
 
 
 def distances(plan: Plan, start: str) -> dict[str, int]:

@@ -6,10 +6,11 @@ from numbers import Integral, Real
 from typing import Any, TypeAlias
 
 from relsql.errors import UsageError
+from relsql.sql.expressions import repeatable
 from relsql.sql.text import literal, quote
-from relsql.store import expressions
 from relsql.store.catalog import ObjectType, default_kind
 from relsql.store.connection import Store
+from relsql.store.expressions import on_type
 from relsql.tasks.clock import NEVER, Clock
 from relsql.tasks.leaks import Leaks
 from relsql.tasks.task import RowTime
@@ -55,7 +56,7 @@ def cutoff_time(store: Store, root: ObjectType, leaks: Leaks, cutoff: Moment) ->
         return RowTime(
             f"CAST({literal(str(moment))} AS {sql_type})", cutoff_clock(root, THE_CUTOFF, sql_type)
         )
-    expression = expressions.repeatable(expressions.on_type(store, str(cutoff), root))
+    expression = repeatable(on_type(store, str(cutoff), root))
     # 12/31/2001 would pass for a division.
     if not expression.reads and default_kind(expression.sql_type) != "time":
         raise UsageError(f"Cannot read the cutoff {cutoff!r}. Write a date as 2001-12-31.")

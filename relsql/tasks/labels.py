@@ -3,11 +3,11 @@
 from dataclasses import KW_ONLY, dataclass
 
 from relsql.errors import UsageError, unknown_name
+from relsql.sql.expressions import Expression, condition, qualifiers, repeatable
 from relsql.sql.text import quote
-from relsql.store import expressions
 from relsql.store.catalog import Attribute, Catalog, Identity, Kind, ObjectType, default_kind, find
 from relsql.store.connection import Store
-from relsql.store.expressions import Expression
+from relsql.store.expressions import on_type
 from relsql.store.measures import Side
 from relsql.store.values import Variable
 
@@ -75,7 +75,7 @@ class Label:
 def parse_label(store: Store, catalog: Catalog, text: str, where: str | None = None) -> Label:
     """Read `movie.receipts` or `loan.status IN ('B', 'D')`."""
     owner, source = _type_and_source(catalog, text)
-    expression = expressions.repeatable(expressions.on_type(store, source, owner))
+    expression = repeatable(on_type(store, source, owner))
     check_label_type(text, expression.sql_type)
     read = find(expression.reads[0], owner.attributes)
     attribute = read if read and expression.sql == f"({read.column})" else None
@@ -96,7 +96,7 @@ def where_sql(store: Store, owner: ObjectType, where: str | None) -> str:
     """A user's `where`, or none, as a condition on the type's table."""
     if where is None:
         return "TRUE"
-    return expressions.condition(expressions.repeatable(expressions.on_type(store, where, owner)))
+    return condition(repeatable(on_type(store, where, owner)))
 
 
 def _type_and_source(catalog: Catalog, text: str) -> tuple[ObjectType, str]:
@@ -105,7 +105,7 @@ def _type_and_source(catalog: Catalog, text: str) -> tuple[ObjectType, str]:
         name = text.removeprefix(f"{owner.name}.")
         if name != text and name in owner.attributes:
             return owner, quote(name)
-    if names := expressions.qualifiers(text):
+    if names := qualifiers(text):
         return catalog.object_type(names[0]), text
     known = [f"{owner.name}.{name}" for owner in catalog.object_types.values() for name in owner.attributes]
     raise UsageError(f"{unknown_name('label', text, known)} A label names its type, as type.attribute.")
