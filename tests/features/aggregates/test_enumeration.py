@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import relsql
+from tests.features.aggregates.oracle import World
 
 START = pd.Timestamp("2020-01-01")
 AT = pd.date_range("2021-03-01", periods=12, freq="30D")
@@ -188,3 +189,12 @@ def test_from_a_loan_each_depth_reaches_further(db, data):
     assert "mean(loan_account.min(trans_account.balance))" in found[1]
     assert reading(found[1], "disp_client.birth_number")
     assert reading(found[1], "card_disp.type")
+
+
+@pytest.mark.parametrize("cutoff", [None, 4])
+def test_on_any_shape_of_links_every_name_is_a_feature(cutoff):
+    with World.random(0, ("acted",)).database() as db:
+        options = {"cutoff": cutoff, "include": "c", "exclude": ["cites", "led"], "max_features": 150}
+        names = db.feature_names("person", depth=2, **options)
+        assert reading(names, "n_unique(made@c)")
+        assert db.feature_names("person", names, cutoff=cutoff) == names

@@ -28,7 +28,7 @@ def is_single(hop: Hop, value: Feature) -> bool:
 def level_tests(value: Feature, profile: Profile, *, by_links: bool = False) -> dict[Feature, int]:
     """`value = level` for a category's common levels, in order of level, each with its place by count."""
     source = fetched(value)
-    if not isinstance(source, Read) or kind_of(source) != "categories":
+    if not isinstance(source, Read) or kind_of(value) != "categories":
         return {}
     common = profile.commonest(source, by_links=by_links)
     tests = indicators(value, sorted(common))
