@@ -24,8 +24,8 @@ def point_at(text: str, start: int, end: int, message: str) -> UsageError:
                 ^^^^
     """
     end = min(end, start + _MARGIN)
-    before = "..." * (start > _MARGIN) + text[max(0, start - _MARGIN) : start]
-    after = text[start : end + _MARGIN] + "..." * (len(text) > end + _MARGIN)
+    before = ("..." if start > _MARGIN else "") + text[max(0, start - _MARGIN) : start]
+    after = text[start : end + _MARGIN] + ("..." if len(text) > end + _MARGIN else "")
     shown = re.sub(r"\s", " ", before + after)
     return UsageError(f"{message}\n  {shown}\n  {' ' * len(before)}{'^' * max(1, end - start)}")
 

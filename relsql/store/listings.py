@@ -9,7 +9,7 @@ from sqlglot.optimizer.scope import Scope, build_scope
 
 from relsql.errors import UsageError
 from relsql.sql.expressions import conjuncts, with_names
-from relsql.sql.text import Parameters
+from relsql.sql.text import Parameters, formula
 from relsql.store.catalog import Catalog
 from relsql.store.connection import Store
 from relsql.store.paths import MAX_WALKS
@@ -117,11 +117,7 @@ def _count(
     both, x, other = map(_unqualified, (shared, *ends))
     marks = {mark.name.lower() for end in ends for each in end for mark in each.find_all(exp.Placeholder)}
     [counts] = store.rows(
-        "SELECT coalesce(sum(streamed * others), 0), coalesce(sum((xs - streamed) * others), 0) FROM ("
-        f"SELECT count(CASE WHEN {x} THEN 1 END) AS xs, "
-        f"count(CASE WHEN {x} AND streams THEN 1 END) AS streamed, "
-        f"CAST(count(CASE WHEN {other} THEN 1 END) AS DOUBLE) AS others "
-        f"FROM ({members}) AS members WHERE {both} GROUP BY link, x_type, attribute, hub_id) AS hubs",
+        formula("listed_walks", members=members, both=both, x=x, other=other),
         {name: value for name, value in named.items() if name.lower() in marks} or None,
     )
     return counts

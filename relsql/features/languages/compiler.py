@@ -13,7 +13,7 @@ from relsql.features.languages.earliest import PASSED, Earliest, dates_suffice
 from relsql.features.languages.examples import Examples
 from relsql.features.languages.matches import Matches, joined, numbered
 from relsql.features.languages.resolved import SensorColumn
-from relsql.features.languages.roles import Reached, Walker, by_link, is_single, reads_link, varies
+from relsql.features.languages.roles import Reached, RoleWalker, by_link, is_single, reads_link, varies
 from relsql.features.languages.tree import Node, Role, Sensor
 from relsql.sql.query import Query
 from relsql.sql.text import literal, union_all
@@ -31,7 +31,7 @@ class TreeCompiler:
     def __init__(self, examples: Examples, roles: str, measure: str, members: Hop | None = None) -> None:
         self.steps = Query()
         self.examples, self.roles, self.measure, self.members = examples, roles, measure, members
-        self.walker = Walker(self.steps, examples)
+        self.walker = RoleWalker(self.steps, examples)
 
     def query(self, node: Node) -> str:
         """A query on steps for `(e, c0, c1, ...[, w])`: each example's active features."""

@@ -75,7 +75,7 @@ def role_edges(role: Role, *, timed: bool = False) -> str:
     return select(columns, links.source, "GROUP BY ALL" if repeats else "")
 
 
-class Walker:
+class RoleWalker:
     def __init__(self, steps: Query, examples: Examples) -> None:
         self.steps, self.examples = steps, examples
         self.table = steps.add("__examples", examples.sql)

@@ -58,7 +58,8 @@ def read(paths: Sequence[Path], encoding: str | None = None, type: str = TYPE, *
     for predicate, rows in facts.items():
         name, arity = predicate
         # Where a name has several arities, the binary one keeps it.
-        name += f"_{arity}" * (arity != 2 and any(other == name and n != arity for other, n in facts))
+        if arity != 2 and any(other == name and n != arity for other, n in facts):
+            name += f"_{arity}"
         ends = {i: _constants(rows[i]) for i in range(arity) if (predicate, i) in arguments}
         keys += ends.values()
         if arity == 1:
@@ -75,7 +76,7 @@ def read(paths: Sequence[Path], encoding: str | None = None, type: str = TYPE, *
         name: pa.array(values.convert_dtypes().reindex(index), from_pandas=True)
         for name, values in attributes.items()
     }
-    key = "key" + "_" * ("key" in map(str.lower, columns))
+    key = "key_" if "key" in map(str.lower, columns) else "key"
     document["objects"] = {
         type: {"data": pa.table({key: pa.array(index), **columns}), "key": key}
     } | document["objects"]

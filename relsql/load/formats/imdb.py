@@ -108,12 +108,12 @@ def _credits(tables: Staging, principals: list[Document]) -> dict[str, list[Docu
         for name, values in categories.items():
             tests = [f"category = {literal(value)}" if value else "category IS NULL" for value in values]
             kept = {"ordering": "integer", "job": "text", "characters": "text"}
-            links[name] = [
-                options
-                | {"source": {"person": "nconst"}, "target": {"title": "tconst"}, "where": " OR ".join(tests)}
-                | {
-                    "keep": [*kept, *["category"] * (name == "acted_in")],
-                    "types": kept | {"category": "text"},
-                }
-            ] * bool(tests)
+            entry = {
+                "source": {"person": "nconst"},
+                "target": {"title": "tconst"},
+                "where": " OR ".join(tests),
+            }
+            keep = [*kept, "category"] if name == "acted_in" else [*kept]
+            columns = {"keep": keep, "types": kept | {"category": "text"}}
+            links[name] = [options | entry | columns] if tests else []
     return links

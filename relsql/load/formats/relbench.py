@@ -92,7 +92,7 @@ def _in_order(rows: pa.Table, said: dict[str, Any], path: Path) -> pa.Table:
     others = [name for name in names if name not in (key, time)]
     if key not in names or (label not in others and len(others) > 1):
         raise DataError(f"Cannot tell the key and the label among the columns of {path}: {', '.join(names)}.")
-    return rows.select([key, *[time] * (time in names), *([label] if label in others else others)])
+    return rows.select([key, *([time] if time in names else []), *([label] if label in others else others)])
 
 
 def _hidden(said: dict[str, Any]) -> list[list[str]]:

@@ -71,7 +71,7 @@ def _lines(path: Path, encoding: str | None) -> Lines:
 def _numbers(lines: Lines, pattern: str, width: int | None = None) -> list[np.ndarray]:
     whole = pattern == _WHOLE
     wrong = ~lines.matching(rf"^{pattern}({_SEPARATOR}{pattern})*$")
-    lines.refuse(wrong, f"expected {'whole ' * whole}numbers")
+    lines.refuse(wrong, "expected whole numbers" if whole else "expected numbers")
     return [
         each.cast(pa.int64() if whole else pa.float64()).to_numpy()
         for each in lines.columns(_SEPARATOR, width)
@@ -88,7 +88,7 @@ def _described(parts: dict[str, Lines], what: str, columns: dict[str, np.ndarray
         if len(lines) != count:
             raise DataError(f"{lines.name} has {len(lines):,} lines, but there are {count:,} {what}s.")
         found = _numbers(lines, pattern)
-        named = {name + f"_{i + 1}" * (len(found) > 1): values for i, values in enumerate(found)}
+        named = {(f"{name}_{i + 1}" if len(found) > 1 else name): values for i, values in enumerate(found)}
         columns |= named
         kinds |= dict.fromkeys(named, "categorical" if name == "label" else "numeric")
     return {"data": pa.table(columns), "kinds": kinds}

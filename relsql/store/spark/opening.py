@@ -14,7 +14,7 @@ from relsql.store.spark import dialect
 from relsql.store.spark.cluster import Cluster
 from relsql.store.spark.scope import folded
 from relsql.store.spark.sql_types import held_as
-from relsql.store.spark.tables import Table, Tables
+from relsql.store.spark.tables import ClusterTable, Tables
 from relsql.store.spark.writes import no_rows
 
 # The fixed tables that grow with the data. The others stay on the driver.
@@ -24,7 +24,9 @@ _BULK = ("objects", "links", "rejects")
 def open_tables(local: Store, cluster: Cluster, manifest: folders.Manifest | None) -> Tables:
     tables = Tables(local, cluster)
     for name in _BULK:
-        tables.stored[name] = Table.of(cluster.empty([sql_type for _, sql_type in tables.places(name)]))
+        tables.stored[name] = ClusterTable.of(
+            cluster.empty([sql_type for _, sql_type in tables.places(name)])
+        )
     if manifest is None:
         return tables
     folders.restore_catalog(local, manifest)
@@ -40,7 +42,7 @@ def open_tables(local: Store, cluster: Cluster, manifest: folders.Manifest | Non
     return tables
 
 
-def _in_file(cluster: Cluster, folder: Path | str, stored: folders.StoredTable) -> Table:
+def _in_file(cluster: Cluster, folder: Path | str, stored: folders.StoredTable) -> ClusterTable:
     columns = stored.columns
 
     @cache
@@ -51,10 +53,10 @@ def _in_file(cluster: Cluster, folder: Path | str, stored: folders.StoredTable) 
             folder, stored.file, [columns[i][1] for i in places], [columns[i][2] for i in places]
         )
 
-    return Table(read)
+    return ClusterTable(read)
 
 
 def _list_rows(tables: Tables, name: str, columns: str, owners: Iterable[Attributed]) -> None:
     if selects := [f"SELECT __id, {literal(each.name)}, {columns} FROM {each.table}" for each in owners]:
         rows = tables.frame(dialect.parse(union_all(selects)), tables.places(name))
-        tables.stored[name] = Table.of(rows, ordered=False)
+        tables.stored[name] = ClusterTable.of(rows, ordered=False)

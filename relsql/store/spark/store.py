@@ -20,7 +20,7 @@ from relsql.store.spark import dialect
 from relsql.store.spark.cluster import Cluster
 from relsql.store.spark.dialect import unsupported
 from relsql.store.spark.opening import open_tables
-from relsql.store.spark.tables import Table
+from relsql.store.spark.tables import ClusterTable
 from relsql.store.spark.writes import Write
 
 _SMALL_RESULT = 2**16
@@ -83,7 +83,7 @@ class SparkStore(Store):
             raise DataError(f"Cannot read the table {name}: {error.__cause__}".splitlines()[0]) from error
         with self._local.registered(empty) as columns:
             self._local.execute(f"CREATE TEMPORARY TABLE {table} AS FROM {columns}")
-        self._tables.stored[table] = Table.of(frame, ordered=False)
+        self._tables.stored[table] = ClusterTable.of(frame, ordered=False)
         return table
 
     @contextmanager

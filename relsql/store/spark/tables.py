@@ -16,7 +16,7 @@ from relsql.store.spark.dialect import called, duckdb_sql, unsupported
 from relsql.store.spark.queries import Translator
 from relsql.store.spark.recent import Recent
 from relsql.store.spark.scope import Relation, folded
-from relsql.store.spark.terms import Binder, Terms
+from relsql.store.spark.terms import DuckDBBinder, Terms
 from relsql.store.views import VIEW_NAMES, view_query
 
 _MANY_ROWS = (
@@ -32,7 +32,7 @@ _MANY_ROWS = (
 
 
 @dataclass(eq=False)
-class Table:
+class ClusterTable:
     """`read` gives the columns at some positions. Only a table that was made here has its rows in order."""
 
     read: Callable[[tuple[int, ...]], DataFrame]
@@ -40,7 +40,7 @@ class Table:
     numbered: bool = False
 
     @classmethod
-    def of(cls, frame: DataFrame, *, ordered: bool = True) -> "Table":
+    def of(cls, frame: DataFrame, *, ordered: bool = True) -> "ClusterTable":
         return cls(partial(picked, frame), frame if ordered else None)
 
 
@@ -48,8 +48,8 @@ class Tables:
     """`local` has an empty copy of each of these tables, with the views. Its other tables are its own."""
 
     def __init__(self, local: Store, cluster: Cluster) -> None:
-        self._local, self._cluster, self._binder = local, cluster, Binder(local)
-        self.stored: dict[str, Table] = {}
+        self._local, self._cluster, self._binder = local, cluster, DuckDBBinder(local)
+        self.stored: dict[str, ClusterTable] = {}
         self.recent = Recent(self._binder.changing)
 
     def places(self, name: str) -> list[tuple[int, str]]:

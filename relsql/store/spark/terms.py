@@ -30,7 +30,7 @@ class NotNativeError(Exception):
     """Spark cannot be trusted with this piece of an expression."""
 
 
-class Binder:
+class DuckDBBinder:
     """What DuckDB says of types, constants and functions. Types are kept, as queries repeat themselves."""
 
     def __init__(self, local: Store) -> None:
@@ -71,7 +71,7 @@ class Binder:
 class Terms:
     """Makes the terms of one statement."""
 
-    def __init__(self, binder: Binder, define: Define) -> None:
+    def __init__(self, binder: DuckDBBinder, define: Define) -> None:
         self.binder, self._define, self._constant = binder, define, cache(binder.constant)
         self._inputs: dict[str, Term] = {}
         self._by_sql: dict[tuple[str, str], Term] = {}

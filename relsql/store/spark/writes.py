@@ -9,7 +9,7 @@ from relsql.store.connection import Store
 from relsql.store.spark import dialect
 from relsql.store.spark.dialect import duckdb_sql, only, unsupported
 from relsql.store.spark.scope import folded
-from relsql.store.spark.tables import Table, Tables
+from relsql.store.spark.tables import ClusterTable, Tables
 
 # A task's rows have no more columns than this, and are worth keeping on the executors for the next call.
 _NARROW = 8
@@ -63,9 +63,9 @@ class Write:
         query = self._tree.expression
         columns = self._local.columns(duckdb_sql(query))
 
-        def compute() -> tuple[Table, int]:
+        def compute() -> tuple[ClusterTable, int]:
             frame, count = self._tables.computed(query, list(enumerate(columns.values())))
-            return Table.of(frame), count
+            return ClusterTable.of(frame), count
 
         tables, narrow = self._tables, len(columns) <= _NARROW
         table, count = tables.recent.recall(query, tables.stored, "table", compute, lambda _: narrow)
@@ -81,7 +81,7 @@ class Write:
         columns = self._tables.places(self._name)
         added, count = self._tables.computed(self._tree.expression, columns)
         old = self._tables.stored[self._name].read(tuple(range(len(columns))))
-        self._tables.stored[self._name] = Table.of(old.union(added))
+        self._tables.stored[self._name] = ClusterTable.of(old.union(added))
         return count
 
     def _delete(self) -> int:
@@ -90,5 +90,5 @@ class Write:
         test, columns = duckdb_sql(where.this) if where else "TRUE", self._tables.places(self._name)
         if count := self._tables.frame(dialect.parse(f"{rows} {test}"), columns).count():
             rest, _ = self._tables.computed(dialect.parse(f"{rows} NOT coalesce({test}, FALSE)"), columns)
-            self._tables.stored[self._name] = Table.of(rest)
+            self._tables.stored[self._name] = ClusterTable.of(rest)
         return count
