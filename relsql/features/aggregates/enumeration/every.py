@@ -88,7 +88,7 @@ class EveryAggregate:
         asked = [name for name in self.functions if not AGGREGATES[name].default_for]
         sort = "text" if kind == "categories" else value.sort
         names = [*aggregates_with(kind), *(name for name in asked if sort in AGGREGATES[name].takes)]
-        if isinstance(inner, Compare) and not inner.of.is_list:
+        if kind == "truths" and isinstance(inner, Compare) and not inner.of.is_list:
             return ["share"]
         if kind != "numbers":
             return names
