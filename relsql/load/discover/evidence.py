@@ -17,8 +17,8 @@ NAMED = 0.0
 _BEYOND_CHANCE = 15.0
 # By how well the name matches: for an id, for a code such as `order_no`, and for other numbers.
 _NAME_WEIGHTS = {
-    Match.WHOLE: (8, 4, 0),
-    Match.ROLE: (6, 3, -2),
+    Match.WHOLE: (8, 5, 2.5),
+    Match.ROLE: (6, 5, -2),
     Match.SHORT: (4, 2, -12),
     Match.HINT: (0.5, -3, -12),
     Match.NONE: (-2, -6, -12),
@@ -151,8 +151,10 @@ def _spread(source: Profile, target: Target) -> float:
     if str(largest) not in target.present:
         return -1
     rank = max(1, round(n_keys * bisect_right(key.numbers, largest) / len(key.numbers)))
+    if 2 * rank <= n_keys and key.numbers[0] <= 1:
+        return -3
     if source.is_scale and rank < n_keys:
-        return -3 if 2 * rank < n_keys else -2
+        return -2
     # A reference draws its keys evenly, or reaches their last tenth or so, or ends anywhere.
     draws = min(rank, n_values if source.sample.is_whole else min(n_values, 300))
     even = math.exp(_log_choose(rank - 1, draws - 1) - _log_choose(n_keys, draws))
