@@ -27,6 +27,7 @@ _NAME_WEIGHTS = {
 _SCALES = 8
 # And this is the chance that it is any one round number, such as 50 or 1000.
 _ROUND = 0.015
+_ROLES = names.PARENTS | names.PERSON_ROLES | names.ENDS
 
 
 @dataclass(eq=False)
@@ -64,7 +65,7 @@ def name_weight(source: Profile, target: Target, schema: Schema) -> float:
         weights.append(weight if _is_side_counter(target, schema) else 8 if name.is_id else 4)
     elif not target.name.is_generic and name.ends_with(target.name) and not _is_side_counter(target, schema):
         weights.append(6 if name.is_id else 2 if source.form == "date" or is_text else -2)
-    if max(schema.matches(source).values()) < Match.ROLE:
+    if schema.best_match(source) < Match.ROLE:
         weights.append(_role_weight(source, target, schema))
     elif match < Match.ROLE:
         weights[0] -= 4
@@ -84,21 +85,48 @@ def _is_side_counter(target: Target, schema: Schema) -> bool:
 def _role_weight(source: Profile, target: Target, schema: Schema) -> float:
     """For a column that is called after no table, but after a part that a table's rows play."""
     name, table = source.name, schema.table_names[target.table]
-    has_persons = any(each.is_one_of(names.PERSONS) for each in schema.table_names.values())
     if target.table == source.table.name and (
         name.has(names.PARENTS)
-        or (name.has(names.SUPERIORS) and (table.is_one_of(names.PERSONS) or not has_persons))
+        or (name.has(names.SUPERIORS) and (table.is_one_of(names.PERSONS) or not schema.has_persons))
     ):
         return 6 if name.is_code else 1
     if name.has(names.STAFF) and table.is_one_of(names.STAFF):
         return 3.5 if name.is_code else 0
     if name.has(names.PERSON_ROLES) and table.is_one_of(names.PERSONS):
         return 1.5 if name.is_code else -2
-    if name.is_id and table.is_lookup_of(source.sample.name):
+    if target.profile and _is_lookup(source, target.profile):
         return 2
-    n_ends = sum(other.name.has(names.ENDS) and len(other.name.stem) == 1 for other in source.sample.profiles)
-    is_end = n_ends == 2 and name.has(names.ENDS) and len(name.stem) == 1
-    return 0 if is_end and target.table != source.table.name else -math.inf
+    if (
+        _is_end(source)
+        and target.table != source.table.name
+        and sum(map(_is_end, source.sample.profiles)) == 2
+    ):
+        return 0
+    return -math.inf
+
+
+def _is_end(profile: Profile) -> bool:
+    """Whether it is called as an end in a list of edges is."""
+    return len(profile.name.stem) == 1 and profile.name.has(names.ENDS)
+
+
+def is_ruled_out(source: Profile, target: Target, schema: Schema) -> bool:
+    """A quick test that spares most pairs the weighing: nothing joins, or only as it would any counter."""
+    if source.probes and source.probes.isdisjoint(target.present):
+        return True
+    key, name = target.profile, source.name
+    if not (key and key.is_counter and source.form == "whole"):
+        return False
+    if key.table.staged.n_rows / 2 < source.numbers[-1] <= key.table.staged.n_rows and name.is_code:
+        return False
+    is_like_key = not target.name.is_generic and name.plain.endswith(target.name.plain)
+    return not (
+        schema.matches(source)[target.table] or is_like_key or name.has(_ROLES) or _is_lookup(source, key)
+    )
+
+
+def _is_lookup(source: Profile, key: Profile) -> bool:
+    return source.name.is_id and key.sample.name.is_lookup_of(source.sample.name)
 
 
 def joined_share(source: Profile, target: Target) -> float:
@@ -106,10 +134,8 @@ def joined_share(source: Profile, target: Target) -> float:
     joined = source.probes & target.present
     if len(joined) in (0, len(source.probes)):
         return float(bool(joined))
-    rows = sum(source.counts[value] for value in joined) / sum(
-        source.counts[value] for value in source.probes
-    )
-    return max(rows, len(joined) / len(source.probes))
+    n_joined, n_rows = (sum(map(source.counts.__getitem__, values)) for values in (joined, source.probes))
+    return max(n_joined / n_rows, len(joined) / len(source.probes))
 
 
 def value_weight(source: Profile, target: Target, share: float, *, is_named: bool) -> float:
@@ -132,6 +158,8 @@ def value_weight(source: Profile, target: Target, share: float, *, is_named: boo
 
 def _against_chance(source: Profile, target: Target, n_joined: int) -> float:
     """Whether numbers join more often than those next to them. Against a counter, they never do."""
+    if target.profile and target.profile.is_counter:
+        return 0
     near = source.near_misses
     chance = (len(near & target.present) + 0.5) / (len(near) + 0.5)
     share, n_missed = n_joined / len(source.probes), len(source.probes) - n_joined

@@ -76,7 +76,7 @@ def _candidates(source: Profile, targets: Sequence[Target], schema: Schema) -> l
             is_possible = target.profile is not source and target.table not in namesakes
         else:
             is_possible = target.profile is not None and may_mean(source, target.profile, schema)
-        if not is_possible or (source.probes and source.probes.isdisjoint(target.present)):
+        if not is_possible or evidence.is_ruled_out(source, target, schema):
             continue
         by_name = evidence.name_weight(source, target, schema)
         share = evidence.joined_share(source, target)

@@ -79,8 +79,8 @@ class TableName:
     def is_lookup_of(self, other: "TableName") -> bool:
         """Whether it lists another table's categories, as comp_cast_type does complete_cast's."""
         return (
-            self.is_one_of(CATEGORIES)
-            and len(self.core) == len(other.core) + 1
+            len(self.core) == len(other.core) + 1
+            and self.is_one_of(CATEGORIES)
             and all(map(str.startswith, other.core, self.core))
         )
 

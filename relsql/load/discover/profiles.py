@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
+from itertools import filterfalse
 
 from relsql.load.discover.names import ColumnName, TableName, column_names
 from relsql.load.source_tables import SourceTable
@@ -71,8 +72,8 @@ class Profile:
     @cached_property
     def probes(self) -> frozenset[str]:
         """Values from all over its range, the largest among them."""
-        values = sorted(self.counts, key=lambda value: (bool(WHOLE.fullmatch(value)), len(value), value))
-        return frozenset(values[:: -math.ceil(len(values) / _PROBES) or -1])
+        values: list = [*sorted(filterfalse(WHOLE.fullmatch, self.counts)), *self.numbers]
+        return frozenset(map(str, values[:: -math.ceil(len(values) / _PROBES) or -1]))
 
     @cached_property
     def near_misses(self) -> frozenset[str]:

@@ -2,8 +2,9 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cache
 
-from relsql.load.discover.names import ColumnName, Match, TableName
+from relsql.load.discover.names import PERSONS, Match, TableName
 from relsql.load.discover.profiles import Profile, Sample
 
 
@@ -16,27 +17,29 @@ class Schema:
         self._by_name: dict[str, list[Profile]] = defaultdict(list)
         for profile in self.profiles:
             self._by_name[profile.name.plain].append(profile)
-        self._matches: dict[ColumnName, dict[str, Match]] = {}
+        self.has_persons = any(each.is_one_of(PERSONS) for each in table_names.values())
+        # These are asked again for each pair of a column and a key.
+        self._by_table = cache(lambda name: {table: name.match(each) for table, each in table_names.items()})
+        self.matches = cache(self._matches)
+        self.best_match = cache(lambda profile: max(self.matches(profile).values()))
+        self.owns = cache(self._owns)
 
     def namesakes(self, profile: Profile) -> list[Profile]:
         """The columns of other tables that have the same name, if that name says anything."""
         found = () if profile.name.is_generic else self._by_name[profile.name.plain]
         return [other for other in found if other.sample is not profile.sample]
 
-    def matches(self, profile: Profile) -> dict[str, Match]:
+    def _matches(self, profile: Profile) -> dict[str, Match]:
         """How well a column's name points to each table."""
-        name = profile.name
-        if name not in self._matches:
-            self._matches[name] = {table: name.match(each) for table, each in self.table_names.items()}
-        return self._matches[name]
+        return self._by_table(profile.name)
 
     def own_match(self, profile: Profile) -> Match:
         return self.matches(profile)[profile.table.name]
 
     def names_another_table(self, profile: Profile) -> bool:
-        return max(self.matches(profile).values()) > max(self.own_match(profile), Match.HINT)
+        return self.best_match(profile) > max(self.own_match(profile), Match.HINT)
 
-    def owns(self, profile: Profile) -> bool:
+    def _owns(self, profile: Profile) -> bool:
         """Whether its table is where the column comes from, of those in which its name is unique."""
 
         def claim(each: Profile) -> tuple[Match, int, int, int, str]:
