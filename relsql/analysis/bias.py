@@ -1,6 +1,5 @@
 """The paper's experiment: which path does a score pick when every feature is noise?"""
 
-import logging
 from collections.abc import Sequence
 from functools import partial
 
@@ -17,8 +16,7 @@ from relsql.stats.mixed.model import Setting
 from relsql.stats.p_values import cauchy_combination
 from relsql.stats.random_features import shuffles, win_shares
 from relsql.store.hubs import HubPath
-
-logger = logging.getLogger("relsql")
+from relsql.tasks.visibility import tell
 
 # What a trial costs for each link, object and hub, without and with the model's test.
 _NANOSECONDS = {False: 2, True: 8}
@@ -73,7 +71,7 @@ def _dependence(study: Study, hubs: Sequence[HubPath], ignore: Names, rng: Rng) 
     try:
         return Dependence(study, Structure(study, hubs, ignore=ignore), rng)
     except TooLittleData as error:
-        logger.warning("selected_adjusted is left empty. %s", error)
+        tell(study.store, [f"selected_adjusted is left empty. {error}"])
         return None
 
 

@@ -1,6 +1,5 @@
 """The model of a label's dependence, fitted once, that every feature is then tested against."""
 
-import logging
 from collections.abc import Iterator
 from copy import copy
 from typing import Any
@@ -19,6 +18,7 @@ from relsql.stats.mixed.covariates import explained, new_directions, normal_scor
 from relsql.stats.mixed.model import NullModel
 from relsql.stats.mixed.reml import check_fit, fit_covariance
 from relsql.stats.p_values import cauchy_combination
+from relsql.tasks.visibility import tell
 
 MIN_OBJECTS = 20
 MIN_CLASS = 5
@@ -29,8 +29,6 @@ _MIN_SPARE = 10
 # Simulated labels cost a solve each, so small data gets more.
 # For the fit and for the tests: (cells to spend, fewest, most).
 _SIMULATIONS = (2**20, 8, 32), (2**23, 48, 256)
-
-logger = logging.getLogger("relsql")
 
 
 class TooLittleData(DataError):
@@ -168,10 +166,7 @@ def _targets(study: Study) -> Iterator[tuple[Any, np.ndarray]]:
         )
     tested = [1] if len(counts) == 2 else sorted(common[:MAX_CLASSES])
     if 2 < len(counts) > len(tested):
-        logger.warning(
-            "Of the label's %d classes, the %d largest are each tested against the rest.",
-            len(counts),
-            len(tested),
-        )
+        told = f"Of the label's {len(counts)} classes, only the {len(tested)} largest are tested."
+        tell(study.store, [told])
     for code in tested:
         yield study.classes[code], (study.y == code).astype(np.float64)

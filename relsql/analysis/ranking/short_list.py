@@ -6,6 +6,7 @@ At step k of m families, the best is accepted if its p-value, given those before
 
 import heapq
 from dataclasses import dataclass, field
+from itertools import compress
 
 import numpy as np
 
@@ -23,10 +24,10 @@ _CONSIDERED = 0.2
 _MAX_POOL = 300
 # The variances are fitted again once the listed features explain this share of the label at their level.
 _REFIT_SHARE = 0.1
-# A feature repeats the list when the list leaves less than this share of its squared z.
-_LEFT = 0.5
-# A feature is tested no further once its squared z has fallen to this.
-_SPENT = 1.0
+# A feature that is not listed repeats the list when that leaves it less than this share of its z.
+_REPEATS = 0.7
+# With less than this it is a near copy, and is not listed however significant the remainder may be.
+_NEAR_COPY = 0.3
 
 
 @dataclass(order=True)
@@ -41,8 +42,13 @@ class _Entry:
     family: Family = field(compare=False)
     search: float = field(compare=False)
     share: float = field(compare=False)
-    # Its squared z under the model: alone, and then after each step.
-    squares: list[float] = field(compare=False)
+    # Its z under the model: alone, and then after each step.
+    z: list[float] = field(compare=False)
+
+    @property
+    def left(self) -> float:
+        """The share of its z that the list has left it, which is negative if the list has turned it."""
+        return self.z[-1] / self.z[0]
 
 
 class ShortList:
@@ -55,7 +61,7 @@ class ShortList:
         row, family = scored.row, scored.family
         if row["log_p"] < np.log(_CONSIDERED) and not np.isnan(row["z"]) and family.modelled:
             search = max(row["log_p"] - scored.log_p, 0)
-            entry = _Entry(-row["log_p"], row, family, search, scored.share, [scored.model_z**2])
+            entry = _Entry(-row["log_p"], row, family, search, scored.share, [scored.model_z])
             heapq.heappush(self._pool, entry)
             while len(self._pool) > _MAX_POOL or (
                 len(self._pool) > 2 and self._bytes() > workspace.block_bytes()
@@ -79,19 +85,16 @@ class ShortList:
             explained += best.share
             dependence = dependence.adjusted_for(controls, refit=explained > _REFIT_SHARE)
             explained *= explained <= _REFIT_SHARE
-            rest = [each for each in rest if each.squares[-1] > _SPENT]
             scores = retest(dependence, [each.family for each in rest])
             for entry, z, share in zip(rest, scores.model_z, np.nan_to_num(scores.share), strict=True):
-                entry.squares.append(np.nan_to_num(z) ** 2)
+                entry.z.append(np.nan_to_num(z))
                 entry.share = share
             log_p = np.nan_to_num(scores.log_p) + [each.search for each in rest]
+            kept = np.array([each.left > _NEAR_COPY for each in rest])
+            rest, log_p = list(compress(rest, kept)), log_p[kept]
         for entry in pool:
-            if (
-                "step" not in entry.row
-                and entry.strength > -np.log(alpha)
-                and entry.squares[-1] < _LEFT * entry.squares[0]
-            ):
-                entry.row["like"] = listed[np.diff(entry.squares).argmin()]
+            if "step" not in entry.row and entry.strength > -np.log(alpha) and entry.left < _REPEATS:
+                entry.row["like"] = listed[(np.diff(entry.z) / entry.z[0]).argmin()]
 
     def _bytes(self) -> int:
         controls = {control for each in self._pool for control in each.family.controls}

@@ -22,8 +22,9 @@ from relsql.stats.mixed.reml import check_fit, fit_covariance, null_residuals
 _EXCESS_ERRORS = 1.3
 # On large data that can be an excess too small to move a p-value.
 _LEAST_EXCESS = 0.05
-# A path that gives a row more hubs than this, on average, is fitted only if the label calls for it.
-_WIDE = 16
+# A path is fitted only if the label calls for it, where it gives a row this many hubs on average, or gives it
+# several and has this many links.
+_WIDE, _MANY = 16, 500_000
 _MAX_ROUNDS = 20
 
 
@@ -67,7 +68,11 @@ class Design:
 
         `start`, the fit of a like design, saves most of the steps.
         """
-        wide = [term for term in self.terms if term.shared.nnz > _WIDE * len(label)]
+        wide = [
+            term
+            for term in self.terms
+            if term.shared.nnz > min(_WIDE * len(label), max(2 * len(label), _MANY))
+        ]
         terms = start.terms if start else [term for term in self.terms if term not in wide]
         offers = [*self.offers, *(Offer.of(term) for term in self.terms[1:] if term not in wide)]
         # A term that costs much, and could stand in for any other source, waits for the cheap ones.

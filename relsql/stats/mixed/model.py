@@ -150,35 +150,36 @@ class NullModel:
     def _test_exactly(self, features: np.ndarray, settings: Sequence[Setting]) -> Scores:
         left, products = self._adjusted(features, settings)
         testable = column_dots(left, left) > _LEAST_LEFT * column_dots(features, features)
-        solved = self._precision.times(left)
+        solved = self._precision.loosely().times(left)
         score, information = (
             column_dots(left, products),
             np.where(testable, column_dots(left, solved), np.nan),
         )
         model_z, slope = score / np.sqrt(information), score / information
-        spread = np.array([term.squares(solved) for term in self.covariance.terms])
-        log_p, share = log_p_of_score(score, information, spread, self._average_information())
-        products -= solved * slope.astype(np.float32)
+        variances = self.covariance.variances[:, None]
+        parts = variances * np.array([term.squares(solved) for term in self.covariance.terms])
+        relative = self._average_information() * variances * variances.T
+        log_p, share = log_p_of_score(score, information, parts, relative)
+        chosen = np.flatnonzero(np.abs(model_z) > _PROMISING)
+        left, products, solved = (each.take(chosen, axis=1) for each in (left, products, solved))
+        products -= solved * slope[chosen].astype(np.float32)
         products *= left
-        solved *= left / information.astype(np.float32)
-        for origins, run in _runs([setting.origins for setting in settings]):
-            followed = follows(left[:, run], origins)
-            guard = corrected_log_p(
-                score[run],
-                products[:, run],
-                solved[:, run],
-                origins,
-                followed,
+        solved *= left / information[chosen].astype(np.float32)
+        for origins, run in _runs([settings[each].origins for each in chosen]):
+            followed, own, width = (
+                follows(left[:, run], origins),
+                chosen[run],
                 self._projection.covariates.shape[1],
             )
+            guard = corrected_log_p(score[own], products[:, run], solved[:, run], origins, followed, width)
             # Carriers that share hubs are left to the sandwich, since the saddlepoint takes them one by one.
-            for each in np.flatnonzero(~followed.any(axis=0) & self._binary & testable[run]):
-                guard[each] = self._rare_log_p(features[:, run][:, each], model_z[run][each], guard[each])
-            log_p[run] = np.maximum(log_p[run], guard)
+            for each in np.flatnonzero(~followed.any(axis=0) & self._binary):
+                guard[each] = self._rare_log_p(features[:, own[each]], model_z[own[each]], guard[each])
+            log_p[own] = np.maximum(log_p[own], guard)
         return Scores(-np.sign(score) * ndtri_exp(log_p - np.log(2)), log_p, slope, model_z, share)
 
     def _rare_log_p(self, feature: np.ndarray, z: float, otherwise: float) -> float:
-        if abs(z) < _PROMISING or (rows := carriers(feature)) is None:
+        if (rows := carriers(feature)) is None:
             return otherwise
         if "rare" not in self._lazy:
             self._lazy["rare"] = RareTail(self.label, self.residual[:, 0], self._precision, self._seed + 1)
@@ -198,7 +199,7 @@ class NullModel:
             for start in range(0, self._simulations, _SIMULATIONS_A_DRAW):
                 part = labels[:, start : start + _SIMULATIONS_A_DRAW]
                 part[:] = self.covariance.simulate(part.shape[1], rng)
-            self._precision.times(labels, out=labels)
+            self._precision.loosely().times(labels, out=labels)
             self._lazy["residuals"] = residuals
         return self._lazy["residuals"]
 

@@ -92,7 +92,7 @@ def average_information(precision: Precision, residual: np.ndarray) -> np.ndarra
     spread, weighted = (workspace.array((len(residual), len(terms)), np.float32) for _ in range(2))
     for position, term in enumerate(terms):
         spread[:, position] = term.times(residual)
-    information = inner(spread, precision.times(spread, out=weighted))
+    information = inner(spread, precision.loosely().times(spread, out=weighted))
     return (information + information.T) / 4
 
 

@@ -16,6 +16,7 @@ from relsql.stats.mixed.covariance import Covariance
 MAX_ITERATIONS = 1000
 # A quadratic form's error is the square of the residual's, so this gives a variance to several digits.
 TOLERANCE = 2e-3
+_LOOSE_TOLERANCE = 0.02
 
 # A hub slows the iteration once it adds this many times its objects' private variance.
 _LARGE_HUB = 2.0
@@ -65,6 +66,12 @@ class Precision:
         fewer = copy(self)
         fewer._rough = self._rough.within(span)
         return fewer
+
+    def loosely(self) -> "Precision":
+        """The same for solves that serve only a variance, whose error is the square of theirs."""
+        loose = copy(self)
+        loose._tolerance = max(self._tolerance, _LOOSE_TOLERANCE)
+        return loose
 
     def times(self, columns: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
         """`P columns`, in the columns' own precision. `out` may be `columns`."""

@@ -13,19 +13,19 @@ _PROBES = 32
 
 
 def log_p_of_score(
-    score: np.ndarray, variance: np.ndarray, spread: np.ndarray, information: np.ndarray
+    score: np.ndarray, variance: np.ndarray, parts: np.ndarray, information: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each score's log p-value under the model, and the share of the label at its level that it explains.
 
     The variances were fitted with the feature's own signal still in the label, so `U^2 / V` cannot pass nu,
     about the number of hubs behind it, and `U^2 / (V nu)` is a squared correlation on nu - 1 degrees of
-    freedom. `spread` holds each term's `|Z' P g|^2`, and `information` is REML's, for the variances.
+    freedom. `parts` holds each term's part of V, and `information` is REML's, for the variances' logarithms.
     """
-    scale = np.sqrt(np.maximum(np.diag(information), 1e-30))
-    inverse = np.linalg.pinv(information / np.outer(scale, scale), 1e-6, hermitian=True)
-    spread = spread / scale[:, None]
+    # A variance that the label leaves open counts as one degree of freedom, or it would swamp all the others.
+    values, vectors = np.linalg.eigh(information)
+    uncertainty = 1 / np.maximum(values, 0.5) @ (vectors.T @ parts) ** 2
     with np.errstate(divide="ignore", invalid="ignore"):
-        nu = np.maximum(2 * variance**2 / np.sum(spread * (inverse @ spread), axis=0), 2)
+        nu = np.maximum(2 * variance**2 / uncertainty, 2)
         share = np.minimum(score**2 / (variance * nu), _MAX_SHARE)
         return log_t_tail(np.sqrt((nu - 1) * share / (1 - share)), nu - 1), share
 

@@ -101,7 +101,8 @@ def test_the_exact_test_follows_its_formula(term, n_controls):
         hubs = world.terms[term].n_hubs
         t = u / np.sqrt(np.sum(c**2 / (1 - h)) * hubs / (hubs - 3))
         by_sandwich = 2 * stats.t.sf(abs(t), max(1 / np.sum(h**2) - 1, 1))
-        assert log_p == pytest.approx(np.log(max(by_model, by_sandwich)), abs=0.02, rel=0.02)
+        expected = max(by_model, by_sandwich) if u**2 / v > 1.5**2 else by_model
+        assert log_p == pytest.approx(np.log(expected), abs=0.02, rel=0.02)
     np.testing.assert_allclose(np.exp(scores.log_p), 2 * stats.norm.sf(np.abs(scores.z)))
     inverse, fits = np.linalg.inv(world.s), [np.column_stack([x, column]) for column in features.T]
     slopes = [np.linalg.solve(fit.T @ inverse @ fit, fit.T @ inverse @ world.y)[-1] for fit in fits]
