@@ -56,7 +56,8 @@ def diagnose(
 def _other_sources(
     study: Study, sources: list[Source], covariances: list[Covariance], rng: Rng
 ) -> Iterator[dict]:
-    """A row for each source that is no hub path. Seasons and drift get one only where the label shows them.
+    """A row for each source that is no hub path. Seasons, drift and latest hubs get one only where the label
+    shows them.
 
     The effective size is for noise that varies at the source's strongest scale, under the fitted model.
     """
@@ -66,7 +67,7 @@ def _other_sources(
     )
     strongest = {term.source: term for _, term in fitted}
     for source in sources:
-        if source.bases and (source.name in strongest or source.kind not in ("season", "drift")):
+        if source.bases and (source.name in strongest or source.kind not in ("season", "drift", "latest")):
             finest = Term.of(basis := source.bases[-1]())
             term, n = strongest.get(source.name, finest), np.count_nonzero(np.diff(basis.indptr))
             noise = Covariance([term], np.ones(1)).simulate(64, np.random.default_rng(rng))

@@ -178,11 +178,11 @@ class Measuring(Base):
         -------
         DataFrame
             A row for each source of dependence, the worst first. `path` names it, and its `kind` is "link",
-            "object" (the rows of one), "column", "time", "season", "place" or "drift" (of each hub over
-            time). `variance_share` is its share of the label's variance in the model of `rank`, and
-            `effective_n` what its `n_linked` rows are worth against noise that follows it. A hub path also
-            has its `n_y` hubs, its `linkage`, and the label's `autocorrelation` over the `pairs` that it
-            joins.
+            "latest" (a path's latest hub), "object" (the rows of one), "column", "time", "season", "place" or
+            "drift" (of each hub over time). `variance_share` is its share of the label's variance in the
+            model of `rank`, and `effective_n` what its `n_linked` rows are worth against noise that follows
+            it. A hub path also has its `n_y` hubs, its `linkage`, and the label's `autocorrelation` over the
+            `pairs` that it joins.
 
         Examples
         --------

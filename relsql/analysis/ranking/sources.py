@@ -7,14 +7,19 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from scipy import sparse
 
 from relsql.analysis.study import Study
+from relsql.features.aggregates.builder import Builder
+from relsql.features.aggregates.tree import Aggregate, Feature, Step, key_of
 from relsql.stats.mixed.bases import Basis, Timeline, grids, indicators
 from relsql.store.catalog import Attribute
-from relsql.tasks.clock import NEVER, Clock
+from relsql.store.paths import Path
+from relsql.tasks.clock import NEVER, Clock, clocks
+from relsql.tasks.windows import Window
 
-KINDS = ("link", "object", "column", "time", "season", "place", "drift")
+KINDS = ("link", "latest", "object", "column", "time", "season", "place", "drift")
 
 # With fewer values, a category is a treatment to be compared, not a sample of groups.
 _MIN_GROUPS = 8
@@ -41,9 +46,12 @@ class Source:
 
 
 def find_sources(
-    study: Study, links: Mapping[Source, sparse.csr_array], skipped: Collection[str]
+    study: Study, links: Mapping[Source, sparse.csr_array], paths: Sequence[Path], skipped: Collection[str]
 ) -> list[Source]:
-    """The sources besides `links`. Attributes that are `skipped`, or that no feature may read, give none."""
+    """The sources besides `links`, whose `paths` are given.
+
+    Attributes that are `skipped`, or that no feature may read, give none.
+    """
     rules = study.rules
     unread = {*rules.hidden(rules.root), *skipped, *(name for link in links for name in link.attributes)}
     usable = [
@@ -51,7 +59,7 @@ def find_sources(
         for each in rules.root.attributes.values()
         if each.name not in unread and each.n_known and not (each.is_list or each.known_at)
     ]
-    groups = list(_groups(study, [each for each in usable if _may_group(each)]))
+    groups = [*_groups(study, [each for each in usable if _may_group(each)]), *_latest_hubs(study, paths)]
     found, times = [*groups, *_places(study, usable)], list(_times(study, usable))
     for name, attributes, timeline, dated in times:
         found.append(Source(name, "time", timeline.trends(), attributes))
@@ -84,12 +92,34 @@ def _groups(study: Study, attributes: Sequence[Attribute]) -> Iterator[Source]:
     for attribute, column in zip(
         attributes, study.columns([each.column for each in attributes]), strict=True
     ):
-        codes = column.combine_chunks().dictionary_encode().indices.fill_null(-1).to_numpy()
+        codes = _codes(column)
         if _MIN_GROUPS <= codes.max() + 1 <= _MAX_DISTINCT * len(pd.unique(study.ids[codes >= 0])):
             alike.setdefault(codes.tobytes(), []).append(attribute.name)
     for codes_bytes, names in alike.items():
         basis = partial(indicators, np.frombuffer(codes_bytes, np.int32))
         yield Source(names[0], "column", [basis], frozenset(names))
+
+
+def _latest_hubs(study: Study, paths: Sequence[Path]) -> Iterator[Source]:
+    """The hub of each row's latest link on a timed path.
+
+    A driver's present team says more than all his teams.
+    """
+    features = {}
+    for path in paths if study.task.clock else ():
+        first, *rest = path.hops
+        if clocks(first) and not first.to_one and all(hop.to_one for hop in rest) and not first.within_type:
+            feature: Feature = key_of(path.end)
+            for step in [*map(Step, reversed(rest)), Step(first, window=Window(1, "link"))]:
+                feature = Aggregate("mode", (step,), feature)
+            features[f"latest {path}"] = feature
+    columns = Builder(study.rules).table([*features.values()]).columns if features else []
+    for name, column in zip(features, columns, strict=True):
+        yield Source(name, "latest", [partial(indicators, _codes(column))])
+
+
+def _codes(column: pa.ChunkedArray) -> np.ndarray:
+    return column.combine_chunks().dictionary_encode().indices.fill_null(-1).to_numpy()
 
 
 def _places(study: Study, attributes: Sequence[Attribute]) -> Iterator[Source]:

@@ -55,7 +55,8 @@ class Structure:
             hub: Term.of(incidences[hub], hub.name) for hub in fetched
         }
         links = {source_of(hub): incidences[hub] for hub in fetched if self._by_hub[hub].shared.nnz}
-        found = [*links, *find_sources(study, links, given or ())]
+        paths = [hub.path for hub in fetched if hub.path.hops]
+        found = [*links, *find_sources(study, links, paths, given or ())]
         self.sources = {source.name: source for source in _kept(found, ignore, hubs)}
         self._terms, self._communities = [self._identity], list[Communities]()
         for hub in (hub for hub in fetched if hub.name in self.sources):

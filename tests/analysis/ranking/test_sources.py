@@ -84,8 +84,8 @@ def test_a_link_to_five_hubs_leaves_rare_features_their_guard(db):
     add_table(db, y=rng.random(3000) < 0.02)
     add_hubs(db, region)
     result = db.rank("row.y", features=pd.DataFrame(rare))
-    assert (result["p_naive"] < 1e-4).sum() >= 2
-    assert not (result["p_value"] < 1e-3).any()
+    assert result["p_naive"].min() < 1e-10
+    assert not holding(result)
 
 
 def test_a_family_whose_hubs_are_too_many_to_model_never_holds(db, monkeypatch):
