@@ -99,7 +99,8 @@ load_entries = Table(
     # The entry's place in the load's mapping: 'objects', 'links' or 'attributes', and its type.
     Column("section", String, nullable=False),
     Column("type", String, nullable=False),
-    # The name of the file (less its ending), sheet or table that it read. NULL for a frame.
+    # The name of the file (less its ending), sheet or table that it read. NULL for a frame, and where rows
+    # were added by an earlier load's entry.
     Column("source_table", String),
     # Its options as a JSON object, less the file or URL.
     Column("options", String, nullable=False),

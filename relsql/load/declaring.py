@@ -22,7 +22,7 @@ def declare(
     declared = Declared(**checked(options, {**ANY_ENTRY, "entities": ENTITIES}, (), f"of {owner.name}"))
     _check_call(owner, declared, plain)
     with changing(store) as change:
-        for moment in filter(None, [declared.time, *declared.known_at.values()]):
+        for moment in declared.times:
             owner = _read_as_time(change, owner, moment, date_format)
         cleared = {
             each.name: replace(each, outcome=False, known_at=None) for each in map(owner.attribute, plain)

@@ -20,7 +20,7 @@ _PRIME = 2_147_483_647
 
 @dataclass(frozen=True)
 class PastEntry:
-    """A mapping's entry as one load used it. `source_table` is None for a frame."""
+    """A mapping's entry as one load used it. With no `source_table`, it is not used again."""
 
     load_id: int
     section: str

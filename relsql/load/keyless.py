@@ -20,7 +20,7 @@ logger = logging.getLogger("relsql")
 _MANY = 10
 
 
-class Comparison:
+class KeylessRows:
     """Queries for a type's `stored` rows, with `__id`, and its `new` ones, with `__row`.
 
     Both have the columns `ends`, with the keys that a row links.

@@ -17,7 +17,7 @@ from relsql.load.history import PastEntry
 from relsql.load.mapping import ROW_NUMBER, Dialect, Document, Origin, locate
 from relsql.load.options import as_names
 from relsql.load.source_tables import SourceTable
-from relsql.store.catalog import Catalog, find
+from relsql.store.catalog import Catalog
 from relsql.store.records import Declared
 from relsql.store.writes import IfExists
 
@@ -115,7 +115,7 @@ def _loads_all_anew(tables: list[SourceTable], catalog: Catalog, known: list[Kno
     """Whether the source has every table, and nobody has said how to read any of them."""
     given = {table.name.lower() for table in tables}
     needed = [each.main.type for each in known]
-    needed = needed or [each.name for each in catalog.object_types.values() if not each.implied]
+    needed += [each.name for each in catalog.object_types.values() if not each.implied]
     return all(name.lower() in given for name in needed) and all(each.main.discovered for each in known)
 
 
@@ -209,7 +209,7 @@ def _add(recalled: Recalled, table: SourceTable, known: KnownTable, if_exists: I
             recalled.document.setdefault(entry.section, {}).setdefault(entry.type, []).append(options)
     recalled.aliases[history.table_name(locate(table.options)[0])] = known.name
     key = as_names(known.main.options.get("key", ())) or ()
-    if key != (ROW_NUMBER,) and _folded(key) <= header and find(table.name, recalled.stored.object_types):
+    if key and key != (ROW_NUMBER,) and _folded(key) <= header:
         table.key = key
         recalled.known.append(table)
 

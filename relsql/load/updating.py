@@ -7,7 +7,7 @@ from functools import cached_property
 from relsql.errors import DataError
 from relsql.load import history
 from relsql.load.entry_reader import Earlier, EntryReader, stage
-from relsql.load.keyless import Comparison
+from relsql.load.keyless import KeylessRows
 from relsql.load.mapping import ROW_NUMBER, End, Entry, Origin, Plan
 from relsql.load.options import as_names
 from relsql.load.recall import Recalled
@@ -62,16 +62,17 @@ class Updating:
             return links
         stored, label = link_rows.all_links(self.change, old), stage(self.tables, self.plan, entries[0]).label
         owners = [owner for entry in entries if (owner := self._owner_of(entry))]
+        owners = owners if len(owners) == len(entries) else []
         if self.if_exists is IfExists.APPEND:
             if not (owners or links.distinct or entries[0].origin.data is not None):
-                Comparison(self.store, old, stored, links.sql, _ENDS).refuse_overlap(label)
+                KeylessRows(self.store, old, stored, links.sql, _ENDS).refuse_overlap(label)
             return links
         if owners:
             # The links that a row holds are all that its object has of this type.
             given = (f"{end} IN (SELECT __key FROM ({self.rows(owner).sql}))" for owner, end in owners)
             ids = f"SELECT __id FROM ({stored}) WHERE {' OR '.join(given)}"
         else:
-            matches = self.tables.kept(Comparison(self.store, old, stored, links.sql, _ENDS).matches(label))
+            matches = self.tables.kept(KeylessRows(self.store, old, stored, links.sql, _ENDS).matches(label))
             ids, links = f"SELECT __id FROM {matches}", self._completed(links, old, stored, matches)
         removed = link_rows.unlink(self.change, old, ids)
         self.change.count(old, -removed, updated=removed)
@@ -88,6 +89,8 @@ class Updating:
             name = history.table_name(entry.origin)
             earlier = history.of_type(self.past, entry) if name in aliases else []
             discovered = self.recalled is not None and all(each.discovered for each in earlier)
+            # A week's file may lack columns, so the entry that it was read by stays the one to read by.
+            name = None if name in aliases and self.if_exists.adds else name
             rows.append(
                 history.row(entry, staged, discovered=discovered)
                 | {"load_id": self.change.load_id, "type": owner.name, "digest": self._digests.get(entry)}
@@ -144,8 +147,8 @@ class Updating:
         return declared
 
     def _owner_of(self, link: Entry) -> tuple[Entry, str] | None:
-        """The entry of the objects whose own rows hold these links, and the end that they are at."""
-        keyed = (entry for entry in self.plan.sharing(link) if entry.section != "links")
+        """The entry of the objects that are this table's rows, one each, and the end that they are at."""
+        keyed = (e for e in self.plan.sharing(link) if e.section != "links" and not (e.prefer or e.distinct))
         found = ((entry, alias) for entry in keyed for alias, end in link.ends.items() if _same(end, entry))
         return next(found, None)
 
@@ -191,9 +194,10 @@ class Updating:
         )
         self._row_keys[entry.origin] = f"(SELECT __key FROM {keys} WHERE __number = __row)"
 
-    def _with_links(self, entry: Entry, old: ObjectType) -> Comparison:
+    def _with_links(self, entry: Entry, old: ObjectType) -> KeylessRows:
         """A type's stored rows and new ones, each with the keys that its own columns link it to."""
-        sides, ends = [f"FROM {old.table}", self.rows(entry).sql], []
+        sides = [f"FROM {old.table}", self.rows(entry).sql]
+        ends: list[str] = []
         for other in self.plan.sharing(entry):
             link, owner = self._stored(other), self._owner_of(other)
             if isinstance(link, LinkType) and owner and owner[0] is entry:
@@ -208,7 +212,9 @@ class Updating:
                 ]
         given = records.attribute_columns(self.store, sides[1])
         columns = (link.entity_column or "" for link in self.change.entity_links(old))
-        return Comparison(self.store, old, *sides, [*ends, *(name for name in columns if find(name, given))])
+        return KeylessRows(
+            self.store, old, sides[0], sides[1], [*ends, *(name for name in columns if find(name, given))]
+        )
 
     def _completed(self, links: linking.Links, old: LinkType, stored: str, matches: str) -> linking.Links:
         """New links, with the values of those that they stand for in the columns that they lack."""

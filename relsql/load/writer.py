@@ -57,24 +57,30 @@ class Writer:
                 advance(1)
             for _, group in groupby(links, lambda name: self._declared_ends(links[name][0]) or name):
                 names = list(group)
-                with task(f"Writing {names[0]}{f' and {len(names) - 1} more' * (len(names) > 1)}"):
+                more = f" and {len(names) - 1} more" if names[1:] else ""
+                with task(f"Writing {names[0]}{more}"):
                     linking.write_links(change, [self._links(name, links[name]) for name in names])
                 advance(len(names))
         for entry in (entry for entries in self.attributes.values() for entry in entries):
             owner = change.catalog.object_type(entry.name)
             writes.write_attributes(change, owner, self._keyed_rows([entry]), self.if_exists)
+        self._write_definitions()
+        self.updating.remember()
+
+    def _write_definitions(self) -> None:
+        """The links of entities, then those that are derived from paths."""
+        change = self.change
         for entry in self.plan.entries:
             if entry.declared.entities:
                 entities.define(change, change.catalog.object_type(entry.name), entry.declared.entities)
-        for link in self.plan.entity_links:
+        for each in self.plan.entity_links:
             entities.define_link(
-                change, link.name, change.catalog.object_type(link.type), link.column, link.target
+                change, each.name, change.catalog.object_type(each.type), each.column, each.target
             )
         for link in self.plan.derived_links:
             define_links(change, link.name, link.type, link.path, replace=self.if_exists is IfExists.REPLACE)
             if link.derive:
                 change.derive_attributes(change.link_types[link.name], link.derive)
-        self.updating.remember()
 
     def _write_objects(self, name: str, entries: list[Entry]) -> None:
         old = find(name, self.change.object_types)

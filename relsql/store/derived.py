@@ -141,7 +141,7 @@ def link_rows(path: Path, xs: str | None = None, *, to_end: bool = False) -> str
     times: list[str] = []
     for position, hop in enumerate(path.hops):
         edges, own = _timed_edges(hop, passes_through=to_end or position < len(path.hops) - 1)
-        times = [f"reached.{LINK_TIME}"] * bool(times) + own
+        times = [f"reached.{LINK_TIME}", *own] if times else own
         unknown = " OR ".join(f"{time} IS NULL" for time in times)
         earliest = f", min(if({unknown}, NULL, greatest({', '.join(times)}))) AS {LINK_TIME}" if times else ""
         start, join = ("reached", f" JOIN ({sql}) AS reached ON edges.x_id = reached.y_id")
@@ -154,7 +154,7 @@ def link_rows(path: Path, xs: str | None = None, *, to_end: bool = False) -> str
 def _timed_edges(hop: Hop, *, passes_through: bool) -> tuple[str, list[str]]:
     """The hop's links as the relation `edges`, and the times that a walk meets by taking one."""
     link_time = [f"{quote(hop.link.time)} AS link_time"] if hop.link.time else []
-    relation, times = f"({hop.edges(*link_time)}) AS edges", ["edges.link_time"] * len(link_time)
+    relation, times = f"({hop.edges(*link_time)}) AS edges", ["edges.link_time"] if link_time else []
     if passes_through and hop.end.time:
         relation += f" JOIN {hop.end.table} AS passed ON passed.__id = edges.y_id"
         times.append(f"passed.{quote(hop.end.time)}")

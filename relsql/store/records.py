@@ -51,6 +51,11 @@ class Declared:
         ]
         return [name for name in names if name]
 
+    @property
+    def times(self) -> list[str]:
+        """The attributes that say when something happened or became known."""
+        return [name for name in (self.time, *self.known_at.values()) if name]
+
     def __or__(self, other: "Declared") -> "Declared":
         return Declared(
             self.time if other.time is None else other.time,
@@ -249,7 +254,9 @@ def _sizes(store: Store, owner: Attributed) -> dict[str, Any]:
         return {"n_objects": count}
 
     # Most link types that have such a group show it in their first rows.
-    tables = [f"(FROM {owner.table} LIMIT {_FIRST_ROWS})"] * (count > _FIRST_ROWS) + [owner.table]
+    tables = (
+        [f"(FROM {owner.table} LIMIT {_FIRST_ROWS})", owner.table] if count > _FIRST_ROWS else [owner.table]
+    )
 
     def n_ends(end: str, other: str) -> int | None:
         """How many objects are at one end, unless one of them is linked to two others."""

@@ -168,17 +168,14 @@ def report_losses(old: Attributed, new: Attributed) -> None:
 def _count_updates(change: Change, old: ObjectType, rows: Rows) -> None:
     count, changed = appending.changes(change.store, old, rows)
     change.count(old, updated=count)
-    late = [*rows.declared.outcomes, *rows.declared.known_at]
-    for attribute in map(old.attribute, changed):
-        dates_another = any(each.known_at == attribute.name for each in old.attributes.values())
-        if not (
-            attribute.outcome or attribute.known_at or attribute.name in late or dates_another or old.timeless
-        ):
-            logger.warning(
-                f"{old.name}.{attribute.name} changed in {changed[attribute.name]:,} of the stored rows, and "
-                "features as of any time will read its new value. If that gives the future away, run "
-                f"`relsql declare DB {old.name} --outcome {attribute.name}`, or date it with --known-at."
-            )
+    declared = records.declared_of(old) | rows.declared
+    late = {name.lower() for name in [*declared.outcomes, *declared.known_at, *declared.times]}
+    if not old.timeless and (names := [name for name in changed if name.lower() not in late]):
+        logger.warning(
+            f"{old.name}: the update changed {', '.join(names)}, and features as of any past time will read "
+            f"the new values. If that gives the future away, run `relsql declare DB {old.name} --outcome "
+            f"{names[0]}`, or date it with --known-at."
+        )
 
 
 def _reject_orphans(change: Change, old: ObjectType, rows: Rows) -> None:

@@ -135,7 +135,8 @@ def test_plain_files_are_read_by_the_mapping_that_read_them_first(shop, load, ca
     assert (("99", "fig", 1) in links(shop, "contains"), rows(shop, "FROM rejects")) == (True, [])
     load("update", orders="order_id,placed\n99,2020-03-02\n")
     assert (("99", "4") in links(shop, "placed_by"), objects(shop, "order")["99"]["total"]) == (True, 16)
-    assert "order.placed changed in 1 of the stored rows" in caplog.text
+    load("update", items="order_id,product,quantity\n99,fig,2\n", orders_10=orders.replace("16", "17"))
+    assert (objects(shop, "order")["99"]["total"], "the update changed" in caplog.text) == (17, False)
     with pytest.raises(DataError, match="no column customer_id, from which the links placed_by come"):
         load("replace", orders="order_id,placed\n99,2020-03-02\n")
 
@@ -146,12 +147,39 @@ def test_a_new_table_may_come_with_new_rows_of_the_one_it_refers_to(db, load):
     assert links(db, "calls_customer") == [("1", "1"), ("2", "3"), ("3", "3")]
 
 
+def test_a_change_that_past_rows_would_see_gets_a_notice(load, caplog):
+    load(customers=CUSTOMERS)
+    load("update", customers="customer_id,age\n1,31\n")
+    assert "customers: the update changed age" in caplog.text
+
+
+def test_an_object_that_many_rows_name_keeps_the_links_of_its_other_rows(db, load, tmp_path):
+    mapping = """
+        [objects.city]
+        file = "t.csv"
+        key = "city"
+        prefer = ["id"]
+        keep = []
+        [objects.shop]
+        file = "t.csv"
+        key = "id"
+        [links.has]
+        file = "t.csv"
+        source = { city = "city" }
+        target = { shop = "id" }"""
+    db.load(write(tmp_path / "first", {"m.toml": mapping, "t.csv": "id,city\n1,Oslo\n2,Bergen\n"}))
+    load("update", t="id,city\n2,Oslo\n")
+    assert links(db, "has") == [("Oslo", "1"), ("Oslo", "2")]
+
+
 @pytest.mark.parametrize("way, expected", [("append", 3), ("update", 3), ("replace", 1)])
 def test_a_database_that_remembers_no_load_still_links_new_rows(db, load, way, expected):
     load(customers=CUSTOMERS, orders="order_id,customer_id\n10,1\n11,2\n")
     db.sql("DELETE FROM load_entries")
     load(way, orders="order_id,customer_id\n12,2\n")
     assert len(links(db, "orders_customer")) == expected
+    load("replace", orders="order_id,customer_id\n13,1\n")
+    assert links(db, "orders_customer") == [("13", "1")]
 
 
 def test_rows_with_no_key_are_not_added_twice(db, load):

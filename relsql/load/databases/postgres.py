@@ -66,7 +66,7 @@ class Postgres(Connected):
         if isinstance(item, sa.Numeric) and not is_array:
             return sa.case((sa.cast(column, sa.Text).not_in(["Infinity", "-Infinity"]), column))
         if isinstance(item, sa.Date | sa.DateTime):
-            for end in map(sa.literal_column, ("'infinity'", "'-infinity'")):
+            for end in (sa.text("'infinity'"), sa.text("'-infinity'")):
                 column = (
                     sa.func.array_replace(column, end, sa.null()) if is_array else sa.func.nullif(column, end)
                 )
