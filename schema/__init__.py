@@ -106,7 +106,7 @@ load_entries = Table(
     Column("options", String, nullable=False),
     # The table's column names, as a JSON array.
     Column("header", String, nullable=False),
-    # The decimal mark or date format that each column of text showed, as a JSON object.
+    # As a JSON object, each column's decimal mark or date format, or which markers meant "missing" in it.
     Column("written_as", String, nullable=False),
     # For a table with no key, a hash of its rows, whatever their order.
     Column("digest", String),

@@ -1,6 +1,6 @@
 """Turn a mapping entry into the query that the store writes: keys or ends, and typed attributes."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -19,10 +19,16 @@ from relsql.store.expressions import on_rows
 from relsql.store.records import Declared, Rows, check_name
 from relsql.store.stored import composite_key, key_text, stored
 
-_STORED = {"VARCHAR": "words", "DATE": "date", "TIMESTAMP": "date", "BIGINT": "numeric", "DOUBLE": "numeric"}
+_STORED = {
+    "VARCHAR": "words",
+    "DATE": "date",
+    "TIMESTAMP": "date",
+    "BIGINT": "plain number",
+    "DOUBLE": "plain number",
+}
 _HINTS = {"numeric": "numeric", "time": "date"}
 _CASTS = {"text": "VARCHAR", "integer": "BIGINT", "number": "DOUBLE", "boolean": "BOOLEAN", "date": "DATE"}
-_CASTS |= {"time": "DATE", "numeric": "DOUBLE"}
+_CASTS |= {"time": "DATE", "numeric": "DOUBLE", "plain number": "DOUBLE"}
 
 
 def stage(tables: Staging, plan: Plan, entry: Entry) -> Staged:
@@ -41,7 +47,6 @@ class Earlier:
     declared: Declared = field(default_factory=Declared)
     attributes: Sequence[Attribute] = ()
     header: Sequence[str] = ()
-    written_as: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass
@@ -57,10 +62,6 @@ class EntryReader:
     def __post_init__(self) -> None:
         self.staged = stage(self.tables, self.plan, self.entry)
         self.store = self.tables.store
-        if sides := self.earlier.written_as:
-            for column in self.staged.columns:
-                own = find(column.name, sides)
-                column.written_before = {own} if own else set(sides.values())
 
     def rows(self, catalog: Catalog) -> Rows:
         entry, attributes = self.entry, self._attribute_names()
@@ -202,6 +203,14 @@ class EntryReader:
         stated = {self.column(name): one_of("type", kind, TYPES) for name, kind in entry.types.items()}
         separators = {self.column(name): separator for name, separator in entry.split.items()}
         columns = {name: self.columns[name] for name in names}
+        # An entity's values are keys: 1.10 is not 1.1.
+        as_keys = {
+            name: keys.named_key(self.staged, column, None)
+            for name, column in columns.items()
+            if find(name, declared.entities) is not None and column not in (*stated, *separators)
+            if hinted.get(name.lower()) == "words" or (column.from_text and name.lower() not in hinted)
+        }
+        columns = {name: column for name, column in columns.items() if name not in as_keys}
         wanted = {
             column: kind
             for name, column in columns.items()
@@ -219,7 +228,7 @@ class EntryReader:
             elif column not in wanted:
                 value = stored(column.sql, column.sql_type)
                 values[column] = f"CAST({value} AS {cast})" if cast else value
-        return {name: values[column] for name, column in columns.items()}
+        return {name: values[column] for name, column in columns.items()} | as_keys
 
     def _end(self, end: End, catalog: Catalog) -> tuple[str, bool]:
         """SQL for the key that each row has or names, and whether that is a list of keys."""

@@ -29,7 +29,7 @@ class PastEntry:
     options: Document
     discovered: bool
     header: Sequence[str]
-    written_as: Mapping[str, str]
+    written_as: Mapping[str, str | dict[str, bool]]
     digest: str | None
 
 
@@ -54,8 +54,21 @@ def row(entry: Entry, staged: Staged, *, discovered: bool) -> Document:
         "section": entry.section,
         "options": json.dumps(options | {_DISCOVERED: discovered}, default=list),
         "header": json.dumps([column.name for column in staged.columns]),
-        "written_as": json.dumps({each.name: each.written_as for each in staged.columns if each.written_as}),
+        "written_as": json.dumps(
+            {c.name: how for c in staged.columns if (how := c.written_as or c.is_missing)}
+        ),
     }
+
+
+def prepare(staged: Staged, past: Sequence[PastEntry]) -> None:
+    """Tell each column how earlier loads read it. One that showed no side takes those of the others."""
+    shown = [(name.lower(), how) for each in past for name, how in each.written_as.items()]
+    sides = {name: how for name, how in shown if isinstance(how, str)}
+    for column in staged.columns:
+        name = column.name.lower()
+        column.written_before |= {sides[name]} if name in sides else set(sides.values())
+        for markers in (how for other, how in shown if other == name and isinstance(how, dict)):
+            column.missing_before |= markers
 
 
 def write(store: Store, rows: Sequence[Document]) -> None:

@@ -52,6 +52,18 @@ class KeylessRows:
             )
         return equal
 
+    def by_key(self, key: Sequence[str]) -> str:
+        """As `matches`, for links whose table has a key of its own among their attributes."""
+        known = " AND ".join(f"{quote(name)} IS NOT NULL" for name in key)
+        return self._paired(key, f"FROM ({self.new}) WHERE {known}", self.stored, anywhere=True)
+
+    def refuse_keys(self, key: Sequence[str], label: str) -> None:
+        if count := self.store.value(f"SELECT count(*) FROM ({self.by_key(key)})"):
+            raise DataError(
+                f"{self.owner.name} already has the {', '.join(key)} of {count:,} of the rows of {label}. "
+                "Append only new rows, or give --update to overwrite those (in Python, update=True)."
+            )
+
     def refuse_overlap(self, label: str) -> None:
         """Refuse to append rows that are there already, as those of a growing export are."""
         store, whole = self.store, [*self.ends, *self._attributes]
@@ -76,7 +88,7 @@ class KeylessRows:
             f"SELECT (SELECT count(*) FROM ({rows})) - (SELECT count(*) FROM ({distinct}))"
         )
 
-    def _paired(self, names: Sequence[str], new: str, stored: str) -> str:
+    def _paired(self, names: Sequence[str], new: str, stored: str, *, anywhere: bool = False) -> str:
         def numbered(rows: str, order: str) -> str:
             types = self.store.columns(rows)
             # As text, 1.0 is 1 and a date is its midnight, whichever type each side has.
@@ -85,10 +97,11 @@ class KeylessRows:
             copy = f"row_number() OVER (PARTITION BY {', '.join(values)} ORDER BY {order})"
             return f"SELECT {order}, {listed}, {copy} AS copy FROM ({rows})"
 
+        stored = stored if anywhere else self._within_reach(stored)
         same = "".join(f" AND new.value_{i} IS NOT DISTINCT FROM old.value_{i}" for i in range(len(names)))
         return (
             f"SELECT new.__row, old.__id FROM ({numbered(new, '__row')}) AS new "
-            f"JOIN ({numbered(self._within_reach(stored), '__id')}) AS old ON new.copy = old.copy{same}"
+            f"JOIN ({numbered(stored, '__id')}) AS old ON new.copy = old.copy{same}"
         )
 
     def _within_reach(self, stored: str) -> str:

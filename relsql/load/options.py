@@ -113,6 +113,7 @@ SECTIONS = {
             **ANY_ENTRY,
             "source": _END,
             "target": _END,
+            "key": _NAMES,
             "source_by": _NAMES,
             "target_by": _NAMES,
             "distinct": _FLAG,

@@ -26,6 +26,7 @@ logger = logging.getLogger("relsql")
 _DIALECT = [item.name for item in fields(Dialect)]
 # The catalog has what is declared now, which may be more or less than the entry said.
 _DECLARED = [item.name for item in fields(Declared)]
+_BATCH = re.compile(r"\d|new|next|late|more|day|week|month|batch|update|export", re.IGNORECASE)
 _BY_COLUMN = ("rename", "types", "split", "drop", "keep")
 
 
@@ -87,6 +88,8 @@ def recall(tables: list[SourceTable], destination: Destination) -> Recalled:
     alike: dict[KnownTable, list[SourceTable]] = {}
     for table in tables:
         match = _by_name(table, known) or (_by_columns(table, known, len(tables)) if if_exists.adds else None)
+        if match and if_exists is IfExists.REPLACE and _lacks_key(table, match):
+            match = None
         (alike.setdefault(match, []) if match else recalled.unknown).append(table)
     if if_exists is IfExists.REPLACE:
         _refuse_part_of_a_type(list(alike), known)
@@ -134,7 +137,7 @@ def _by_name(table: SourceTable, known: list[KnownTable]) -> KnownTable | None:
 
 
 def _by_columns(table: SourceTable, known: list[KnownTable], n_tables: int) -> KnownTable | None:
-    """The one table that has these very columns, if its name is like this one's or this one comes alone."""
+    """The one table that has these very columns, unless their names tell them apart."""
 
     def letters(name: str) -> str:
         return re.sub(r"[\W\d_]", "", name.lower())
@@ -144,9 +147,20 @@ def _by_columns(table: SourceTable, known: list[KnownTable], n_tables: int) -> K
     related = [
         each
         for each in same
-        if any(name in own or own in name for name in map(letters, (each.name, each.main.type)))
+        if any(
+            own.startswith(name) or name.startswith(own) or own.endswith(name)
+            for name in map(letters, (each.name, each.main.type))
+            if name or not own
+        )
     ]
-    fitting = related or (same if n_tables == 1 else [])
+    # A name such as week_9 or latest says nothing, while returns may be another table than orders.
+    is_alone = n_tables == 1 and len(header) > 2 and (len(known) == 1 or _BATCH.search(table.name))
+    fitting = related or (same if is_alone else [])
+    if same and not fitting:
+        logger.warning(
+            f"{table.staged.label} has the columns of {same[0].main.type}, but is loaded under its own name. "
+            f"To add its rows there, load it alone with --name {same[0].main.type}."
+        )
     types = list(dict.fromkeys(each.main.type for each in fitting))
     if len(types) > 1:
         raise DataError(
@@ -156,6 +170,11 @@ def _by_columns(table: SourceTable, known: list[KnownTable], n_tables: int) -> K
     if fitting:
         logger.info(f"Reading {table.staged.label} as rows of {types[0]}, which has the same columns.")
     return next(iter(fitting), None)
+
+
+def _lacks_key(table: SourceTable, known: KnownTable) -> bool:
+    key = _folded(as_names(known.main.options.get("key", ())) or ()) & _folded(known.main.header)
+    return known.main.discovered and not key <= _folded(column.name for column in table.staged.columns)
 
 
 def _refuse_part_of_a_type(given: list[KnownTable], known: list[KnownTable]) -> None:
@@ -186,6 +205,7 @@ def _united(parts: list[SourceTable], known: KnownTable) -> SourceTable:
 
 def _add(recalled: Recalled, table: SourceTable, known: KnownTable, if_exists: IfExists) -> None:
     header = _folded(column.name for column in table.staged.columns)
+    key = as_names(known.main.options.get("key", ())) or ()
     for entry in known.entries:
         lacking = _folded(entry.header) - header
         lacking |= {
@@ -193,7 +213,8 @@ def _add(recalled: Recalled, table: SourceTable, known: KnownTable, if_exists: I
         }
         ends = [names for end in ("source", "target") for names in entry.options.get(end, {}).values()]
         absent = [name for names in ends for name in as_names(names) or () if name.lower() in lacking]
-        if absent and entry is not known.main:
+        # Without its key the table cannot be read at all, and the reader says so.
+        if absent and entry is not known.main and not _folded(key) & lacking:
             problem = (
                 f"{table.staged.label} has no column {absent[0]}, from which the links {entry.type} come"
             )
@@ -208,8 +229,7 @@ def _add(recalled: Recalled, table: SourceTable, known: KnownTable, if_exists: I
         else:
             recalled.document.setdefault(entry.section, {}).setdefault(entry.type, []).append(options)
     recalled.aliases[history.table_name(locate(table.options)[0])] = known.name
-    key = as_names(known.main.options.get("key", ())) or ()
-    if key and key != (ROW_NUMBER,) and _folded(key) <= header:
+    if known.main.section != "links" and key != (ROW_NUMBER,) and _folded(key) <= header:
         table.key = key
         recalled.known.append(table)
 

@@ -63,16 +63,19 @@ class Updating:
         stored, label = link_rows.all_links(self.change, old), stage(self.tables, self.plan, entries[0]).label
         owners = [owner for entry in entries if (owner := self._owner_of(entry))]
         owners = owners if len(owners) == len(entries) else []
+        compared, key = KeylessRows(self.store, old, stored, links.sql, _ENDS), entries[0].key
         if self.if_exists is IfExists.APPEND:
-            if not (owners or links.distinct or entries[0].origin.data is not None):
-                KeylessRows(self.store, old, stored, links.sql, _ENDS).refuse_overlap(label)
+            if key:
+                compared.refuse_keys(key, label)
+            elif not (owners or links.distinct or entries[0].origin.data is not None):
+                compared.refuse_overlap(label)
             return links
         if owners:
             # The links that a row holds are all that its object has of this type.
             given = (f"{end} IN (SELECT __key FROM ({self.rows(owner).sql}))" for owner, end in owners)
             ids = f"SELECT __id FROM ({stored}) WHERE {' OR '.join(given)}"
         else:
-            matches = self.tables.kept(KeylessRows(self.store, old, stored, links.sql, _ENDS).matches(label))
+            matches = self.tables.kept(compared.by_key(key) if key else compared.matches(label))
             ids, links = f"SELECT __id FROM {matches}", self._completed(links, old, stored, matches)
         removed = link_rows.unlink(self.change, old, ids)
         self.change.count(old, -removed, updated=removed)
@@ -110,13 +113,19 @@ class Updating:
         old, past = self._stored(entry), history.of_type(self.past, entry)
         if old is None or self.if_exists is IfExists.REFUSE:
             return Earlier()
-        same_source = past if self.if_exists.adds or self.recalled else []
-        written_as = {name: side for each in same_source for name, side in each.written_as.items()}
+        if self.if_exists.adds or self.recalled:
+            history.prepare(stage(self.tables, self.plan, entry), past)
+        columns = [
+            each
+            for link in self.change.entity_links(old)
+            if (each := find(link.entity_column or "", old.attributes))
+        ]
+        entities = Declared(entities={each.name: "" for each in columns if each.sql_type == "VARCHAR"})
         if not self.if_exists.adds:
-            return Earlier(self._still_declared(entry, old), written_as=written_as)
+            return Earlier(self._still_declared(entry, old) | entities)
         # A frame's columns are chosen anew in each call, but next week's file has those that were dropped.
         header = [name for each in past for name in each.header if entry.origin.data is None]
-        return Earlier(records.declared_of(old), list(old.attributes.values()), header, written_as)
+        return Earlier(records.declared_of(old) | entities, list(old.attributes.values()), header)
 
     def _still_declared(self, entry: Entry, old: Attributed) -> Declared:
         """What is declared of a type, less what came from a mapping that is now being loaded again."""

@@ -1,7 +1,7 @@
 """Attributes and links that are computed from others, and computed again when those change."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from sqlglot import exp
 
@@ -18,22 +18,11 @@ from relsql.store.stored import stored
 LINK_TIME = "time"
 
 
-@dataclass(frozen=True, kw_only=True)
-class _Draft(ObjectType):
-    """Objects that are not written yet."""
-
-    sql: str
-
-    @property
-    def table(self) -> str:
-        return f"({self.sql})"
-
-
 def keys_meeting(
     store: Store, owner: ObjectType, rows: str, definitions: Mapping[str, str], where: str
 ) -> str:
     """SQL for the keys of those unwritten `rows` that meet a condition, which may read derived attributes."""
-    draft = described(store, _Draft(name=owner.name, key_column=owner.key_column, sql=rows))
+    draft = described(store, replace(owner, query=rows))
     draft, _ = derive(store, draft, definitions)
     condition = expressions.condition(expressions.on_type(store, where, draft))
     return f"SELECT __key FROM {draft.table} WHERE {condition}"
@@ -104,11 +93,7 @@ def _compute(store: Store, owner: Owner, definitions: Mapping[str, str]) -> Owne
     columns = ", ".join([f"* REPLACE ({again})" if again else "*", *new])
     sql = f"SELECT {columns} FROM {owner.table}"
     try:
-        owner = (
-            described(store, replace(owner, sql=sql))
-            if isinstance(owner, _Draft)
-            else rewrite(store, owner, sql)
-        )
+        owner = described(store, replace(owner, query=sql)) if owner.query else rewrite(store, owner, sql)
     except DataError as error:
         raise DataError(f"Cannot derive {', '.join(definitions)}: {str(error).splitlines()[0]}") from error
     attributes = dict(owner.attributes)

@@ -267,6 +267,7 @@ def test_a_partitioned_table_loads_once(db, postgres, caplog):
         INSERT INTO sale VALUES (1, '2020-01-01', 1), (2, '2020-01-02', 3)""")
     assert counts(db.load(url, schema="shop")) == {"client": 3, "sale": 2, "town": 1, "sale_buyer": 2}
     assert "shop.capital are loaded as part of shop.town, without country" in caplog.text
+    db.declare("sale", time="day")
 
 
 def test_postgres_schemas(postgres, tmp_path, cli):

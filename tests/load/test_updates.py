@@ -215,6 +215,34 @@ def test_a_column_is_read_as_it_was_the_first_time(db, load):
     load(options={"date_format": "%d.%m.%y"}, u="id,day\n1,01.02.20\n")
     load("append", u="id,day\n2,03.04.20\n")
     assert objects(db, "u")["2"] == {"day": date(2020, 4, 3)}
+    load(w="id,zip,land,name\n1,12345,NA,Ann\n2,-,US,NA\n")
+    load("append", w="id,zip,land,name\n3,-,NA,NA\n")
+    assert objects(db, "w")["3"] == {"zip": None, "land": "NA", "name": None}
+    with pytest.raises(DataError, match="'01234' in the column zip is not a plain number"):
+        load("append", w="id,zip\n4,01234\n")
+
+
+def test_links_with_a_key_of_their_own_are_updated_by_it(db, load):
+    header = "order_id,customer_id,product_id,status\n"
+    load(
+        customers=CUSTOMERS,
+        products="product_id,price\n1,5\n2,6\n",
+        orders=header + "7,1,1,open\n8,2,2,open\n",
+    )
+    with pytest.raises(DataError, match="already has the order_id of 1 of the rows"):
+        load("append", orders=header + "8,2,1,paid\n")
+    load("update", orders=header + "8,2,1,paid\n9,1,1,paid\n")
+    assert links(db, "orders") == [("1", "1", 7, "open"), ("1", "1", 9, "paid"), ("2", "1", 8, "paid")]
+
+
+def test_the_values_of_an_entity_are_keys(db, load):
+    load(options={"entities": "version"}, t="id,version\n1,1.10\n2,1.1\n")
+    load("append", t="id,version\n3,7.0\n4,\n")
+    load("append", sizes="id,version\n5,big\n")
+    assert (links(db, "t_version"), "sizes" in db.catalog.object_types) == (
+        [("1", "1.10"), ("2", "1.1"), ("3", "7")],
+        True,
+    )
 
 
 def test_one_flat_file_becomes_linked_data_and_stays_so(cli, tmp_path):

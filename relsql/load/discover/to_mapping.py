@@ -128,6 +128,10 @@ def _junction(table: SourceTable, tables: dict[str, SourceTable]) -> Document:
     surrogate = len(table.key) == 1 and table.key[0].lower() not in _folded(
         (*source.columns, *target.columns)
     )
+    if surrogate and len(order) > len((*source.columns, *target.columns, *table.key)):
+        # An update needs the key to tell which link has changed. As text, it is no feature.
+        kinds = {**table.declares.get("kinds", {}), table.key[0]: "text"}
+        return entry | table.declares | {"key": table.key[0], "kinds": kinds}
     return entry | table.declares | ({"drop": list(table.key)} if surrogate else {})
 
 

@@ -23,6 +23,8 @@ TYPES = {
 }
 # And what other options imply: `time`, `kinds`, and appending to a column of text.
 _ALLOWED = {**TYPES, "time": ("integer", "number", "date"), "numeric": ("integer", "number"), "words": ()}
+# New values beside stored numbers must be numbers as they stand: 01234 is a code, and would lose its zero.
+_ALLOWED |= {"plain number": _ALLOWED["numeric"]}
 _SAMPLE_ROWS = 500
 
 
@@ -81,7 +83,7 @@ def text_value(staged: Staged, column: Column, *, is_key: bool = False) -> str:
     """SQL for a column that stays text, less the markers that surely mean "missing" in it."""
     found, shown = markers_in(staged, column), staged.known.get("markers", ())
     missing = [marker for marker in found if marker in spellings.MISSING or marker in shown]
-    if "NA" in found:
+    if "NA" in found and "NA" not in column.missing_before:
         # Among other codes, or as a key, it may well be Namibia or North America.
         codes = not _first(staged, column, f"NOT regexp_full_match({column.sql}, '[A-Z]{{2,5}}')")
         codes = codes and ("NA" not in shown or bool(_first(staged, column, "true")))
@@ -90,9 +92,11 @@ def text_value(staged: Staged, column: Column, *, is_key: bool = False) -> str:
             staged.note(column, "kept 'NA' as a value. If it means missing, set null = \"NA\".")
         elif "NA" not in missing:
             missing.append("NA")
-    if not missing:
+    new = [marker for marker in missing if marker not in column.missing_before]
+    column.is_missing = {marker: marker in missing for marker in found} | column.missing_before
+    if not (missing := [marker for marker in found if column.is_missing[marker]]):
         return column.sql
-    if doubtful := [marker for marker in missing if marker in spellings.DOUBTFUL or marker.islower()]:
+    if doubtful := [marker for marker in new if marker in spellings.DOUBTFUL or marker.islower()]:
         staged.note(column, f"read {', '.join(map(repr, doubtful))} as missing. To keep it, set null = [].")
     return f"if({among(column.sql, missing)}, NULL, {column.sql})"
 
@@ -111,10 +115,10 @@ def _markers(staged: Staged) -> tuple[str, ...]:
 
 
 def _candidates(staged: Staged, column: Column, wanted: str | None, sample: list[str]) -> list[Spelling]:
-    dialect = staged.dialect
+    dialect, forced = staged.dialect, wanted not in (None, "plain number")
     return [
         spelling
-        for spelling in spellings.possible(column.name, sample, dialect.date_format, forced=bool(wanted))
+        for spelling in spellings.possible(column.name, sample, dialect.date_format, forced=forced)
         if (wanted is None or spelling.type in _ALLOWED[wanted])
         and not (spelling.rivalry == "decimal" and dialect.decimal not in (None, spelling.side))
     ]
