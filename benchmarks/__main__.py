@@ -16,6 +16,7 @@ from benchmarks.figures import StepFailed, alone, failed
 SECTIONS = {
     "measures": "Measures",
     "features": "Aggregate features",
+    "windows": "Features under many cutoffs",
     "ranking": "Ranking",
     "models": "Models",
     "model_coverage": "Models' intervals",

@@ -15,14 +15,15 @@ from relsql.features.aggregates.compiler import Compiler, working_bytes
 from relsql.features.aggregates.enumeration.profile import COMMON_LEVELS, Profile
 from relsql.features.aggregates.enumeration.search import Enumeration
 from relsql.features.aggregates.families import Family
+from relsql.features.aggregates.listing import Listing
 from relsql.features.aggregates.saved_sql import still_true
 from relsql.features.aggregates.selection import Selection
 from relsql.features.aggregates.tree import Constant, Feature, Read
 from relsql.features.aggregates.walks import Walker
+from relsql.features.aggregates.workload import Workload
 from relsql.sql.query import Query, select, where
 from relsql.sql.text import quote
 from relsql.store.connection import Store
-from relsql.store.paths import Path
 from relsql.tasks.neighbor_labels import NO_FOLD, NeighborLabels
 from relsql.tasks.task import Task
 from relsql.tasks.visibility import Visibility, tell
@@ -96,7 +97,7 @@ class Builder:
             load = inf
             for feature in side:
                 size = share * working_bytes(feature)
-                if load + size > 3 * self._budget or len(parts[-1]) == _WIDEST:
+                if load + size > 3 * self._workload.budget or len(parts[-1]) == _WIDEST:
                     parts.append([])
                     load = 0
                 parts[-1].append(feature)
@@ -113,18 +114,18 @@ class Builder:
         self, kept: Sequence[str], features: Sequence[Feature], names: Sequence[str], *clauses: str
     ) -> str:
         """One query for the columns `kept` of `Visibility.rows`, and the features, all called `names`."""
-        query, listed = Query(), dict[Path, bool]()
+        query, listed = Query(), list[Listing]()
         rows = query.add("rows", self.rules.rows)
         plain, telling = self._sides(features)
-        compiler = Compiler(Walker(self.rules, query), listed, narrow=self._few_rows, budget=self._budget)
+        compiler = Compiler(Walker(self.rules, query), self._workload, listed, narrow=self._workload.few_rows)
         source, values = compiler.features(rows, plain)
         sql = dict(zip(plain, values, strict=True))
         if telling and self.rules.neighbors:
             folded = self._cross_fitted(query, rows, telling, self.rules.neighbors, listed)
             source += f"\nJOIN {folded} ON {folded}.position = here.position"
             sql |= {each: f"{folded}.f{number}" for number, each in enumerate(telling)}
-        for path, from_rows in listed.items():
-            path.check_size(self.store, f"SELECT id FROM ({self.task.sql}) AS task" if from_rows else None)
+        for listing in dict.fromkeys(listed):
+            listing.check(self.store, query)
         values = [*(f"here.{name}" for name in kept), *(sql[each] for each in features)]
         columns = [f"{value} AS {quote(name)}" for value, name in zip(values, names, strict=True)]
         guard = still_true(self.store, query.ending_in(select(columns, source))) if self.standalone else []
@@ -142,7 +143,7 @@ class Builder:
         rows: str,
         features: list[Feature],
         labels: NeighborLabels,
-        listed: dict[Path, bool],
+        listed: list[Listing],
     ) -> str:
         """These features, computed for each fold's rows from the labels that they may read."""
         rules = self.rules
@@ -153,7 +154,7 @@ class Builder:
         for fold in self._folds_in_use(query, folded, labels):
             members = query.add("fold", f"SELECT * FROM {folded} WHERE fold = {fold}")
             walker = Walker(rules, query, labels.table(rules.root, names, fold))
-            compiler = Compiler(walker, listed, narrow=True, budget=self._budget)
+            compiler = Compiler(walker, self._workload, listed, narrow=True)
             source, values = compiler.features(members, features)
             parts.append(select(["here.position", *(f"{v} AS f{i}" for i, v in enumerate(values))], source))
         return query.add("cross_fitted", "\nUNION ALL\n".join(parts))
@@ -172,26 +173,20 @@ class Builder:
 
     def check_room(self, n_features: int) -> None:
         """Refuse to bring a table into memory that would not fit there."""
-        if (size := 8 * self.n_rows * n_features) > self._budget:
+        if (size := 8 * self.n_rows * n_features) > (budget := self._workload.budget):
             raise UsageError(
                 f"{self.n_rows:,} rows of {n_features:,} features take about {size / 1e9:.2g} GB, and "
-                f"{self._budget / 1e9:.2g} GB, a third of memory_limit, is what a result may take. Write "
+                f"{budget / 1e9:.2g} GB, a third of memory_limit, is what a result may take. Write "
                 "them to Parquet with db.write_features (-o features.parquet), or ask for fewer."
             )
 
     @cached_property
-    def _budget(self) -> int:
-        return self.store.memory_budget
-
-    @cached_property
-    def n_rows(self) -> int:
-        if self.task.whole_type:
-            return self.task.type.n_objects
-        return self.store.value(f"SELECT count(*) FROM ({self.task.sql}) AS task")
+    def _workload(self) -> Workload:
+        return Workload(self.rules, self.standalone)
 
     @property
-    def _few_rows(self) -> bool:
-        return self.n_rows < self.task.type.n_objects / 2
+    def n_rows(self) -> int:
+        return self._workload.n_rows
 
     def levels(self, read: Read, most: int = COMMON_LEVELS) -> list[Constant]:
         """An attribute's commonest values, in order of value."""

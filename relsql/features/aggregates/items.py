@@ -11,8 +11,8 @@ from relsql.features.aggregates.places import Place
 from relsql.features.aggregates.tree import Aggregate, Feature, Read, Step
 from relsql.features.aggregates.values import constant_sql, is_decimal
 from relsql.features.aggregates.walks import stamp_column
-from relsql.sql.query import Columns, Query, select, when, where
-from relsql.tasks.clock import clocks, latest
+from relsql.sql.query import Columns, Query, select, when
+from relsql.tasks.clock import clocks
 from relsql.tasks.visibility import Visibility
 from relsql.tasks.windows import Window, span
 
@@ -47,7 +47,7 @@ class Items:
             value = sql[each.of] if each.of else "here.moment" if by_time else "1"
             value = when(conditions(each.steps[-1], sql, place), value)
             column = columns.add(value)
-            measures[each] = _measure(each, column)
+            measures[each] = measure_of(each, column, None if place else each.steps[-1].window)
             if by_time:
                 moment = when([f"{value} IS NOT NULL"], "here.moment")
                 moments |= {f"{moment} AS {column}_{end}": None for end in ("first", "last")}
@@ -59,28 +59,32 @@ class Items:
     def columns(self) -> list[str]:
         return list(dict.fromkeys(each.column for each in self.measures.values()))
 
+    @property
+    def timed_columns(self) -> list[str]:
+        """The columns beside which there are their items' first and last times."""
+        return list(dict.fromkeys(each.column for each in self.measures.values() if each.function.by_time))
+
     def only(self, aggregates: Iterable[Aggregate]) -> "Items":
         return replace(self, measures={each: self.measures[each] for each in aggregates})
+
+    def unanswered(self, starts: str) -> str:
+        """The `starts` at which some column has no value."""
+        by, known = ", ".join(self.keys), " AND ".join(f"count({each}) > 0" for each in self.columns)
+        answered = self.query.select("answered", [by], self.relation, f"GROUP BY {by}", f"HAVING {known}")
+        return self.query.select("unanswered", ["*"], f"{starts} ANTI JOIN {answered} USING ({by})")
+
+    def joined_by(self, others: "Items") -> "Items":
+        """With other items of the same measures."""
+        both = f"SELECT * FROM {self.relation}\nUNION ALL\nSELECT * FROM {others.relation}"
+        return replace(self, relation=self.query.add("items", both))
 
     def merged(self) -> "Items":
         """One item for each neighbour. Its links all carry the same value, unless a filter blanked it."""
         by = ", ".join([*self.keys, "y_id"])
-        timed = {m.column: None for each, m in self.measures.items() if m.function.by_time}
         columns = [f"max({column}) AS {column}" for column in self.columns]
-        columns += [f"min({c}_first) AS {c}_first, max({c}_last) AS {c}_last" for c in timed]
+        columns += [f"min({c}_first) AS {c}_first, max({c}_last) AS {c}_last" for c in self.timed_columns]
         sql = select([by, *columns], self.relation, f"GROUP BY {by}")
         return replace(self, relation=self.query.add("neighbors", sql))
-
-    def events(self, times: list[str], *, merge: bool) -> str:
-        """The items that have a value, each at the `moment` from which it is seen: the latest of `times`."""
-        moment = latest(times)
-        known = " OR ".join(f"{column} IS NOT NULL" for column in self.columns)
-        columns = [f"{moment} AS moment", *self.columns]
-        if merge:
-            columns = [f"min({moment}) AS moment", *(f"max({each}) AS {each}" for each in self.columns)]
-        kept = where([f"{moment} IS NOT NULL", f"({known})"])
-        sql = select(["x_id, y_id", *columns], self.relation, kept, "GROUP BY x_id, y_id" if merge else "")
-        return self.query.add("events", sql)
 
 
 def last_parts(aggregates: Iterable[Aggregate]) -> list[Feature]:
@@ -107,10 +111,10 @@ def finished(aggregate: Aggregate, measure: str) -> str:
     return aggregate.entry.finish.format(measure, now="here.now", day=day)
 
 
-def _measure(aggregate: Aggregate, column: str) -> Measure:
+def measure_of(aggregate: Aggregate, column: str, window: Window | None = None) -> Measure:
     given, decimal = aggregate.parameter, is_decimal(aggregate.of)
     parameter = "" if given is None else constant_sql(span(given) if isinstance(given, Window) else given)
-    return Measure(aggregate.entry, column, decimal or _is_exact(aggregate.of), decimal, parameter)
+    return Measure(aggregate.entry, column, decimal or _is_exact(aggregate.of), decimal, parameter, window)
 
 
 def _is_exact(value: Feature | None) -> bool:

@@ -1,43 +1,41 @@
 """`[last 3 links]`: the links that each start sees last, found by one sort and without listing the rest."""
 
-from relsql.features.aggregates.places import Place
-from relsql.sql.query import Query, select
+from relsql.sql.query import Query, select, where
 from relsql.tasks.hops import TimedHop
 
 
-def last_links(query: Query, links: TimedHop, ties: list[str], starts: str, place: Place, k: int) -> str:
-    """The rows of `starts`, each once for every `link` among the last `k` that it sees at its time `now`.
+def ranked(query: Query, links: TimedHop, ties: list[str], starts: str) -> str:
+    """Each timed `link` from the `id` of a start, with its `moment` and its rank `n` in time, from 1.
 
-    `ties` is SQL on `links` that orders those of one moment.
+    `ties` is SQL that orders the links of one moment. With none, they share a rank.
     """
-    ends = [window.edge("now") for window in place.ahead]
-    limit = "now" if not ends else ends[0] if len(ends) == 1 else f"least({', '.join(ends)})"
+    order = ", ".join(f"{each} NULLS FIRST" for each in [links.moment, *ties])
+    rank = f"dense_rank() OVER (PARTITION BY link.x_id ORDER BY {order}) AS n"
     columns = [
         "link.x_id",
-        f"{links.moment} AS moment",
-        "FALSE AS asks",
         f"{links.column(links.hop.link, '__id')} AS link",
+        f"{links.moment} AS moment",
+        rank,
     ]
-    columns += ["NULL AS now", *(f"{each} AS tie{i}" for i, each in enumerate(ties))]
-    happened = select(
-        columns, links.source, f"WHERE {links.moment} IS NOT NULL AND link.x_id IN (SELECT id FROM {starts})"
-    )
-    asked = select(["DISTINCT id", limit, "TRUE", "NULL", "now", *["NULL"] * len(ties)], starts)
-    timeline = query.add("timeline", f"{happened}\nUNION ALL\n{asked}")
-    first = "asks" if place.ahead or place.depth <= 1 else "asks DESC"
-    order = ", ".join(["moment", first, *(f"tie{i} NULLS FIRST" for i in range(len(ties)))])
-    count = f"count(link) OVER (PARTITION BY x_id ORDER BY {order} ROWS UNBOUNDED PRECEDING) AS n"
-    counted = query.select("counted", ["x_id", "asks", "link", "now", count], timeline)
+    kept = where([f"{links.moment} IS NOT NULL", f"link.x_id IN (SELECT id FROM {starts})"])
+    return query.select("ranked", columns, links.source, kept)
+
+
+def last_links(query: Query, links: str, starts: str, limit: str, k: int) -> str:
+    """The rows of `starts`, each once for every `link` of the last `k` ranks up to the time `limit`."""
+    moments = query.select("moments", ["x_id", "moment", "max(n) AS n"], links, "GROUP BY x_id, moment")
+    source = f"{starts} AS start ASOF JOIN {moments} AS m ON m.x_id = start.id AND {limit} >= m.moment"
+    seen = query.select("seen", ["start.*", "m.n"], source)
     # The last k lie in at most two runs of k, which an equality can join.
-    runs = [
-        f"SELECT x_id, now, n, n // {k} - {back} AS run FROM {counted} WHERE asks"
-        for back in range(min(k, 2))
-    ]
-    seen = query.add("runs", "\nUNION ALL\n".join(runs))
-    source = (
-        f"{starts} AS start\n"
-        f"JOIN {seen} AS seen ON seen.x_id = start.id AND seen.now = start.now\n"
-        f"JOIN {counted} AS past ON past.x_id = seen.x_id AND past.n // {k} = seen.run"
+    both = (select(["*", f"n // {k} - {back} AS run"], seen) for back in range(min(k, 2)))
+    runs = query.add("runs", "\nUNION ALL\n".join(both))
+    source = f"{runs} AS start JOIN {links} AS past ON past.x_id = start.id AND past.n // {k} = start.run"
+    return query.select(
+        "chosen", ["start.*", "past.link"], source, f"WHERE past.n BETWEEN start.n - {k - 1} AND start.n"
     )
-    near = f"WHERE NOT past.asks AND past.n <= seen.n AND past.n > seen.n - {k}"
-    return query.select("last_links", ["start.*", "past.link"], source, near)
+
+
+def first_links(query: Query, links: str, starts: str) -> str:
+    """The rows of `starts`, each once for every `link` of the first rank."""
+    source = f"{starts} AS start JOIN {links} AS past ON past.x_id = start.id"
+    return query.select("chosen", ["start.*", "past.link"], source, "WHERE past.n = 1")

@@ -48,34 +48,34 @@ class Others:
         return f"CAST({self.column} AS DOUBLE)"
 
     def count(self) -> str:
-        return f"({self.total(f'count({self.column})')} - {self._own_count()})"
+        return f"({self.totals.read(f'count({self.column})')} - {self._own_count()})"
 
     def sum(self) -> str:
         values = self.column if self.decimal else self.number
         own = self.own.read(f"sum({values})" if self.many else values)
-        rest = f"({self.total(f'sum({values})')} - coalesce({own}, 0))"
+        rest = f"({self.totals.read(f'sum({values})')} - coalesce({own}, 0))"
         rest = when([f"{self.count()} > 0"], rest)
-        return rest if self.exact else self.guarded("sum(CAST({} AS DOUBLE))", rest)
+        return rest if self.exact else self._guarded("sum(CAST({} AS DOUBLE))", rest)
 
     def mean(self) -> str:
         return f"({self.sum()} / {self.count()})"
 
     def std(self) -> str:
         # The pooled-variance formula, run backwards. Unlike sums of squares, it keeps digits far from zero.
-        n, left, own_n = self.total(f"count({self.column})"), self.count(), self._own_count()
-        variance, mean = f"var_pop({self.number})", self.total(f"avg({self.number})")
+        n, left, own_n = self.totals.read(f"count({self.column})"), self.count(), self._own_count()
+        variance, mean = f"var_pop({self.number})", self.totals.read(f"avg({self.number})")
         gap = f"{self._own_sum()} - {own_n} * {mean}"
-        squares = f"{self.total(variance)} * {n} - coalesce(({gap}) * ({gap}), 0) * {n} / {left}"
+        squares = f"{self.totals.read(variance)} * {n} - coalesce(({gap}) * ({gap}), 0) * {n} / {left}"
         if self.many:
             squares += f" / greatest({own_n}, 1) - coalesce({self.own.read(variance)} * {own_n}, 0)"
         usual = when([f"{left} > 1"], f"sqrt(greatest({squares}, 0) / ({left} - 1))")
-        return self.guarded("stddev_samp(CAST({} AS DOUBLE))", usual)
+        return self._guarded("stddev_samp(CAST({} AS DOUBLE))", usual)
 
     def min(self) -> str:
-        return self.extreme("min")
+        return self._extreme("min")
 
     def max(self) -> str:
-        return self.extreme("max")
+        return self._extreme("max")
 
     def skew(self) -> str:
         """From sums of powers about the centre."""
@@ -91,14 +91,11 @@ class Others:
 
         return _SKEW.format(n=n, centre=f"{hub}.{centre}", m1=moment(1), m2=moment(2), m3=moment(3))
 
-    def total(self, sql: str) -> str:
-        return self.totals.read(sql)
-
-    def extreme(self, end: str) -> str:
-        usual = self.total(f"{end}({self.column})")
+    def _extreme(self, end: str) -> str:
+        usual = self.totals.read(f"{end}({self.column})")
         return self._afresh(f"{end}({{}})", [f"arg_{end}(y_id, {self.column})"], usual)
 
-    def guarded(self, aggregate: str, usual: str) -> str:
+    def _guarded(self, aggregate: str, usual: str) -> str:
         """`usual`, or `aggregate` of the others where the member's values may dwarf theirs."""
         return self._afresh(aggregate, self._outliers(), usual)
 

@@ -4,29 +4,39 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from relsql.features.aggregates.functions import Function
+from relsql.tasks.windows import Window
 
 
 @dataclass(frozen=True)
 class Measure:
-    """An aggregate of one column of items. `exact` says that sums of the values have no rounding."""
+    """An aggregate of one column of items. `exact` says that sums of the values have no rounding.
+
+    It has a `window` if the column does not already leave out what lies outside.
+    """
 
     function: Function
     column: str
     exact: bool = False
     decimal: bool = False
     parameter: str = ""
+    window: Window | None = None
+
+    @property
+    def subtracts(self) -> bool:
+        """Whether items can be taken out of its parts again, with no rounding."""
+        return set(self.function.parts) <= ({"n", "total"} if self.exact else {"n"})
 
     @property
     def fraction(self) -> str | None:
         """SQL for the share of the values that lie below it, if it is a quantile."""
         return self.function.fraction and f"CAST({self.sql(self.function.fraction)} AS DOUBLE)"
 
-    def sql(self, template: str | None = None, table: str = "") -> str:
+    def sql(self, template: str | None = None, table: str = "", **more: str) -> str:
         """One of its function's forms, by default that for GROUP BY, on its column of `table`."""
         v = f"{table}.{self.column}" if table else self.column
         x, names = f"CAST({v} AS DOUBLE)", {name: f"{v}_{name}" for name in ("first", "last", "centre")}
         names |= {"v": v, "x": x, "exact": v if self.decimal else x, "gap": f"({x} - {v}_centre)"}
-        return (template or self.function.sql).format(p=self.parameter, now="now", **names)
+        return (template or self.function.sql).format(**{"p": self.parameter, "now": "now", **names, **more})
 
 
 @dataclass

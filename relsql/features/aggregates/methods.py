@@ -2,20 +2,24 @@
 
 from enum import Enum, auto
 
-from relsql.features.aggregates.leave_one_out import Others
+from relsql.features.aggregates.functions import REPEATABLE
+from relsql.features.aggregates.items import measure_of
 from relsql.features.aggregates.places import Place as Place
 from relsql.features.aggregates.tree import Aggregate, Apply, Cutoff, Feature, Operation, Read, Step
+from relsql.features.aggregates.workload import Workload
 from relsql.store.paths import Hop
 from relsql.tasks.clock import clocks
 from relsql.tasks.visibility import Visibility
-from relsql.tasks.windows import span
+
+# Up to so many times for each object, listing its own links is the faster way.
+FEW_TIMES, FEW_TIMES_FOR_SPELLS = 2, 32
 
 
 class Method(Enum):
     GROUPED = auto()  # One value for each object, whoever asks.
     SUBTRACTED = auto()  # The same, less the object that the walk came from.
     RECOUNTED = auto()  # Likewise, for aggregates that cannot be subtracted.
-    AS_OF = auto()  # Running totals in order of time, read off at each row's time.
+    AS_OF = auto()  # Merged from summaries of stretches of time, for each row's time.
     LISTED = auto()  # Each row with each item that it sees: always right, but quadratic in a hub's size.
 
 
@@ -45,27 +49,58 @@ def varies(rules: Visibility, feature: Feature) -> bool:
 
 
 def method(rules: Visibility, aggregate: Aggregate, place: Place) -> Method:
-    hop = aggregate.steps[0].hop
-    timed, back = varies(rules, aggregate), leaves_out(rules, place, aggregate.steps[0])
-    if len(aggregate.steps) > 1 or place.after(aggregate).ahead or aggregate.steps[0].last_links:
+    """The way that is near linear in links and rows, if there is one."""
+    [step, *further], function = aggregate.steps, aggregate.entry
+    timed, back = varies(rules, aggregate), leaves_out(rules, place, step)
+    if further or step.last_links:
         return Method.LISTED
     if not timed and not back:
         return Method.GROUPED
+    if step.hop.to_one and not aggregate.over_links:
+        return Method.LISTED
+    if timed:
+        return Method.AS_OF if _has_events(rules, aggregate, place) else Method.LISTED
+    many = aggregate.over_links and step.hop.repeats
+    if function.without_one and not (many and function.centre):
+        return Method.SUBTRACTED
+    return Method.RECOUNTED if not many and _can_recount(aggregate, place) else Method.LISTED
+
+
+def fastest(workload: Workload, aggregate: Aggregate, place: Place) -> Method:
+    """`method`, unless each object has so few times that listing its links is cheaper than sorting them."""
+    how = method(workload.rules, aggregate, place)
+    if how is Method.AS_OF and place.depth == 0:
+        few = FEW_TIMES_FOR_SPELLS if has_spells(workload.rules, aggregate) else FEW_TIMES
+        return Method.LISTED if workload.rows_per_object <= few else how
+    return how
+
+
+def end_tried_first(rules: Visibility, aggregate: Aggregate, place: Place) -> str | None:
+    """The moment whose links decide a `first` or a `last` that is costly to list, if they have values."""
+    [step, *further], parts = aggregate.steps, aggregate.entry.parts
+    end = "latest" if "last_value" in parts else "earliest" if "first_value" in parts else None
+    if not end or further or step.hop.to_one or not varies(rules, aggregate):
+        return None
+    stacked = any(isinstance(each, Aggregate) for part in aggregate.parts for each in part.on_row())
+    return end if stacked and method(rules, aggregate, place) is Method.LISTED else None
+
+
+def counts_once(aggregate: Aggregate) -> str | None:
+    """What makes several of its links one item as of a time: the same "value", or the same "neighbor"."""
     function = aggregate.entry
-    if hop.to_one and not aggregate.over_links:
-        return Method.LISTED
-    many = aggregate.over_links and hop.repeats
-    if not timed:
-        if function.without_one and not (many and function.centre):
-            return Method.SUBTRACTED
-        return Method.RECOUNTED if not many and _can_recount(aggregate, place) else Method.LISTED
-    # With one time for each object, a row's own links are listed once, which is cheaper than sorting them.
-    if place.depth == 0 and not rules.several_times:
-        return Method.LISTED
-    # The top two values may both come from the links of the one object that is left out.
-    if back and many and function.without_one in (Others.min, Others.max):
-        return Method.LISTED
-    return Method.AS_OF if function.as_of and _can_run(rules, aggregate) else Method.LISTED
+    if function.of_distinct:
+        return "value"
+    repeats = not aggregate.over_links and aggregate.steps[0].hop.repeats
+    return "neighbor" if repeats and not set(function.parts) <= REPEATABLE else None
+
+
+def has_spells(rules: Visibility, aggregate: Aggregate) -> bool:
+    """Whether an item may count from, or until, some other time than that of one link and its window."""
+    window, once = aggregate.steps[0].window, counts_once(aggregate)
+    if window and any(rules.waits(read) for read in aggregate.reads()):
+        return True
+    # The links of one time enter and leave a window together. A neighbour's do not, and they renew its age.
+    return bool(once and (aggregate.of or once == "neighbor") and (window or aggregate.entry.by_time))
 
 
 def lists_pairs(rules: Visibility, feature: Feature, place: Place) -> bool:
@@ -73,7 +108,8 @@ def lists_pairs(rules: Visibility, feature: Feature, place: Place) -> bool:
     for each in feature.on_row():
         if isinstance(each, Aggregate):
             step = each.steps[0]
-            fans_out = place.depth > 0 and not step.hop.to_one and not _few_links(rules, place, step)
+            several = not step.hop.to_one or (step.hop.repeats and each.over_links)
+            fans_out = place.depth > 0 and several and not _few_links(rules, place, step)
             if fans_out and method(rules, each, place) is Method.LISTED:
                 return True
             if any(lists_pairs(rules, part, place.after(each)) for part in each.parts):
@@ -91,25 +127,23 @@ def _can_recount(aggregate: Aggregate, place: Place) -> bool:
     return bool(aggregate.entry.fraction)
 
 
-def _can_run(rules: Visibility, aggregate: Aggregate) -> bool:
-    """Whether each item appears once, at a time of its own, with a value that never changes."""
-    [step] = aggregate.steps
-    changing = [each for part in aggregate.parts for each in part.on_row() if varies(rules, each)]
-    if any(not _waits_for_all(each) for each in changing):
+def _has_events(rules: Visibility, aggregate: Aggregate, place: Place) -> bool:
+    """Whether its items appear at times of their own, with values that never change and can be merged."""
+    [step], ahead = aggregate.steps, place.after(aggregate).ahead
+    changing = (each for part in aggregate.parts for each in part.on_row() if varies(rules, each))
+    if not aggregate.entry.as_of or not all(map(_waits_for_all, changing)):
         return False
-    if not step.window:
+    if ahead and step.window and not step.window.forward:
+        return False
+    back = leaves_out(rules, place, step)
+    if back and counts_once(aggregate) == "value":
+        return False
+    if not has_spells(rules, aggregate):
         return True
-    # A neighbour with several links leaves a window and enters it again.
-    once = aggregate.over_links or not step.hop.repeats
-    whole = all(clock and clock.whole for clock in [rules.clock, *clocks(step.hop)])
-    return (
-        once
-        and not changing
-        and whole
-        and not step.window.months
-        and isinstance(span(step.window), int)
-        and span(step.window) > 1
-    )
+    # A spell must be one run of cutoffs, but a month before March 31 at 1:00 is earlier than one before
+    # March 30 at 2:00.
+    in_order = not any(window and window.months for window in (step.window, *ahead))
+    return in_order and (not back or measure_of(aggregate, "").subtracts)
 
 
 def _few_links(rules: Visibility, place: Place, step: Step) -> bool:

@@ -32,6 +32,19 @@ class Place:
         ends = " AND ".join(f"{time} <= {window.edge(now)}" for window in self.ahead)
         return ends or seen(time, now, self.depth)
 
+    @property
+    def sees_now(self) -> bool:
+        """Whether what happens at the row's very time is seen."""
+        return "<=" in self.sees("time", "now")
+
+    def last_seen(self, now: str, *, whole: bool) -> str:
+        """SQL for the last time that `sees` allows. `whole` says that all times are whole numbers."""
+        if ends := [window.edge(now) for window in self.ahead]:
+            return ends[0] if len(ends) == 1 else f"least({', '.join(ends)})"
+        if self.sees_now:
+            return now
+        return f"({now} - 1)" if whole else f"nextafter(CAST({now} AS DOUBLE), CAST('-inf' AS DOUBLE))"
+
     def in_window(self, window: Window | None, time: str, now: str) -> list[str]:
         """What a window of time asks of the links that lead here, beyond being seen."""
         if not window or window.counts_links:

@@ -1,9 +1,11 @@
 """The rows that values are computed on: each link of a hop, with the attributes that it and its end need."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import TypeAlias
 
-from relsql.features.aggregates.last_links import last_links
+from relsql.features.aggregates.last_links import first_links, last_links, ranked
+from relsql.features.aggregates.listing import Periods, count_pairs
 from relsql.features.aggregates.places import Place
 from relsql.features.aggregates.tree import Feature, Read
 from relsql.features.aggregates.values import column_of, is_unrounded, stored_value
@@ -11,9 +13,15 @@ from relsql.sql.query import Query, when, where
 from relsql.sql.text import quote
 from relsql.store.catalog import Attributed, ObjectType
 from relsql.store.paths import Hop
-from relsql.tasks.clock import NEVER
+from relsql.tasks.clock import NEVER, Clock, clocks
 from relsql.tasks.hops import TimedHop
 from relsql.tasks.visibility import Visibility
+from relsql.tasks.windows import Window
+
+Attributes: TypeAlias = Sequence[tuple[Attributed, str]]
+# The links that a start needs: all, those in some windows, the last so many, or those of its "earliest" or
+# "latest" moment.
+Reach: TypeAlias = tuple[Window, ...] | int | str | None
 
 
 @dataclass(frozen=True)
@@ -49,69 +57,82 @@ class Walker:
         columns = ["y.__id AS y_id", *(self._column(read, None, Place()) for read in _reads(values))]
         return self.query.select("ends", columns, f"{self._table(end)} AS y")
 
-    def along(
-        self,
-        hop: Hop,
-        values: Iterable[Feature],
-        place: Place,
-        starts: Starts | str | None,
-        last: int | None = None,
-    ) -> str:
+    def along(self, hop: Hop, values: Iterable[Feature], only_from: str | None) -> str:
         """A row for each link: `x_id`, `y_id`, the attributes in `values` and, if it is timed, `moment`.
 
-        `starts` may instead be a relation whose `y_id` limits where the links start. With `last`, each start
-        takes only so many of its latest links.
+        `only_from` is a relation whose `y_id` limits where the links start.
         """
-        reads = _reads(values)
-        now = "start.now" if isinstance(starts, Starts) and "now" in starts.keys else None
-        stamps = {(read.owner, stamp): None for read in reads for stamp in self.rules.waits(read)}
-        ties = self._ties(hop) if last else []
-        wanted = [*((read.owner, read.attribute.name) for read in reads), *stamps, *ties]
-        links = self._links(hop, wanted)
-        columns = ["link.x_id", "link.y_id", *(self._column(read, now, place) for read in reads)]
+        links, columns = self._links(hop, values, None, Place())
+        narrowed = [f"link.x_id IN (SELECT y_id FROM {only_from})"] if only_from else []
+        return self.query.select("walks", columns, links.source, where(narrowed))
+
+    def from_starts(
+        self, hop: Hop, values: Iterable[Feature], place: Place, starts: Starts, reach: Reach
+    ) -> tuple[str, str | None]:
+        """Like `along`, but with a row for each start and each link in `reach` that it sees, and its keys.
+
+        Second comes SQL that counts the pairs which are tried, unless only a few links are picked.
+        """
+        now = "start.now" if "now" in starts.keys else None
+        ties = self._ties(hop) if isinstance(reach, int) else []
+        links, columns = self._links(hop, values, now, place, [(hop.link, "__id"), *ties])
         conditions = [place.sees(time, now) for time in links.times if now]
-        columns += [f"{links.moment} AS moment"] if links.moment else []
-        columns += [f"{links.ticks(*stamp)} AS {stamp_column(*stamp)}" for stamp in stamps if not now]
-        if not isinstance(starts, Starts):
-            narrowed = [f"link.x_id IN (SELECT y_id FROM {starts})"] if starts else []
-            return self.query.select("walks", columns, links.source, where(narrowed))
-        columns += [f"start.{key}" for key in starts.keys]
         conditions += [f"link.y_id <> start.{starts.avoid}"] if starts.avoid else []
-        join, latest = f"JOIN {starts.relation} AS start ON start.id = link.x_id", ""
-        if last and starts.avoid:
+        relation, on, period, latest = starts.relation, "start.id = link.x_id", None, ""
+        if ties and starts.avoid:
             # The links back to where the walk came from do not count among the last.
             order = ", ".join(f"{each} DESC NULLS LAST" for each in [links.moment, *_tie_order(ties)])
             keys = ", ".join(f"start.{key}" for key in ("id", *starts.keys))
-            latest = f"QUALIFY row_number() OVER (PARTITION BY {keys} ORDER BY {order}) <= {last}"
+            latest = f"QUALIFY row_number() OVER (PARTITION BY {keys} ORDER BY {order}) <= {reach}"
             conditions.append(f"{links.moment} IS NOT NULL")
-        if last and not (starts.avoid and hop.repeats):
-            timed = (
-                starts.relation
-                if now
-                else self.query.select("starts", ["*", f"{-NEVER} AS now"], starts.relation)
-            )
-            chosen = last_links(
-                self.query, self._links(hop, ties), _tie_order(ties), timed, place, last + bool(starts.avoid)
-            )
-            same = f"start.link = {links.column(hop.link, '__id')}"
-            join = f"JOIN {chosen} AS start ON start.id = link.x_id AND {same}"
-        return self.query.select("walks", columns, links.source, join, where(conditions), latest)
+            reach = None if hop.repeats or not isinstance(reach, int) else reach + 1
+        if isinstance(reach, tuple):
+            periods = Periods(reach, whole_times(self.rules, hop))
+            relation, period = periods.touched(self.query, relation), periods.of(str(links.moment))
+            on += f" AND start.period = {period}"
+            conditions.append(f"{links.moment} > {periods.bounds('start.now')[0]}")
+        elif reach:
+            relation = self._chosen(hop, ties, starts, place, reach)
+            on += f" AND start.link = {links.column(hop.link, '__id')}"
+        columns += [f"start.{key}" for key in starts.keys]
+        join = f"JOIN {relation} AS start ON {on}"
+        walks = self.query.select("walks", columns, links.source, join, where(conditions), latest)
+        return walks, None if reach and not period else count_pairs(
+            self.query, relation, links.source, period
+        )
 
-    def _links(self, hop: Hop, wanted: list[tuple[Attributed, str]]) -> TimedHop:
-        return TimedHop(hop, wanted, self._table(hop.end))
+    def _chosen(self, hop: Hop, ties: Attributes, starts: Starts, place: Place, reach: int | str) -> str:
+        """The starts, each with every `link` that is among its first or last."""
+        links = TimedHop(hop, [(hop.link, "__id"), *ties], self._table(hop.end))
+        in_order = ranked(self.query, links, _tie_order(ties), starts.relation)
+        if reach == "earliest":
+            return first_links(self.query, in_order, starts.relation)
+        relation, limit = starts.relation, place.last_seen("start.now", whole=whole_times(self.rules, hop))
+        if "now" not in starts.keys:
+            relation, limit = self.query.select("starts", ["*", f"{-NEVER} AS now"], relation), "start.now"
+        return last_links(self.query, in_order, relation, limit, reach if isinstance(reach, int) else 1)
 
-    def _ties(self, hop: Hop) -> list[tuple[Attributed, str]]:
+    def _links(
+        self, hop: Hop, values: Iterable[Feature], now: str | None, place: Place, more: Attributes = ()
+    ) -> tuple[TimedHop, list[str]]:
+        reads = _reads(values)
+        stamps = {(read.owner, stamp): None for read in reads for stamp in self.rules.waits(read)}
+        wanted = [*((read.owner, read.attribute.name) for read in reads), *stamps, *more]
+        links = TimedHop(hop, wanted, self._table(hop.end))
+        columns = ["link.x_id", "link.y_id", *(self._column(read, now, place) for read in reads)]
+        columns += [f"{links.moment} AS moment"] if links.moment else []
+        return links, columns + [
+            f"{links.ticks(*stamp)} AS {stamp_column(*stamp)}" for stamp in stamps if not now
+        ]
+
+    def _ties(self, hop: Hop) -> Attributes:
         """What orders links of one moment: their ends' keys, then whatever a row may always see of them."""
-        reads = [
-            Read(hop.link, each) for each in hop.link.attributes.values() if hop.repeats and not each.is_list
-        ]
-        plain = [
+        link = hop.link
+        reads = (Read(link, each) for each in link.attributes.values() if hop.repeats and not each.is_list)
+        plain = (
             each.attribute.name for each in reads if not (self.rules.hides(each) or self.rules.waits(each))
-        ]
-        return [
-            (hop.end, "__key"),
-            *((hop.link, name) for name in [*sorted(plain), "__id"] if name != hop.link.time),
-        ]
+        )
+        return [(hop.end, "__key"), *((link, name) for name in [*sorted(plain), "__id"] if name != link.time)]
 
     def _table(self, owner: ObjectType) -> str:
         return self.neighbors if self.neighbors and owner.name == self.rules.root.name else owner.table
@@ -125,6 +146,15 @@ class Walker:
         return f"{when(known, value)} AS {column_of(read.on_link, name)}"
 
 
+def whole_times(rules: Visibility, hop: Hop) -> bool:
+    """Whether the rows' times, and all that says when a hop's values are seen, are whole numbers."""
+    owners = (hop.link, hop.end)
+    stamps = [
+        Clock.of(owner, a.known_at) for owner in owners for a in owner.attributes.values() if a.known_at
+    ]
+    return all(each.whole for each in [rules.clock, *clocks(hop), *stamps] if each)
+
+
 def stamp_column(owner: Attributed, stamp: str) -> str:
     """The column, on walks that have no `now`, with the time at which some attribute became known."""
     return quote(f"known_{owner.family}__{stamp}")
@@ -134,7 +164,7 @@ def _reads(values: Iterable[Feature]) -> list[Read]:
     return list({each: None for value in values for each in value.on_row() if isinstance(each, Read)})
 
 
-def _tie_order(ties: list[tuple[Attributed, str]]) -> list[str]:
+def _tie_order(ties: Attributes) -> list[str]:
     """Shorter keys come first, so that keys which are numbers are in the order of numbers."""
     columns = [TimedHop.column(*each) for each in ties]
-    return [f"length({columns[0]})", *columns]
+    return [f"len({columns[0]})", *columns] if columns else []

@@ -176,10 +176,12 @@ def _native(terms: Terms, call: Call, sql_type: str, over: str) -> str | None:
         and not call.order
         and (is_number(operands[0].type) or operands[0].type == "BOOLEAN")
     ):
-        # Spark's sum of a DECIMAL has fewer digits than DuckDB's, and its median of one is not exact.
+        # Spark's median of a DECIMAL is not exact, and its sum has DuckDB's digits only if the values do.
         on_doubles = name in _ON_DOUBLES and sql_type == "DOUBLE"
         if on_doubles or (name == "sum" and sql_type in (*INTEGERS, "DOUBLE")):
             return f"{name}({distinct}{terms.spark(terms.cast(operands[0], sql_type))}){rest}"
+        if name == "sum" and sql_type.startswith("DECIMAL"):
+            return f"sum({distinct}{terms.spark(terms.cast(operands[0], sql_type))}){rest}"
     pair = len(operands) == 2 and all(is_number(each.type) for each in operands) and sql_type == "DOUBLE"
     if pair and name in _OF_TWO_DOUBLES and not (distinct or call.order):
         numbers = (terms.spark(terms.cast(each, sql_type)) for each in operands)

@@ -62,6 +62,7 @@ _FUNCTIONS = {
     ("epoch", 1, "TIMESTAMP"): f"({_MICROSECONDS} / 1e6)",
     ("isodow", 1, "TIMESTAMP"): "bigint(weekday({}) + 1)",
     **{(part, 1, "TIMESTAMP"): f"bigint({part}({{}}))" for part in _DATE_PARTS},
+    ("len", 1, "VARCHAR"): "bigint(length({}))",
     ("len", 1, "[]"): "bigint(size({}))",
     ("list_sort", 1, "[]"): "array_sort({})",
     ("list_has_any", 2, "[]"): "arrays_overlap(array_compact({}), array_compact({}))",
