@@ -39,6 +39,11 @@ class Defining(Base):
         date_format : str, optional
             How times that are stored as text are written, such as ``"%d/%m/%Y"``.
 
+        Returns
+        -------
+        None
+            The change is stored, whole or not at all.
+
         Examples
         --------
         >>> films = pd.DataFrame({"id": [1, 2, 3], "year": [95, 96, 99], "director": ["Ng", "Ng", None]})
@@ -62,6 +67,11 @@ class Defining(Base):
             An object type or a link type. Where both have this name, the link type is ``links.NAME``.
         **expressions : str
             A DuckDB expression for each new attribute. One that is derived already is defined again.
+
+        Returns
+        -------
+        None
+            The change is stored, whole or not at all.
 
         Examples
         --------
@@ -93,6 +103,11 @@ class Defining(Base):
             The links and types on the way, such as ``"made|studio|made"``.
         replace : bool
             Take the name even from links that were loaded.
+
+        Returns
+        -------
+        None
+            The change is stored, whole or not at all.
 
         Examples
         --------

@@ -7,18 +7,20 @@ an ordinary attribute there, and features would read it.
 import logging
 from dataclasses import replace
 
-from relsql.load.mapping import Entry, Plan
+from relsql.load.mapping import CheckedMapping, Entry
 from relsql.sql.text import quote
 from relsql.store.catalog import Catalog, ObjectType, find
 from relsql.store.connection import Store
 from relsql.store.derived import names_in
-from relsql.store.records import Rows, attribute_columns
+from relsql.store.records import NewRows, attribute_columns
 from relsql.store.stored import key_text
 
 logger = logging.getLogger("relsql")
 
 
-def without_copies(store: Store, catalog: Catalog, plan: Plan, entry: Entry, rows: Rows) -> Rows:
+def without_copies(
+    store: Store, catalog: Catalog, plan: CheckedMapping, entry: Entry, rows: NewRows
+) -> NewRows:
     """A link entry's rows, less such columns. Those that it names, or that its type has, stay."""
     if entry.keep is not None:
         return rows
@@ -46,7 +48,7 @@ def without_copies(store: Store, catalog: Catalog, plan: Plan, entry: Entry, row
     return rows
 
 
-def _repeats(store: Store, rows: Rows, alias: str, owner: ObjectType, name: str, sql_type: str) -> bool:
+def _repeats(store: Store, rows: NewRows, alias: str, owner: ObjectType, name: str, sql_type: str) -> bool:
     if (attribute := find(name, owner.attributes)) is None:
         return False
     value, own = f"link.{quote(name)}", f"own.{attribute.column}"

@@ -6,12 +6,12 @@ from dataclasses import replace
 from relsql.errors import UsageError
 from relsql.load.options import ANY_ENTRY, ENTITIES, Document, checked
 from relsql.load.single_table import read_dates
-from relsql.store import derived, entities, records
+from relsql.store import declarations, derived, entities, records
 from relsql.store.catalog import Attributed, Catalog, LinkType, ObjectType
 from relsql.store.changes import Change, either_type
 from relsql.store.changing import changing
 from relsql.store.connection import Store
-from relsql.store.records import Declared
+from relsql.store.declarations import Declared
 
 
 def declare(
@@ -28,7 +28,7 @@ def declare(
             each.name: replace(each, outcome=False, known_at=None) for each in map(owner.attribute, plain)
         }
         owner = replace(owner, attributes={**owner.attributes, **cleared})
-        owner = change.save(records.declare(owner, declared), [])
+        owner = change.save(declarations.declare(owner, declared), [])
         if isinstance(owner, ObjectType):
             entities.define(change, owner, declared.entities)
 

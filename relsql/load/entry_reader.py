@@ -6,7 +6,7 @@ from functools import cached_property
 
 from relsql.errors import DataError, UsageError, one_of
 from relsql.load import keys, lineage
-from relsql.load.mapping import ROW_NUMBER, End, Entry, Plan
+from relsql.load.mapping import ROW_NUMBER, CheckedMapping, End, Entry
 from relsql.load.staged import Column, Staged
 from relsql.load.staging import Staging
 from relsql.load.text import notices
@@ -14,9 +14,10 @@ from relsql.load.text.column_types import TYPES, text_value, typed_values
 from relsql.sql.expressions import Expression, condition
 from relsql.sql.text import literal, quote
 from relsql.store.catalog import Attribute, Catalog, ObjectType, find, require
+from relsql.store.declarations import Declared
 from relsql.store.derived import names_in
 from relsql.store.expressions import on_rows
-from relsql.store.records import Declared, Rows, check_name
+from relsql.store.records import NewRows, check_name
 from relsql.store.stored import composite_key, key_text, stored
 
 _STORED = {
@@ -31,7 +32,7 @@ _CASTS = {"text": "VARCHAR", "integer": "BIGINT", "number": "DOUBLE", "boolean":
 _CASTS |= {"time": "DATE", "numeric": "DOUBLE", "plain number": "DOUBLE"}
 
 
-def stage(tables: Staging, plan: Plan, entry: Entry) -> Staged:
+def stage(tables: Staging, plan: CheckedMapping, entry: Entry) -> Staged:
     names = [name for other in plan.sharing(entry) for end in other.ends.values() for name in end.columns]
     return tables.get(entry.origin, entry.dialect, frozenset(map(str.lower, [*names, *entry.rename])))
 
@@ -54,7 +55,7 @@ class EntryReader:
     """One entry's reading of its table. `row_key` is SQL for the key of a row that is keyed by its number."""
 
     tables: Staging
-    plan: Plan
+    plan: CheckedMapping
     entry: Entry
     row_key: str = "__row + 1"
     earlier: Earlier = field(default_factory=Earlier)
@@ -63,7 +64,7 @@ class EntryReader:
         self.staged = stage(self.tables, self.plan, self.entry)
         self.store = self.tables.store
 
-    def rows(self, catalog: Catalog) -> Rows:
+    def rows(self, catalog: Catalog) -> NewRows:
         entry, attributes = self.entry, self._attribute_names()
         relation, declared = self._relation(attributes)
         ends = {alias: self._end(end, catalog) for alias, end in entry.ends.items()}
@@ -76,7 +77,7 @@ class EntryReader:
             sql = self._unnested(sql, alias, [*ends, *map(quote, attributes)]) if is_list else sql
         for alias, end in entry.ends.items():
             sql = _looked_up(sql, alias, end, catalog.object_type(end.type)) if end.by else sql
-        return Rows(sql, self.staged.place, declared)
+        return NewRows(sql, self.staged.place, declared)
 
     def _unnested(self, sql: str, listed: str, columns: list[str]) -> str:
         """A row for each key in the column `listed`, numbered anew."""
@@ -217,6 +218,8 @@ class EntryReader:
             if column.sql_type == "VARCHAR" and column not in separators
             if (kind := stated.get(column) or hinted.get(name.lower())) or column.from_text
         }
+        # Text that a frame holds as text is no number, whatever it spells.
+        wanted = {c: kind for c, kind in wanted.items() if c.from_text or kind != "plain number"}
         values = typed_values(self.staged, wanted)
         for name, column in columns.items():
             # A frame's column of nothing but None has no type of its own.

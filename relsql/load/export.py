@@ -12,9 +12,9 @@ from relsql.sql.text import quote
 from relsql.store import folders
 from relsql.store.catalog import Attributed, Catalog, LinkType, ObjectType, find
 from relsql.store.connection import Store
+from relsql.store.declarations import declared_of
 from relsql.store.folders import MAPPING_FILE, StoredTable
 from relsql.store.paths import parse_path
-from relsql.store.records import declared_of
 from relsql.store.stored import key_text
 
 

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from relsql.load.mapping import Entry, Plan
+from relsql.load.mapping import CheckedMapping, Entry
 from relsql.sql.expressions import parse
 from relsql.store.catalog import find
-from relsql.store.records import UNSTORED, Declared
+from relsql.store.declarations import UNSTORED, Declared
 
 
 def inherited(
-    plan: Plan, entry: Entry, declared: Declared, name: str, reads: list[str], attributes: list[str]
+    plan: CheckedMapping, entry: Entry, declared: Declared, name: str, reads: list[str], attributes: list[str]
 ) -> Declared:
     """A computed column is known no sooner than what it reads, and all of that gives it away."""
     sources = [
@@ -29,7 +29,7 @@ def inherited(
     return declared
 
 
-def _share(plan: Plan, entry: Entry) -> str:
+def _share(plan: CheckedMapping, entry: Entry) -> str:
     """Which rows an entry takes from a table of assorted facts, whose one column holds unrelated values.
 
     Such a table is one that all of a type's entries divide by `where = "column = constant"`.

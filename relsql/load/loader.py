@@ -6,7 +6,7 @@ from relsql.load.entry_reader import stage
 from relsql.load.mapping import Document
 from relsql.load.options import as_names
 from relsql.load.recall import Destination
-from relsql.load.sources import Found, Sources
+from relsql.load.sources import SourceMapping, Sources
 from relsql.load.staging import Staging, staging
 from relsql.load.urls import without_password
 from relsql.load.writer import Writer
@@ -42,7 +42,7 @@ def load(
 def load_document(store: Store, document: Document, label: str, if_exists: IfExists) -> Loaded:
     """Load a mapping that was built in memory."""
     with staging(store) as tables:
-        return _write(tables, Found(document), label, if_exists)
+        return _write(tables, SourceMapping(document), label, if_exists)
 
 
 def _add_meanings(document: Document, meanings: Document) -> None:
@@ -69,7 +69,7 @@ def _add_meanings(document: Document, meanings: Document) -> None:
 
 
 def _write(
-    tables: Staging, found: Found, source: str, if_exists: IfExists, where: str | None = None
+    tables: Staging, found: SourceMapping, source: str, if_exists: IfExists, where: str | None = None
 ) -> Loaded:
     """`source` is what the table `loads` calls it."""
     plan, catalog = mapping.parse(found.document, found.folder), Catalog.read(tables.store)

@@ -14,7 +14,8 @@ from typing import Any
 
 from relsql.errors import DataError, UsageError, one_of
 from relsql.load.options import ANY_ENTRY, DERIVED, ENTITY_LINKS, SECTIONS, Document, End, checked
-from relsql.store.records import Declared, check_name
+from relsql.store.declarations import Declared
+from relsql.store.records import check_name
 
 # As a key or a link's end, the number of the row, for a table that has no key of its own.
 ROW_NUMBER = "#row"
@@ -105,8 +106,8 @@ class EntityLinks:
 
 
 @dataclass(frozen=True)
-class Plan:
-    """A checked mapping."""
+class CheckedMapping:
+    """A mapping's entries, with every option in its one form."""
 
     entries: tuple[Entry, ...]
     derived_links: tuple[DerivedLinks, ...] = ()
@@ -167,7 +168,7 @@ def locate(options: Document) -> tuple[Origin, Dialect]:
     return entry.origin, entry.dialect
 
 
-def parse(document: Document, folder: Path = Path()) -> Plan:
+def parse(document: Document, folder: Path = Path()) -> CheckedMapping:
     """Check a mapping, whose file names are relative to `folder`."""
     entries, derived, entities = [], [], []
     for section, name, options in _listed(document):
@@ -191,7 +192,7 @@ def parse(document: Document, folder: Path = Path()) -> Plan:
         else entry
         for entry in entries
     ]
-    return Plan(tuple(entries), tuple(derived), tuple(entities))
+    return CheckedMapping(tuple(entries), tuple(derived), tuple(entities))
 
 
 def _listed(document: Document) -> Iterator[tuple[str, str, Document]]:

@@ -18,7 +18,7 @@ from relsql.load.mapping import ROW_NUMBER, Dialect, Document, Origin, locate
 from relsql.load.options import as_names
 from relsql.load.source_tables import SourceTable
 from relsql.store.catalog import Catalog
-from relsql.store.records import Declared
+from relsql.store.declarations import Declared
 from relsql.store.writes import IfExists
 
 logger = logging.getLogger("relsql")

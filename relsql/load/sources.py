@@ -34,7 +34,7 @@ PARSERS: tuple[str, ...] = ("tu", "facts", "conll")
 
 
 @dataclass(frozen=True)
-class Found:
+class SourceMapping:
     """A source's mapping, the folder that its files are relative to, and any doubts about it."""
 
     document: Document
@@ -69,7 +69,7 @@ def mapping_text(store: Store, source: Sources, options: Document, folder: Path 
     return mapping.to_toml(found.document, notes)
 
 
-def read(tables: Staging, sources: Sources, options: Document, into: Destination) -> Found:
+def read(tables: Staging, sources: Sources, options: Document, into: Destination) -> SourceMapping:
     options = {name: value for name, value in options.items() if value is not None}
     stated, type_name = options.pop("format", None), options.pop("type", None)
     table_name = options.pop("name", None)
@@ -96,7 +96,7 @@ def read(tables: Staging, sources: Sources, options: Document, into: Destination
     ):
         return found
     if parser := _parser(paths, stated, options.get("encoding")):
-        return Found(parser.read(paths, **options, **({"type": type_name} if type_name else {})))
+        return SourceMapping(parser.read(paths, **options, **({"type": type_name} if type_name else {})))
     if type_name:
         raise UsageError("`type` names the objects of a file of facts. For a single table, give `name`.")
     found_tables = table_files.tables_in(tables, paths, options, PARSERS)
@@ -114,10 +114,10 @@ def listed_sources(sources: Sources) -> list[PathLike]:
     return listed
 
 
-def _whole_source(tables: Staging, path: Path, options: Document, into: Destination) -> Found | None:
+def _whole_source(tables: Staging, path: Path, options: Document, into: Destination) -> SourceMapping | None:
     """The mapping of a source that stands alone: a mapping, a database or a dump."""
     if file := _mapping_file(path):
-        return Found(_tidied(mapping.read_document(file), options), file.parent)
+        return SourceMapping(_tidied(mapping.read_document(file), options), file.parent)
     if path.is_file() and database_kind(path):
         return _database(tables, path, into)
     if path.is_dir() and (any(path.glob("*.parquet")) or (path / "db").is_dir()):
@@ -128,11 +128,11 @@ def _whole_source(tables: Staging, path: Path, options: Document, into: Destinat
                 tables, [replace(each, read=tables.get) for each in declared], into, declared=True
             )
     if imdb.dump(path, "title.basics"):
-        return Found(_tidied(imdb.mapping(tables, path, options), {}))
+        return SourceMapping(_tidied(imdb.mapping(tables, path, options), {}))
     if job.is_dump(path):
-        return Found(_tidied(job.mapping(tables, path, options), {}))
+        return SourceMapping(_tidied(job.mapping(tables, path, options), {}))
     if files := linqs.files(path):
-        return Found(_tidied(linqs.mapping(files, options.get("encoding")), options))
+        return SourceMapping(_tidied(linqs.mapping(files, options.get("encoding")), options))
     return None
 
 
@@ -178,7 +178,9 @@ def _tidied(document: Document, options: Document) -> Document:
     return document
 
 
-def _database(tables: Staging, address: str | Path, into: Destination, schemas: Sequence[str] = ()) -> Found:
+def _database(
+    tables: Staging, address: str | Path, into: Destination, schemas: Sequence[str] = ()
+) -> SourceMapping:
     where = {"file": str(address)} if isinstance(address, Path) else {"url": address}
     found = tables.database(address).tables(schemas)
     for table in found:
@@ -190,7 +192,7 @@ def _database(tables: Staging, address: str | Path, into: Destination, schemas: 
 
 def _of_tables(
     tables: Staging, found: list[SourceTable], into: Destination, *, declared: bool = False
-) -> Found:
+) -> SourceMapping:
     """The mapping of some tables: as before for those that were loaded before, else discovered."""
     recalled, document, unsettled = recall(found, into), {}, Unsettled()
     if recalled.unknown:
@@ -198,4 +200,4 @@ def _of_tables(
         unsettled = unsettled if declared else infer(tables, found, recalled.stored)
         document = to_mapping.mapping_of(found, recalled.stored)
         to_mapping.describe(document)
-    return Found(recalled.merged(document), unsettled=unsettled, recalled=recalled)
+    return SourceMapping(recalled.merged(document), unsettled=unsettled, recalled=recalled)

@@ -3,13 +3,13 @@
 from dataclasses import replace
 
 from relsql.errors import UsageError
-from relsql.load.mapping import Entry, Plan
+from relsql.load.mapping import CheckedMapping, Entry
 from relsql.sql.expressions import qualifiers
 from relsql.store.catalog import require
-from relsql.store.records import Rows
+from relsql.store.records import NewRows
 
 
-def subject(plan: Plan, where: str) -> str:
+def subject(plan: CheckedMapping, where: str) -> str:
     """The type that a condition is on: the one that it names, or else the mapping's first."""
     types = {name: name for name in plan.section("objects")}
     if not types:
@@ -17,7 +17,7 @@ def subject(plan: Plan, where: str) -> str:
     return require("type", next(iter(qualifiers(where) or types)), types)
 
 
-def distances(plan: Plan, start: str) -> dict[str, int]:
+def distances(plan: CheckedMapping, start: str) -> dict[str, int]:
     """How many links lie between `start` and each type that it reaches. Names are in lower case."""
     pairs = [{end.type.lower() for end in entry.ends.values()} for entry in plan.entries]
     found = {start.lower(): 0}
@@ -33,6 +33,6 @@ def nearer_ends(entry: Entry, distance: dict[str, int]) -> dict[str, str]:
     return {alias: name for alias, name in ends.items() if distance[name] == least}
 
 
-def only(rows: Rows, alias: str, keys: str) -> Rows:
+def only(rows: NewRows, alias: str, keys: str) -> NewRows:
     """The rows whose key or end `alias` is in the query `keys`."""
     return replace(rows, sql=f"FROM ({rows.sql}) WHERE {alias} IN ({keys})")

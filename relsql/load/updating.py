@@ -8,15 +8,16 @@ from relsql.errors import DataError
 from relsql.load import history
 from relsql.load.entry_reader import Earlier, EntryReader, stage
 from relsql.load.keyless import KeylessRows
-from relsql.load.mapping import ROW_NUMBER, End, Entry, Origin, Plan
+from relsql.load.mapping import ROW_NUMBER, CheckedMapping, End, Entry, Origin
 from relsql.load.options import as_names
 from relsql.load.recall import Recalled
 from relsql.load.staging import Staging
 from relsql.sql.text import quote
-from relsql.store import link_rows, linking, records
+from relsql.store import declarations, link_rows, linking, records
 from relsql.store.catalog import Attributed, LinkType, ObjectType, find
 from relsql.store.changes import Change
-from relsql.store.records import Declared, Rows
+from relsql.store.declarations import Declared
+from relsql.store.records import NewRows
 from relsql.store.writes import IfExists
 
 
@@ -24,7 +25,12 @@ class Updating:
     """One load's dealings with the types that were there before it. It reads every entry for the loader."""
 
     def __init__(
-        self, change: Change, tables: Staging, plan: Plan, recalled: Recalled | None, if_exists: IfExists
+        self,
+        change: Change,
+        tables: Staging,
+        plan: CheckedMapping,
+        recalled: Recalled | None,
+        if_exists: IfExists,
     ) -> None:
         self.change, self.store, self.tables, self.plan = change, change.store, tables, plan
         self.recalled, self.if_exists = recalled, if_exists
@@ -40,22 +46,24 @@ class Updating:
             if self.if_exists.adds and entry.section == "objects" and entry.key == (ROW_NUMBER,):
                 self._number_rows(entry)
 
-    def rows(self, entry: Entry) -> Rows:
+    def rows(self, entry: Entry) -> NewRows:
         row_key = self._row_keys.get(entry.origin, "__row + 1")
         return EntryReader(self.tables, self.plan, entry, row_key, self._earlier(entry)).rows(
             self.change.catalog
         )
 
-    def with_declarations(self, entry: Entry, rows: Rows) -> Rows:
+    def with_declarations(self, entry: Entry, rows: NewRows) -> NewRows:
         """The rows that replace a type, with what was declared of the attributes that they have."""
         old = self._stored(entry)
         if not old or self.if_exists is not IfExists.REPLACE:
             return rows
         loaded = list(records.attribute_columns(self.store, rows.sql))
-        carried = records.carried(old, self._still_declared(entry, old), loaded, list(rows.declared.derive))
+        carried = declarations.carried(
+            old, self._still_declared(entry, old), loaded, list(rows.declared.derive)
+        )
         return replace(rows, declared=carried | rows.declared)
 
-    def make_room(self, entries: Sequence[Entry], links: linking.Links) -> linking.Links:
+    def make_room(self, entries: Sequence[Entry], links: linking.NewLinks) -> linking.NewLinks:
         """Remove the stored links that an update gives again, and return what is to be written."""
         old = self._stored(entries[0])
         if not isinstance(old, LinkType) or not self.if_exists.adds or old.path or old.entity_column:
@@ -125,11 +133,11 @@ class Updating:
             return Earlier(self._still_declared(entry, old) | entities)
         # A frame's columns are chosen anew in each call, but next week's file has those that were dropped.
         header = [name for each in past for name in each.header if entry.origin.data is None]
-        return Earlier(records.declared_of(old) | entities, list(old.attributes.values()), header)
+        return Earlier(declarations.declared_of(old) | entities, list(old.attributes.values()), header)
 
     def _still_declared(self, entry: Entry, old: Attributed) -> Declared:
         """What is declared of a type, less what came from a mapping that is now being loaded again."""
-        declared = records.declared_of(old)
+        declared = declarations.declared_of(old)
         if self.recalled or entry.origin.data is not None:
             return declared
         past = history.of_type(self.past, entry)
@@ -225,7 +233,9 @@ class Updating:
             self.store, old, sides[0], sides[1], [*ends, *(name for name in columns if find(name, given))]
         )
 
-    def _completed(self, links: linking.Links, old: LinkType, stored: str, matches: str) -> linking.Links:
+    def _completed(
+        self, links: linking.NewLinks, old: LinkType, stored: str, matches: str
+    ) -> linking.NewLinks:
         """New links, with the values of those that they stand for in the columns that they lack."""
         given = records.attribute_columns(self.store, links.sql)
         lacking = [

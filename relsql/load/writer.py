@@ -9,7 +9,7 @@ from relsql.errors import DataError
 from relsql.load import subset
 from relsql.load.copies import without_copies
 from relsql.load.entry_reader import EntryReader
-from relsql.load.mapping import Entry, Plan
+from relsql.load.mapping import CheckedMapping, Entry
 from relsql.load.recall import Recalled
 from relsql.load.staging import Staging
 from relsql.load.updating import Updating
@@ -19,7 +19,7 @@ from relsql.store import appending, derived, entities, linking, writes
 from relsql.store.catalog import LinkType, ObjectType, find
 from relsql.store.changes import Change
 from relsql.store.derived_links import define_links
-from relsql.store.records import Rows, attribute_columns
+from relsql.store.records import NewRows, attribute_columns
 from relsql.store.writes import IfExists
 
 
@@ -30,7 +30,7 @@ class Writer:
         self,
         change: Change,
         tables: Staging,
-        plan: Plan,
+        plan: CheckedMapping,
         recalled: Recalled | None,
         if_exists: IfExists,
         where: str | None,
@@ -106,7 +106,7 @@ class Writer:
         names = [owner.name for owner in owners if owner and not owner.implied]
         return names if len(names) == len(owners) else []
 
-    def _links(self, name: str, entries: list[Entry]) -> linking.Links:
+    def _links(self, name: str, entries: list[Entry]) -> linking.NewLinks:
         types = [
             LinkType(name=name, source_type=e.ends["__source"].type, target_type=e.ends["__target"].type)
             for e in entries
@@ -115,15 +115,15 @@ class Writer:
             appending.check_same_ends(types[0], other)
         rows = self._united([self._link_rows(entry) for entry in entries])
         rows = self.updating.with_declarations(entries[0], rows)
-        links = linking.Links(types[0], rows, any(entry.distinct for entry in entries))
+        links = linking.NewLinks(types[0], rows, any(entry.distinct for entry in entries))
         return self.updating.make_room(entries, links)
 
-    def _keyed_rows(self, entries: list[Entry]) -> Rows:
+    def _keyed_rows(self, entries: list[Entry]) -> NewRows:
         rows = self._united([self.updating.rows(entry) for entry in entries])
         writes.check_keys(self.store, rows)
         return rows
 
-    def _link_rows(self, entry: Entry) -> Rows:
+    def _link_rows(self, entry: Entry) -> NewRows:
         rows = without_copies(self.store, self.change.catalog, self.plan, entry, self.updating.rows(entry))
         for alias, name in subset.nearer_ends(entry, self.distance).items():
             rows = subset.only(rows, alias, self._kept_keys(name))
@@ -149,7 +149,7 @@ class Writer:
             self.kept[name] = f"FROM {self.tables.kept(f'SELECT DISTINCT __key FROM ({union_all(reached)})')}"
         return self.kept[name]
 
-    def _joined(self, owner: ObjectType, rows: Rows, entries: list[Entry]) -> Rows:
+    def _joined(self, owner: ObjectType, rows: NewRows, entries: list[Entry]) -> NewRows:
         """Objects' rows with the columns of their [[attributes]] entries."""
         names, declared = attribute_columns(self.store, rows.sql), rows.declared
         columns, joins = "", ""
@@ -163,9 +163,9 @@ class Writer:
             columns += "".join(f", {table}.{quote(name)}" for name in new)
             joins += f" LEFT JOIN {table} ON {table}.__key = own.__key"
             names, declared = names | new, declared | more.declared
-        return Rows(f"SELECT own.*{columns} FROM ({rows.sql}) AS own{joins}", rows.place, declared)
+        return NewRows(f"SELECT own.*{columns} FROM ({rows.sql}) AS own{joins}", rows.place, declared)
 
-    def _united(self, parts: Sequence[Rows]) -> Rows:
+    def _united(self, parts: Sequence[NewRows]) -> NewRows:
         """The rows of several entries of one type, numbered one after another."""
         if len(parts) == 1:
             return parts[0]
@@ -183,6 +183,6 @@ class Writer:
         selects = (
             f"SELECT * REPLACE (__row + {start} AS __row) FROM ({part.sql})" for start, part in numbered
         )
-        return Rows(
+        return NewRows(
             " UNION ALL BY NAME ".join(selects), place, reduce(or_, (part.declared for part in parts))
         )

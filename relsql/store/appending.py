@@ -6,7 +6,8 @@ from relsql.errors import DataError, UsageError, unknown_name
 from relsql.sql.text import quote
 from relsql.store.catalog import Attribute, Attributed, LinkType, ObjectType, default_kind, find
 from relsql.store.connection import Store
-from relsql.store.records import RESERVED, Owner, Rows, attribute_columns, rewrite
+from relsql.store.declarations import Owner
+from relsql.store.records import RESERVED, NewRows, attribute_columns, rewrite
 from relsql.store.stored import key_text
 
 
@@ -51,7 +52,7 @@ def updated(store: Store, old: ObjectType, numbered: str) -> ObjectType:
         return extended(store, old, f"FROM {table}", replacing=True)
 
 
-def changes(store: Store, old: ObjectType, rows: Rows) -> tuple[int, dict[str, int]]:
+def changes(store: Store, old: ObjectType, rows: NewRows) -> tuple[int, dict[str, int]]:
     """How many new rows have stored keys, and in how many of them each attribute has another value."""
     types = attribute_columns(store, rows.sql)
     shared = {name: each for name in types if (each := find(name, old.attributes))}
@@ -72,7 +73,7 @@ def derived_last(owner: Attributed, names: list[str]) -> list[str]:
     )
 
 
-def filling(store: Store, owner: ObjectType, rows: Rows, names: Sequence[str]) -> list[str]:
+def filling(store: Store, owner: ObjectType, rows: NewRows, names: Sequence[str]) -> list[str]:
     """Those columns that have values to fill in. Refuse one that would change a stored value."""
     if not (names := with_values(store, owner, rows.sql, names)):
         return []
@@ -89,7 +90,7 @@ def filling(store: Store, owner: ObjectType, rows: Rows, names: Sequence[str]) -
     return names
 
 
-def check_new_keys(store: Store, old: ObjectType, rows: Rows) -> None:
+def check_new_keys(store: Store, old: ObjectType, rows: NewRows) -> None:
     for row, key, count in store.rows(
         f"SELECT __row, __key, count(*) OVER () FROM ({rows.sql}) SEMI JOIN {old.table} USING (__key) "
         "ORDER BY __row LIMIT 1"

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from relsql.sql.text import literal, quote
-from relsql.store import derived, records
+from relsql.store import declarations, derived, records
 from relsql.store.catalog import Attributed, Catalog, LinkType, ObjectType, find, require
 from relsql.store.connection import Store
 
@@ -103,7 +103,7 @@ class Change:
         )
         self._counts[owner.family, owner.name] = new
 
-    def save(self, owner: records.Owner, changed: list[str] | None = None) -> records.Owner:
+    def save(self, owner: declarations.Owner, changed: list[str] | None = None) -> declarations.Owner:
         """Record a type whose `changed` attributes were written or, by default, its rows."""
         owner = records.record(self.store, owner, changed)
         old = self._types(owner).get(owner.name)
@@ -158,7 +158,7 @@ class Change:
 
     def derive_attributes(self, owner: Attributed, definitions: Mapping[str, str]) -> None:
         owner, computed = derived.derive(self.store, owner, definitions)
-        self.save(records.declare(owner, records.Declared()), computed)
+        self.save(declarations.declare(owner, declarations.Declared()), computed)
 
     def _types(self, owner: Attributed) -> dict:
         return self.link_types if isinstance(owner, LinkType) else self.object_types

@@ -6,12 +6,14 @@ from dataclasses import replace
 from sqlglot import exp
 
 from relsql.errors import DataError, UsageError
+from relsql.sql.expressions import condition, parse
 from relsql.sql.text import quote
 from relsql.store import expressions
 from relsql.store.catalog import Attributed, ObjectType, default_kind, find
 from relsql.store.connection import Store
+from relsql.store.declarations import Owner
 from relsql.store.paths import Hop, Path
-from relsql.store.records import Owner, check_name, described, rewrite
+from relsql.store.records import check_name, described, rewrite
 from relsql.store.stored import stored
 
 # The one attribute of a derived link type whose path is timed.
@@ -24,8 +26,7 @@ def keys_meeting(
     """SQL for the keys of those unwritten `rows` that meet a condition, which may read derived attributes."""
     draft = described(store, replace(owner, query=rows))
     draft, _ = derive(store, draft, definitions)
-    condition = expressions.condition(expressions.on_type(store, where, draft))
-    return f"SELECT __key FROM {draft.table} WHERE {condition}"
+    return f"SELECT __key FROM {draft.table} WHERE {condition(expressions.on_type(store, where, draft))}"
 
 
 def dependents(owner: Attributed, names: Iterable[str]) -> list[str]:
@@ -78,7 +79,7 @@ def _checked(owner: Attributed, name: str, text: str) -> str:
 
 def names_in(text: str) -> set[str]:
     """The names that an expression reads, in lower case."""
-    return {column.name.lower() for column in expressions.parse(text).find_all(exp.Column)}
+    return {column.name.lower() for column in parse(text).find_all(exp.Column)}
 
 
 def _reads(owner: Attributed, text: str) -> set[str]:

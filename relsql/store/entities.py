@@ -9,10 +9,11 @@ import re
 from collections.abc import Mapping
 
 from relsql.errors import UsageError
-from relsql.store import link_rows, linking, records
+from relsql.store import declarations, link_rows, linking, records
 from relsql.store.catalog import Attribute, LinkType, ObjectType, default_kind, find
 from relsql.store.changes import Change
-from relsql.store.records import Declared, Rows
+from relsql.store.declarations import Declared
+from relsql.store.records import NewRows
 from relsql.store.stored import key_text
 
 logger = logging.getLogger("relsql")
@@ -60,7 +61,7 @@ def define_link(change: Change, name: str, owner: ObjectType, column: str, targe
         if (old.source_type, old.entity_column) == (owner.name, column):
             return
         raise UsageError(f"{owner.name}.{column} would give the link {name}, which exists. Drop that first.")
-    change.save(records.declare(owner, Declared(kinds={column: "text"})), [])
+    change.save(declarations.declare(owner, Declared(kinds={column: "text"})), [])
     _link(change, LinkType(name=name, source_type=owner.name, target_type=target, entity_column=column))
 
 
@@ -69,7 +70,7 @@ def release(change: Change, link: LinkType) -> None:
     owner = change.object_types.get(link.source_type)
     if owner and (attribute := find(link.entity_column or "", owner.attributes)):
         kinds = {attribute.name: default_kind(attribute.sql_type)}
-        change.save(records.declare(owner, Declared(kinds=kinds)), [])
+        change.save(declarations.declare(owner, Declared(kinds=kinds)), [])
 
 
 def refresh(change: Change) -> None:
@@ -128,4 +129,4 @@ def _link(change: Change, link: LinkType) -> None:
         known, pair = link_rows.all_links(change, link), "(__source, __target)"
         link_rows.unlink(change, link, f"SELECT __id FROM ({known}) ANTI JOIN ({pairs}) USING {pair}")
         pairs = f"FROM ({pairs}) ANTI JOIN ({known}) USING {pair}"
-    linking.write_links(change, [linking.Links(link, Rows(pairs))])
+    linking.write_links(change, [linking.NewLinks(link, NewRows(pairs))])

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from sqlglot import exp
 
 from relsql.errors import UsageError, unknown_name
-from relsql.sql.expressions import Expression, condition, parse  # noqa: F401
+from relsql.sql.expressions import Expression, parse
 from relsql.sql.text import quote
 from relsql.store.catalog import Attributed, ObjectType, find, require
 from relsql.store.connection import Store

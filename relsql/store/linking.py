@@ -11,7 +11,7 @@ from relsql.sql.text import literal, union_all
 from relsql.store import appending, link_rows, records
 from relsql.store.catalog import LinkType, ObjectType, find
 from relsql.store.changes import Change
-from relsql.store.records import Rows
+from relsql.store.records import NewRows
 from relsql.store.writes import IfExists, finish, write_objects
 
 logger = logging.getLogger("relsql")
@@ -20,11 +20,11 @@ _FOUND = "__source_id IS NOT NULL AND __target_id IS NOT NULL"
 
 
 @dataclass(frozen=True)
-class Links:
+class NewLinks:
     """New rows of one link type. With `distinct`, only a pair's first link is kept."""
 
     type: LinkType
-    rows: Rows
+    rows: NewRows
     distinct: bool = False
 
     @property
@@ -33,7 +33,7 @@ class Links:
         return f"FROM ({self.rows.sql}) WHERE __source IS NOT NULL AND __target IS NOT NULL"
 
 
-def write_links(change: Change, batch: Sequence[Links]) -> None:
+def write_links(change: Change, batch: Sequence[NewLinks]) -> None:
     """Write links, after any that their types have. All in the `batch` join the same two types.
 
     Link types that have the same columns share one lookup, since it reads every object at both ends.
@@ -74,7 +74,7 @@ def retry_rejects(change: Change) -> None:
         ) as found:
             if count := change.store.value(f"SELECT count(*) FROM {found}"):
                 link_rows.unlink(change, link, f"SELECT __id FROM {found}")
-                write_links(change, [Links(link, Rows(f"SELECT * EXCLUDE (__id) FROM {found}"))])
+                write_links(change, [NewLinks(link, NewRows(f"SELECT * EXCLUDE (__id) FROM {found}"))])
                 logger.info(f"{link.name}: linked {count:,} of the rows that were rejected before.")
 
 
@@ -91,7 +91,7 @@ def _resolved(links: str, source: ObjectType, target: ObjectType) -> str:
     )
 
 
-def _write(change: Change, links: Links, resolved: str) -> None:
+def _write(change: Change, links: NewLinks, resolved: str) -> None:
     store, new = change.store, links.type
     old, first = find(new.name, change.link_types), change.next_id("links")
     found = _firsts(f"FROM {resolved} WHERE {_FOUND}", "__source_id, __target_id", links.distinct)
@@ -132,7 +132,7 @@ def _end_type(change: Change, name: str, link: LinkType, linked: str) -> ObjectT
         f"SELECT {end} AS __key FROM ({linked})" for end in ends if ends[end].lower() == name.lower()
     )
     unseen = f" ANTI JOIN {owner.table} USING (__key)" if owner else ""
-    rows = Rows(
+    rows = NewRows(
         f"SELECT row_number() OVER (ORDER BY __key) - 1 AS __row, __key "
         f"FROM (SELECT DISTINCT __key FROM ({keys})){unseen}"
     )

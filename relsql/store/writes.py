@@ -6,11 +6,12 @@ from enum import Enum
 
 from relsql.errors import DataError, UsageError
 from relsql.sql.text import literal, quote
-from relsql.store import appending, derived, link_rows, records
+from relsql.store import appending, declarations, derived, link_rows, records
 from relsql.store.catalog import Attributed, LinkType, ObjectType, find
 from relsql.store.changes import Change
 from relsql.store.connection import Store
-from relsql.store.records import Declared, Owner, Rows, attribute_columns
+from relsql.store.declarations import Declared, Owner
+from relsql.store.records import NewRows, attribute_columns
 
 logger = logging.getLogger("relsql")
 
@@ -47,7 +48,7 @@ def refuse_existing(old: Attributed | None, if_exists: IfExists) -> None:
         )
 
 
-def write_objects(change: Change, new: ObjectType, rows: Rows, if_exists: IfExists) -> ObjectType:
+def write_objects(change: Change, new: ObjectType, rows: NewRows, if_exists: IfExists) -> ObjectType:
     """Write objects whose keys `check_keys` has passed. A replaced object keeps its id, and so its links."""
     store, old, first = change.store, find(new.name, change.object_types), change.next_id("objects")
     numbered = f"SELECT {first} + __row AS __id, __key, * EXCLUDE (__row, __key) FROM ({rows.sql})"
@@ -69,7 +70,7 @@ def write_objects(change: Change, new: ObjectType, rows: Rows, if_exists: IfExis
     return finish(change, owner, rows.declared, first)
 
 
-def write_attributes(change: Change, owner: ObjectType, rows: Rows, if_exists: IfExists) -> None:
+def write_attributes(change: Change, owner: ObjectType, rows: NewRows, if_exists: IfExists) -> None:
     """Join attributes onto objects that are stored. An append fills in values; an update overwrites."""
     store, names = change.store, attribute_columns(change.store, rows.sql)
     terms = {name: f"old.{attribute.column}" for name, attribute in owner.attributes.items()}
@@ -108,10 +109,10 @@ def write_attributes(change: Change, owner: ObjectType, rows: Rows, if_exists: I
     )
     owner, computed = derived.derive(store, owner, rows.declared.derive, list(names))
     changed = [owner.attribute(name).name for name in [*names, *computed]]
-    change.save(records.declare(owner, rows.declared), changed)
+    change.save(declarations.declare(owner, rows.declared), changed)
 
 
-def check_keys(store: Store, rows: Rows) -> None:
+def check_keys(store: Store, rows: NewRows) -> None:
     """Refuse rows with an empty or repeated key."""
     [(total, empty, hashes)] = store.rows(
         f"SELECT count(*), min(__row) FILTER (__key IS NULL), count(DISTINCT hash(__key)) FROM ({rows.sql})"
@@ -133,7 +134,7 @@ def check_keys(store: Store, rows: Rows) -> None:
         )
 
 
-def reject_unknown(change: Change, owner: ObjectType, rows: Rows, objects: str) -> None:
+def reject_unknown(change: Change, owner: ObjectType, rows: NewRows, objects: str) -> None:
     """Reject the rows of attributes whose key is not in the relation `objects`."""
     change.reject(
         owner,
@@ -146,7 +147,7 @@ def finish(change: Change, owner: Owner, declared: Declared, first_id: int) -> O
     """Derive, declare, list and record a type whose rows from `first_id` on were just written."""
     kept = {a.name: a.expression for a in owner.attributes.values() if a.expression}
     owner, _ = derived.derive(change.store, owner, kept | dict(declared.derive))
-    owner = records.declare(owner, declared)
+    owner = declarations.declare(owner, declared)
     change.count(owner, change.list_rows(owner, first_id))
     return change.save(owner)
 
@@ -165,10 +166,10 @@ def report_losses(old: Attributed, new: Attributed) -> None:
             )
 
 
-def _count_updates(change: Change, old: ObjectType, rows: Rows) -> None:
+def _count_updates(change: Change, old: ObjectType, rows: NewRows) -> None:
     count, changed = appending.changes(change.store, old, rows)
     change.count(old, updated=count)
-    declared = records.declared_of(old) | rows.declared
+    declared = declarations.declared_of(old) | rows.declared
     late = {name.lower() for name in [*declared.outcomes, *declared.known_at, *declared.times]}
     if not old.timeless and (names := [name for name in changed if name.lower() not in late]):
         logger.warning(
@@ -178,7 +179,7 @@ def _count_updates(change: Change, old: ObjectType, rows: Rows) -> None:
         )
 
 
-def _reject_orphans(change: Change, old: ObjectType, rows: Rows) -> None:
+def _reject_orphans(change: Change, old: ObjectType, rows: NewRows) -> None:
     """Move to the rejects each link whose end is not among a type's new rows."""
     gone = f"(SELECT __id FROM {old.table} ANTI JOIN ({rows.sql}) USING (__key))"
     for link in list(change.link_types.values()):

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, replace
 from relsql.errors import UsageError
 from relsql.sql.text import quote, union_all
 from relsql.store.catalog import Attribute, Attributed, Catalog, Identity, LinkType, ObjectType
+from relsql.store.declarations import Owner
 from relsql.store.derived import LINK_TIME, link_rows, timed_parts
 from relsql.store.paths import Hop, hops_from, parse_path
-from relsql.store.records import Owner
 from relsql.tasks.clock import Clock
 from relsql.tasks.hops import is_reference
 

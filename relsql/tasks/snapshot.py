@@ -11,8 +11,9 @@ from relsql.sql.query import when
 from relsql.sql.text import quote, union_all
 from relsql.store.catalog import Attributed, Catalog, Identity, LinkType, ObjectType
 from relsql.store.connection import Store
+from relsql.store.declarations import Owner
 from relsql.store.paths import Hop
-from relsql.store.records import Owner, recounted
+from relsql.store.records import recounted
 from relsql.tasks.clock import Clock
 from relsql.tasks.leaks import known_at
 from relsql.tasks.task import Task
