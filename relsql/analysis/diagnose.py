@@ -37,7 +37,7 @@ def diagnose(
                 "effective_n": noise.effective_n(position, scores, rule),
                 "kind": source_of(hubs[position]).kind,
             }
-            rows.append(measure_hub(study, hubs[position]) | found)
+            rows.append(measure_hub(study, hubs[position], rng) | found)
     try:
         dependence = Dependence(study, Structure(study, hubs, ignore=ignore), rng)
     except TooLittleData:
@@ -77,10 +77,10 @@ def _other_sources(
             yield {"path": source.name, "y_type": source.kind, "kind": source.kind, **counts}
 
 
-def measure_hub(study: Study, hub: HubPath) -> dict:
+def measure_hub(study: Study, hub: HubPath, rng: Rng) -> dict:
     """A hub path's linkage, and the label's autocorrelation through it."""
     with progress.task(f"Measuring {hub.name}"):
-        found = through_hub(study, hub)
+        found = through_hub(study, hub, rng)
     return {"path": hub.name, "y_type": hub.y_type, **found, "autocorrelation": found["correlation"]}
 
 

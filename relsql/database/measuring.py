@@ -182,7 +182,8 @@ class Measuring(Base):
             "drift" (of each hub over time). `variance_share` is its share of the label's variance in the
             model of `rank`, and `effective_n` what its `n_linked` rows are worth against noise that follows
             it. A hub path also has its `n_y` hubs, its `linkage`, and the label's `autocorrelation` over the
-            `pairs` that it joins.
+            `pairs` that it joins. Where rows have many large hubs each, that is taken on a sample of them,
+            and `pairs` is missing.
 
         Examples
         --------

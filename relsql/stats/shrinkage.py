@@ -14,7 +14,7 @@ def shrunk(estimates: np.ndarray, standard_errors: np.ndarray) -> np.ndarray:
     normal cannot do. NaN stays NaN.
     """
     result = np.full(len(estimates), np.nan)
-    known = np.isfinite(estimates) & (standard_errors > 0)
+    known = np.isfinite(estimates + standard_errors) & (standard_errors > 0)
     if not known.any():
         return result
     values, errors = estimates[known, None], standard_errors[known, None]

@@ -76,3 +76,14 @@ def test_the_box_office_movies_weigh_as_about_48(boxoffice):
     made = boxoffice.diagnose("movie.receipts").iloc[0]
     assert (made["path"], made["n_linked"], made["n_y"], made["pairs"]) == ("made", 1645, 128, 120_992)
     assert 40 <= made["effective_n"] <= 58
+
+
+def test_pairs_that_are_too_costly_to_count_are_sampled(db, monkeypatch):
+    load_bank(db, 1)
+    exact = db.diagnose("loan.bad", paths="of|account|in", trials=10).iloc[0]
+    for name, value in {"_STEPS": 0, "_STEPS_A_LINK": 0, "_SAMPLED_PAIRS": 1000}.items():
+        monkeypatch.setattr(f"relsql.analysis.hub_measures.{name}", value)
+    sampled = db.diagnose("loan.bad", paths="of|account|in", trials=10).iloc[0]
+    assert pd.isna(sampled["pairs"])
+    for name in ("linkage", "autocorrelation"):
+        assert sampled[name] == pytest.approx(exact[name])

@@ -13,7 +13,7 @@ from scipy import sparse
 from relsql.analysis.study import Study
 from relsql.features.aggregates.builder import Builder
 from relsql.features.aggregates.tree import Aggregate, Feature, Step, key_of
-from relsql.stats.mixed.bases import Basis, Timeline, grids, indicators
+from relsql.stats.mixed.bases import Basis, TimeBases, grids, indicators
 from relsql.store.catalog import Attribute
 from relsql.store.paths import Path
 from relsql.tasks.clock import NEVER, Clock, clocks
@@ -61,14 +61,14 @@ def find_sources(
     ]
     groups = [*_groups(study, [each for each in usable if _may_group(each)]), *_latest_hubs(study, paths)]
     found, times = [*groups, *_places(study, usable)], list(_times(study, usable))
-    for name, attributes, timeline, dated in times:
-        found.append(Source(name, "time", timeline.trends(), attributes))
-        found.append(Source(f"season({name})", "season", timeline.seasons() if dated else (), attributes))
+    for name, attributes, bases, dated in times:
+        found.append(Source(name, "time", bases.trends(), attributes))
+        found.append(Source(f"season({name})", "season", bases.seasons() if dated else (), attributes))
     if times:
-        name, attributes, timeline, _ = max(times, key=lambda each: each[2].n_times)
+        name, attributes, bases, _ = max(times, key=lambda each: each[2].n_times)
         for hub, incidence in {**links, **{each: each.bases[0]() for each in groups}}.items():
             if incidence.nnz <= _MAX_DRIFTING_HUBS * len(study):
-                drifts = timeline.within(incidence)
+                drifts = bases.within(incidence)
                 found.append(
                     Source(f"{hub.name} over {name}", "drift", drifts, attributes | hub.attributes, hub.name)
                 )
@@ -138,7 +138,7 @@ def _places(study: Study, attributes: Sequence[Attribute]) -> Iterator[Source]:
 
 def _times(
     study: Study, attributes: Sequence[Attribute]
-) -> Iterator[tuple[str, frozenset[str], Timeline, bool]]:
+) -> Iterator[tuple[str, frozenset[str], TimeBases, bool]]:
     """The rows' own time, if that varies, or else each date and year.
 
     Each comes with its name and attributes, and says whether it has dates.
@@ -150,7 +150,7 @@ def _times(
             else "cutoff"
         )
         times = np.where(study.times == NEVER, np.nan, study.times)
-        yield name, frozenset(time.reads), Timeline(times), time.clock.dated
+        yield name, frozenset(time.reads), TimeBases(times), time.clock.dated
         return
     dates = [
         each
@@ -160,7 +160,7 @@ def _times(
     clocks = [Clock(each.name, each.sql_type) for each in dates]
     ticks = [clock.ticks(each.column) for clock, each in zip(clocks, dates, strict=True)]
     for clock, times in zip(clocks, _numbers(study, ticks), strict=True):
-        yield clock.name, frozenset([clock.name]), Timeline(times), clock.dated
+        yield clock.name, frozenset([clock.name]), TimeBases(times), clock.dated
 
 
 def _numbers(study: Study, values: Sequence[str]) -> list[np.ndarray]:

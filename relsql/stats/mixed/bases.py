@@ -53,8 +53,12 @@ def with_hats(incidence: sparse.csr_array, positions: np.ndarray, intervals: int
     return sparse.csr_array(cells, (len(positions), width))
 
 
-class Timeline:
-    """Each row's place among the distinct times. One stray date thus cannot squeeze the others together."""
+class TimeBases:
+    """The bases for rows with these times.
+
+    A row's position is its place among the distinct times, so that one stray date cannot squeeze the others
+    together.
+    """
 
     def __init__(self, times: np.ndarray) -> None:
         self._times = times

@@ -17,7 +17,11 @@ def test_the_interval_covers_a_known_effective_size(rule):
 def test_effective_size_gives_both_rules_and_agrees_with_diagnose(movies):
     sizes = movies.effective_size("movie.receipts").set_index(["rule", "path"])
     for rule in RULES:
-        expected = movies.diagnose("movie.receipts", rule=rule).set_index("path")["effective_n"]
+        expected = (
+            movies.diagnose("movie.receipts", rule=rule)
+            .query("kind == 'link'")
+            .set_index("path")["effective_n"]
+        )
         assert sizes.loc[rule, "effective_n"].drop("self").to_dict() == pytest.approx(expected.to_dict())
         assert sizes.loc[(rule, "self"), "scaling_factor"] > 0.85
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from relsql.stats.mixed.bases import DAY, Timeline, grids, hats, with_hats
+from relsql.stats.mixed.bases import DAY, TimeBases, grids, hats, with_hats
 from relsql.stats.mixed.covariance import Term
 from relsql.stats.mixed.covariates import with_intercept
 from relsql.stats.mixed.fitting import Design, Offer
@@ -31,10 +31,10 @@ def test_rows_are_alike_over_time_only_within_a_hub(intervals):
 
 
 def test_scales_stop_where_the_rows_can_show_no_more():
-    days = Timeline(np.arange(1000.0).repeat(2) * DAY)
+    days = TimeBases(np.arange(1000.0).repeat(2) * DAY)
     assert [each().shape[1] for each in days.trends()] == [2, 5, 17, 65, 257, 1000]
     assert [each().shape[1] for each in days.seasons()] == [12, 7]
-    assert not Timeline(np.array([5.0, 5.0, np.nan])).trends()
+    assert not TimeBases(np.array([5.0, 5.0, np.nan])).trends()
     north, east = np.random.default_rng(0).random((2, 500))
     assert len(grids(north, east)) in (4, 5)
     assert not grids(north * 0, east * 0)
@@ -43,7 +43,7 @@ def test_scales_stop_where_the_rows_can_show_no_more():
 def test_only_a_source_that_the_label_follows_is_fitted():
     rng = np.random.default_rng(0)
     times = {"real": rng.random(1500), "idle": rng.random(1500)}
-    offers = [Offer(name, *each) for name in times for each in enumerate(Timeline(times[name]).trends())]
+    offers = [Offer(name, *each) for name in times for each in enumerate(TimeBases(times[name]).trends())]
     design = Design([Term.identity(1500)], offers, [], with_intercept(1500), 16, 0)
     shares = design.fit(2**0.5 * np.sin(30 * times["real"]) + rng.normal(size=1500)).shares()
     assert shares["real"] == pytest.approx(0.5, abs=0.15)
