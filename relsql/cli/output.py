@@ -62,10 +62,10 @@ def print_rows(
 
 
 def _table(names: Sequence[str], rows: Rows, digits: int, width: int) -> str:
-    from relsql.cli.table import Column, laid_out
+    from relsql.cli.table import TableColumn, laid_out
 
     columns = [
-        Column(
+        TableColumn(
             _printable(name),
             [_for_table(value, digits) for value in values],
             any(isinstance(value, Real | Decimal) and not isinstance(value, bool) for value in values),

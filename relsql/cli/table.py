@@ -17,7 +17,7 @@ _BREAK = re.compile(r"(?<=[ |(])|(?<=\D\.)")
 
 
 @dataclass(frozen=True)
-class Column:
+class TableColumn:
     """Numbers stand to the right, and are never wrapped. Text is, past `limit`."""
 
     name: str
@@ -41,13 +41,13 @@ class Column:
         return gap + line if self.numeric else line + gap
 
 
-def laid_out(columns: Sequence[Column], width: int | None) -> str:
+def laid_out(columns: Sequence[TableColumn], width: int | None) -> str:
     """Long text goes on in further lines. Columns that still do not fit follow in a further table."""
     parts = [_narrowed(part, width) for part in _parts(columns, width)] if width else [columns]
     return "\n\n".join("\n".join(_lines(part)) for part in parts)
 
 
-def _parts(columns: Sequence[Column], width: int) -> list[list[Column]]:
+def _parts(columns: Sequence[TableColumn], width: int) -> list[list[TableColumn]]:
     """Each part starts with the first column, which tells the rows apart."""
     parts = [list(columns[:1])]
     for column in columns[1:]:
@@ -57,7 +57,7 @@ def _parts(columns: Sequence[Column], width: int) -> list[list[Column]]:
     return parts
 
 
-def _narrowed(columns: Sequence[Column], width: int) -> list[Column]:
+def _narrowed(columns: Sequence[TableColumn], width: int) -> list[TableColumn]:
     """The widest columns of text give way first."""
 
     def widths(limit: int) -> list[int]:
@@ -72,10 +72,10 @@ def _total(widths: Sequence[int]) -> int:
     return sum(widths) + len(_GAP) * (len(widths) - 1)
 
 
-def _lines(columns: Sequence[Column]) -> Iterator[str]:
+def _lines(columns: Sequence[TableColumn]) -> Iterator[str]:
     for row in zip(*([each.name, "-" * each.width, *each.cells] for each in columns), strict=True):
-        for line in zip_longest(*map(Column.lines, columns, row), fillvalue=""):
-            yield _GAP.join(map(Column.padded, columns, line)).rstrip()
+        for line in zip_longest(*map(TableColumn.lines, columns, row), fillvalue=""):
+            yield _GAP.join(map(TableColumn.padded, columns, line)).rstrip()
 
 
 def _wrapped(text: str, width: int) -> list[str]:

@@ -9,13 +9,13 @@ from rich.cells import cell_len
 from typer.main import get_command
 
 from relsql.cli import app
-from relsql.cli.table import Column, laid_out
+from relsql.cli.table import TableColumn, laid_out
 
 
 @given(st.lists(st.text("ab|.( 日", max_size=120), min_size=1, max_size=4), st.integers(45, 100))
 def test_a_table_fits_its_width_and_loses_no_text(cells, width):
-    numbers = Column("n", ["12345"] * len(cells), numeric=True)
-    lines = laid_out([numbers, Column("name", cells, numeric=False)], width).splitlines()
+    numbers = TableColumn("n", ["12345"] * len(cells), numeric=True)
+    lines = laid_out([numbers, TableColumn("name", cells, numeric=False)], width).splitlines()
     assert max(map(cell_len, lines)) <= width
     assert "".join(lines[2:]).replace(" ", "") == "".join(f"12345{each}" for each in cells).replace(" ", "")
 
