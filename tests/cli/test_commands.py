@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import shlex
 import signal
 import subprocess
 import sys
@@ -12,11 +13,20 @@ from typer.main import get_command
 from relsql.cli import app
 
 
-def test_the_demo_runs_twice_and_says_that_it_is_synthetic(cli, tmp_path):
-    first, second = cli("demo", tmp_path / "demo"), cli("demo", tmp_path / "demo")
+def test_the_demo_runs_twice_on_one_screen_and_says_that_it_is_synthetic(cli, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    first, second = cli("demo"), cli("demo")
     assert (first.status, first.out) == (0, second.out)
     assert "synthetic" in first.out
     assert "Chi-square puts made first" in " ".join(first.out.split())
+    assert "runtime is above" in first.out
+    assert "AUC" in first.out
+    lines = (first.out + first.err).splitlines()
+    assert len(lines) <= 24
+    assert max(map(len, lines)) <= 80
+    assert (tmp_path / "relsql-demo" / ".gitignore").read_text() == "*\n"
+    for line in lines[-3:-1]:
+        assert cli(*shlex.split(line)[1:]).status == 0
 
 
 def test_the_demo_leaves_other_files_alone(cli, tmp_path):
