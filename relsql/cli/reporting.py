@@ -6,42 +6,66 @@ from typing import Annotated
 import typer
 
 from relsql.cli.common import (
+    AllowOption,
     DatabasePath,
     DepthOption,
     ExcludeOption,
     GivenOption,
     HubsOption,
     IncludeOption,
-    LabelOption,
     SeedOption,
     TrialsOption,
-    WhereOption,
     reading,
 )
+from relsql.cli.measuring import IgnoreOption
 from relsql.cli.output import notice
+from relsql.cli.task_options import TaskOptions, takes_task
+from relsql.errors import UsageError
 
 commands = typer.Typer()
 
 
 @commands.command()
+@takes_task
 def report(
     database: DatabasePath,
-    label: LabelOption,
+    task: TaskOptions,
+    model: Annotated[
+        Path | None, typer.Option(help="In place of a task, a model that `relsql fit` saved.")
+    ] = None,
     output: Annotated[Path, typer.Option("--output", "-o", help="The page to write.")] = Path("report.html"),
     depth: DepthOption = 1,
-    where: WhereOption = None,
     given: GivenOption = None,
     include: IncludeOption = None,
     exclude: ExcludeOption = None,
+    allow: AllowOption = None,
     hubs: HubsOption = None,
+    ignore: IgnoreOption = None,
     trials: TrialsOption = 1000,
     seed: SeedOption = 0,
 ) -> None:
-    """Write one HTML page on a label: its risks, and the features that hold.
+    """Write the findings on a task or a model as one HTML page.
 
     Example: relsql report movies.duckdb --label movie.receipts -o report.html
     """
+    from relsql.database.model import load_model
+
+    if model and task != TaskOptions():
+        raise UsageError("A model already says what it predicts. With --model, leave out the task's options.")
+    if not (model or task.label or task.labels):
+        raise UsageError("Say what to report on, with --label, --labels or --model.")
     with reading(database) as db:
-        search = {"given": given, "include": include, "exclude": exclude, "hubs": hubs}
-        db.report(label, output, depth=depth, where=where, trials=trials, rng=seed, **search)
+        db.report(
+            load_model(model) if model else task.stated(db),
+            output,
+            depth=depth,
+            given=given,
+            include=include,
+            exclude=exclude,
+            allow=allow,
+            hubs=hubs,
+            ignore=ignore,
+            trials=trials,
+            rng=seed,
+        )
     notice(f"Wrote {output}. Open it in a browser.")

@@ -50,7 +50,10 @@ class Database(Reporting, Inspecting, Measuring, Ranking, Fitting, Paper, Loadin
         return f"<relsql.Database {place}; objects: {objects or 'none'}; links: {links or 'none'}>"
 
     def _repr_html_(self) -> str | None:
-        return None if self._store.closed else self.info().fillna("").to_html(index=False)
+        from relsql.report.schema_picture import schema_picture
+
+        catalog = None if self._store.closed else self.catalog
+        return f"<div>{schema_picture(catalog)}</div>" if catalog and catalog.object_types else None
 
     def close(self) -> None:
         """Release the file, so that other processes can open it.

@@ -108,6 +108,7 @@ class Ranking(Base):
         from relsql.analysis.ranking.search import Search
         from relsql.analysis.ranking.table import METHODS, Options, rank
         from relsql.analysis.sample import Sample
+        from relsql.report.notebook import with_summary
 
         options = Options(method, correction, alpha)
         search = Search(
@@ -125,10 +126,10 @@ class Ranking(Base):
         )
         with self._task(label, where, allow) as task, search.candidates(self._store, task) as candidates:
             if method in METHODS:
-                return rank(candidates, options, rng)
+                return with_summary(rank(candidates, options, rng))
             from relsql.analysis.paper.schemes import rank_by_scheme
 
-            return rank_by_scheme(candidates, options, rng)
+            return with_summary(rank_by_scheme(candidates, options, rng))
 
     def selection_bias(
         self,

@@ -1,30 +1,34 @@
 """The methods of `Database` that write results out for people to read."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from relsql.arguments import Names, Rng
+from relsql.database.features import Features
 from relsql.database.inspecting import Inspecting
 from relsql.database.measuring import Measuring
 from relsql.database.paper import Paper
 from relsql.database.ranking import Ranking
+from relsql.database.stated_task import StatedTask, label_question
+from relsql.errors import RelsqlError, UsageError
 from relsql.files import PathLike, written_whole
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from relsql.report.findings import Findings, ReportOptions
+    from relsql.analysis.label_bins import Bin
+    from relsql.database.model import Model
+    from relsql.report.commands import ReportOptions
+    from relsql.report.findings import Analyses, ModelResults
 
 
-class Reporting(Inspecting, Measuring, Ranking, Paper):
+class Reporting(Inspecting, Measuring, Ranking, Paper, Features):
     """Its methods run the analyses, and hand their results to `relsql.report`."""
 
     def report(
         self,
-        label: str,
+        label: "str | StatedTask | Model",
         path: PathLike,
         *,
         depth: int = 1,
@@ -32,23 +36,26 @@ class Reporting(Inspecting, Measuring, Ranking, Paper):
         given: Names = None,
         include: Names = None,
         exclude: Names = None,
+        allow: Names = None,
         hubs: Names = None,
+        ignore: Names = None,
         trials: int = 1000,
         rng: int = 0,
     ) -> Path:
-        """Write one self-contained HTML page on a label.
+        """Write one self-contained HTML page on a label, a task or a model.
 
-        It gives the findings in plain sentences, then the schema, `diagnose`, `selection_bias` and `rank`
-        with their plots, and the command that repeats each.
+        It gives the question, the findings with their sizes and plots, what only looked important, and then
+        the evidence from `rank`, `diagnose` and `selection_bias`, with the command that repeats each.
 
         Parameters
         ----------
-        label : str
-            What to predict, such as ``"movie.receipts"``.
+        label : str, task or Model
+            What to predict, such as ``"movie.receipts"``. A model gives the page on its own task, with its
+            scores, its calibration or residuals, and what it relies on.
         path : str or Path
             The page to write.
-        depth, where, given, include, exclude, hubs
-            As in `rank`.
+        depth, where, given, include, exclude, allow, hubs, ignore
+            As in `rank`. For a model, `include`, `exclude` and `allow` default to those of its fit.
         trials : int
             How many random features to draw on each path.
         rng : int
@@ -64,11 +71,42 @@ class Reporting(Inspecting, Measuring, Ranking, Paper):
         >>> db.report("movie.receipts", "movies.html", include="runtime", trials=100).name
         'movies.html'
         """
-        from relsql.report import findings, page
+        from relsql.database.model import Model
+        from relsql.report import page
+        from relsql.report.commands import ReportOptions
+        from relsql.report.findings import Findings
 
-        options = findings.ReportOptions(label, depth, where, given, include, exclude, hubs, trials, rng)
-        with written_whole(path) as draft, _each_notice_once():
-            draft.write_text(page.render(self._findings(options), self._store.path), encoding="utf-8")
+        model = label if isinstance(label, Model) else None
+        if not isinstance(label, Model):
+            question = label_question(label, where)
+        elif where is None:
+            question, allow = label.question, allow or label.feature_set.allow
+            include, exclude = include or label.include, exclude or label.exclude
+        else:
+            raise UsageError("A model already says which rows it has, so leave out `where`.")
+        options = ReportOptions(
+            question=question,
+            labels_file=label.file_name if isinstance(label, StatedTask) else None,
+            depth=depth,
+            given=given,
+            include=include,
+            exclude=exclude,
+            allow=allow,
+            hubs=hubs,
+            ignore=ignore,
+            trials=trials,
+            seed=rng,
+        )
+        with written_whole(path) as draft:
+            if model:
+                analyses, name = self._analyses_of_model(options), model.label
+            else:
+                analyses = self._analyses(task := StatedTask.of(self._store, question), options)
+                name = task.summary.label
+            found = Findings(
+                label=name, catalog=self.catalog, analyses=analyses, model=model and _results(model)
+            )
+            draft.write_text(page.render(found, options, self._store.path), encoding="utf-8")
         return Path(path)
 
     def reproduce(
@@ -120,41 +158,62 @@ class Reporting(Inspecting, Measuring, Ranking, Paper):
             reproduction.write(results, folder)
         return results
 
-    def _findings(self, options: "ReportOptions") -> "Findings":
+    def _analyses_of_model(self, options: "ReportOptions") -> "Analyses | str":
+        """A model may be reported beside a database that has only the rows to predict."""
+        if options.question.label is None and options.question.rows is None:
+            return "A model's file does not keep its table of labels. For findings, report on that table."
+        try:
+            task = StatedTask.of(self._store, options.question)
+        except RelsqlError as error:
+            return str(error)
+        return self._analyses(task, options) if task.summary.n_rows else "No row here has the label."
+
+    def _analyses(self, task: StatedTask, options: "ReportOptions") -> "Analyses":
         from relsql.analysis.ranking.dependence import TooLittleData
         from relsql.analysis.ranking.search import NoFeatures
-        from relsql.report.dependence import hub_rows
-        from relsql.report.findings import Findings
+        from relsql.report.findings import Analyses
 
-        label, study, seed = options.label, options.study, options.seed
+        study, hubs, trials, seed = options.study, options.hubs, options.trials, options.seed
         ranking: pd.DataFrame | str
         try:
-            ranking = self.rank(label, **study, **options.search, rng=seed)
+            ranking = self.rank(task, **study, **options.search, rng=seed)
         except (NoFeatures, TooLittleData) as error:
             ranking = str(error)
-        return Findings(
-            options,
-            self.info(),
-            self.degrees(label, **study),
-            hub_rows(self.diagnose(label, **study, rng=seed)),
-            self.selection_bias(label, **study, trials=options.trials, rng=seed),
-            self.random_scores(label, **study, trials=options.trials, rng=seed),
-            ranking,
+        return Analyses(
+            task=task.summary,
+            ranking=ranking,
+            bins={} if isinstance(ranking, str) else self._bins(task, ranking, options.allow),
+            diagnosis=self.diagnose(task, **study, rng=seed),
+            degrees=self.degrees(task, hubs=hubs),
+            bias=self.selection_bias(task, **study, trials=trials, rng=seed),
+            random_scores=self.random_scores(task, hubs=hubs, trials=trials, rng=seed),
         )
 
+    def _bins(self, task: StatedTask, ranking: "pd.DataFrame", allow: Names) -> "dict[str, list[Bin]]":
+        from relsql.analysis.label_bins import has_values, label_bins, two_sides
+        from relsql.report.memo import plotted
 
-@contextmanager
-def _each_notice_once() -> Iterator[None]:
-    """Several analyses fit the same model, and would each say the same of it."""
-    logger, told = logging.getLogger("relsql"), set[str]()
+        rows = [row for _, row in plotted(ranking).iterrows()]
+        bins = {row["feature"]: two_sides(row) for row in rows}
+        if rows := list(filter(has_values, rows)):
+            names = list(dict.fromkeys(row["input"] for row in rows))
+            values, labels = self.features(task, names, allow=allow), self.labels(task)
+            bins |= {row["feature"]: label_bins(row, values[row["input"]], labels) for row in rows}
+        return bins
 
-    def is_new(record: logging.LogRecord) -> bool:
-        new = record.getMessage() not in told
-        told.add(record.getMessage())
-        return new
 
-    logger.addFilter(is_new)
-    try:
-        yield
-    finally:
-        logger.removeFilter(is_new)
+def _results(model: "Model") -> "ModelResults":
+    from relsql.models.metrics import NAMES
+    from relsql.report.findings import ModelResults
+
+    return ModelResults(
+        sentences=model.summary(),
+        leaks=model.leaks["message"].tolist(),
+        metric=NAMES[model.metric],
+        learner=model.learner,
+        scores=model.scores[model.scores["metric"] == model.metric],
+        by_cutoff=model.scores_by_cutoff,
+        calibration=model.calibration,
+        features=model.features,
+        gains=model.gains,
+    )

@@ -23,6 +23,16 @@ class StatedTask:
     question: "Question"
     summary: "TaskSummary" = field(compare=False)
     _store: Store | None = field(compare=False)
+    # The name of the file that a ready table was read from.
+    file_name: str | None = field(default=None, compare=False)
+
+    @classmethod
+    def of(cls, store: Store, question: "Question", file_name: str | None = None) -> Self:
+        from relsql.features.questions import posed
+        from relsql.tasks.summary import TaskSummary
+
+        with posed(store, question) as task:
+            return cls(replace(question, type=task.type.name), TaskSummary.of(store, task), store, file_name)
 
     @property
     def sql(self) -> str:

@@ -1,6 +1,8 @@
 """The methods of `Database` that state a question, and give its labels."""
 
 from dataclasses import replace
+from os import PathLike
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from relsql.database.base import Base
@@ -58,9 +60,7 @@ class Tasks(Base):
         ... rows of movie.
         The label is true for ...%...
         """
-        from relsql.features.questions import posed
         from relsql.tasks.question import Question
-        from relsql.tasks.summary import TaskSummary
 
         question = Question.of(where=where, at=at, every=every, cutoff=cutoff, type=type, horizon=horizon)
         if not isinstance(label, str):
@@ -69,9 +69,7 @@ class Tasks(Base):
             raise UsageError("`horizon` is for a table of labels. In a label, write it as [next 30 days].")
         else:
             question = replace(question, label=label)
-        with posed(self._store, question) as task:
-            summary = TaskSummary.of(self._store, task)
-        return StatedTask(replace(question, type=task.type.name), summary, self._store)
+        return StatedTask.of(self._store, question, Path(label).name if isinstance(label, PathLike) else None)
 
     def labels(self, label: str | StatedTask, *, where: str | None = None) -> "pd.Series":
         """Get the label of every row that has one.

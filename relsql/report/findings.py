@@ -1,60 +1,51 @@
-"""The results that a report shows, each with the command that repeats it."""
+"""The results that a report is handed."""
 
-import shlex
+from collections.abc import Mapping
 from dataclasses import dataclass
 
 import pandas as pd
 
-from relsql.arguments import Names, listed
+from relsql.analysis.label_bins import Bin
+from relsql.store.catalog import Catalog
+from relsql.tasks.summary import TaskSummary
 
 
-@dataclass(frozen=True)
-class ReportOptions:
-    """The arguments of `Database.report`."""
+@dataclass(frozen=True, kw_only=True)
+class Analyses:
+    """What was found of one task. Where the data is too little to rank features, `ranking` is the reason.
 
-    label: str
-    depth: int
-    where: str | None
-    given: Names
-    include: Names
-    exclude: Names
-    hubs: Names
-    trials: int
-    seed: int
+    `bins` has the label against each feature that the page plots, by the feature's name.
+    """
 
-    @property
-    def study(self) -> dict:
-        """What every analysis of the label takes."""
-        return {"where": self.where, "hubs": listed(self.hubs)}
-
-    @property
-    def search(self) -> dict:
-        """What `rank` takes besides."""
-        names = {"given": self.given, "include": self.include, "exclude": self.exclude}
-        return {"depth": self.depth} | {option: listed(value) for option, value in names.items()}
-
-    def command(self, name: str, database: str, **options: object) -> str:
-        words = ["relsql", name, database]
-        for option, value in {"label": self.label, **self.study, **options, "seed": self.seed}.items():
-            for each in value if isinstance(value, list) else [value]:
-                words += [] if each is None else [f"--{option}", str(each)]
-        return shlex.join(words)
-
-    def call(self, method: str, **options: object) -> str:
-        arguments = (
-            f", {name}={value!r}" for name, value in (self.study | options).items() if value not in (None, [])
-        )
-        return f"db.{method}({self.label!r}{''.join(arguments)})"
-
-
-@dataclass(frozen=True)
-class Findings:
-    """Where the data is too little to rank features, `ranking` is the reason."""
-
-    options: ReportOptions
-    info: pd.DataFrame
-    degrees: pd.DataFrame
+    task: TaskSummary
+    ranking: pd.DataFrame | str
+    bins: Mapping[str, list[Bin]]
     diagnosis: pd.DataFrame
+    degrees: pd.DataFrame
     bias: pd.DataFrame
     random_scores: pd.DataFrame
-    ranking: pd.DataFrame | str
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelResults:
+    """A model's test, with the tables that `relsql.Model` describes. `sentences` open with its score."""
+
+    sentences: list[str]
+    leaks: list[str]
+    metric: str
+    learner: str
+    scores: pd.DataFrame
+    by_cutoff: pd.DataFrame
+    calibration: pd.DataFrame
+    features: pd.DataFrame
+    gains: pd.DataFrame
+
+
+@dataclass(frozen=True, kw_only=True)
+class Findings:
+    """Where a model's task has no labels in this database, `analyses` is the reason."""
+
+    label: str
+    catalog: Catalog
+    analyses: Analyses | str
+    model: ModelResults | None

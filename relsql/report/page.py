@@ -2,142 +2,122 @@
 
 import base64
 import io
-import shlex
 import warnings
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
 import matplotlib
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from relsql import progress
-from relsql.report.dependence import bias_sentences, diagnosis_sentences
-from relsql.report.findings import Findings
-from relsql.report.plots import scores, structure
+from relsql.report import memo, tables
+from relsql.report.bars import share_bars
+from relsql.report.commands import ReportOptions
+from relsql.report.dependence import bias_sentences, diagnosis_sentences, hub_rows
+from relsql.report.findings import Analyses, Findings, ModelResults
+from relsql.report.plots import models, scores, structure
 from relsql.report.plots.style import figure_of
-from relsql.report.ranking import adjusted_bias_sentences, ranking_sentences
+from relsql.report.ranking import adjusted_bias_sentences, short_list_sentences, verdict_sentences
+from relsql.report.rendering import rendered
+from relsql.report.schema_picture import schema_picture
+from relsql.report.tables import Table
+from relsql.report.wording import number
 
 _PATHS_A_PLOT = 5
-_RANKED_ROWS = 30
-
-# A table's columns: the heading of each, and the format of its numbers, or None for text.
-Layout = Mapping[str, tuple[str, str | None]]
-
-_DIAGNOSIS: Layout = {
-    "row": ("#", "d"),
-    "path": ("Path", None),
-    "n_linked": ("Objects", ",d"),
-    "n_y": ("Hubs", ",d"),
-    "linkage": ("L", ".2f"),
-    "autocorrelation": ("C'", ".2f"),
-    "effective_n": ("Worth", ",.0f"),
-}
-_BIAS: Layout = {
-    "path": ("Path", None),
-    "selected": ("Chi-square", ".0%"),
-    "selected_shuffled": ("Label shuffled", ".0%"),
-    "selected_adjusted": ("relsql's test", ".0%"),
-}
-_RANKING: Layout = {
-    "feature": ("Feature", None),
-    "verdict": ("Verdict", None),
-    "p_naive": ("Usual p", ".2g"),
-    "p_value": ("relsql's p", ".2g"),
-    "p_adjusted": ("Adjusted p", ".2g"),
-    "effect": ("Effect", ".2g"),
-    "effective_n": ("Worth", ",.0f"),
-}
-_VERDICTS = {
-    "holds": "holds",
-    "restates_label": "all but equals the label",
-    "suggestive": "worth a look",
-    "shared_hubs": "only shared hubs",
-    "explained": "explained by the controls",
-    "search": "only the search",
-    "no_evidence": "no evidence",
-    "untestable": "cannot be tested",
-}
+_RANKED_ROWS = 20
+_MODEL_FEATURES = 10
 
 
-@dataclass(frozen=True)
-class Table:
-    headings: list[str]
-    numeric: list[bool]
-    rows: list[list[str]]
-
-
-def render(found: Findings, database: Path | None) -> str:
+def render(found: Findings, options: ReportOptions, database: Path | None) -> str:
     """Only the database's file name is shown, since the page is meant to be passed on."""
-    templates = Environment(loader=PackageLoader("relsql.report"), autoescape=True, undefined=StrictUndefined)
+    analyses = found.analyses if isinstance(found.analyses, Analyses) else None
     with progress.task("Drawing the report"):
-        return templates.get_template("report.html").render(
-            options=found.options,
+        return rendered(
+            "report.html",
+            label=found.label,
+            options=options,
             version=version("relsql"),
             database=database and database.name,
-            commands=_commands(found, database.name if database else "DB"),
-            **_dependence(found),
-            **_ranking(found.ranking),
+            commands=options.commands(database.name if database else "DB"),
+            schema=schema_picture(found.catalog),
+            task=analyses and analyses.task,
+            unranked=_why_unranked(found.analyses),
+            ranking=analyses and _ranking(analyses),
+            dependence=analyses and _dependence(analyses),
+            model=found.model and _model(found.model),
         )
 
 
-def _commands(found: Findings, database: str) -> dict[str, str]:
-    options = found.options
+def _why_unranked(analyses: Analyses | str) -> str | None:
+    reason = analyses if isinstance(analyses, str) else analyses.ranking
+    return reason if isinstance(reason, str) else None
+
+
+def _ranking(found: Analyses) -> dict[str, Any] | None:
+    if isinstance(ranking := found.ranking, str):
+        return None
+    cards = memo.finding_cards(ranking, found.bins)
+    rows = ranking[ranking["like"].isna()]
+    shown = rows.assign(feature=scores.feature_names, verdict=rows["verdict"].replace(tables.VERDICTS))
     return {
-        "schema": shlex.join(["relsql", "info", database]),
-        "degrees": options.call("degrees"),
-        "diagnose": options.command("diagnose", database),
-        "bias": options.command("bias", database, trials=options.trials),
-        "scores": options.call("random_scores", trials=options.trials, rng=options.seed),
-        "rank": options.command("rank", database, **options.search),
+        "tally": short_list_sentences(ranking)[0],
+        "leading": cards[: memo.LEADING],
+        "further": cards[memo.LEADING :],
+        "false_leads": memo.false_lead_cards(ranking, found.bins),
+        "copies": ranking["feature"][ranking["verdict"] == "restates_label"].tolist(),
+        "verdicts": verdict_sentences(ranking),
+        "picture": _picture(partial(scores.ranking, top=10), rows),
+        "table": Table.of(shown.head(_RANKED_ROWS), tables.RANKING),
+        "n_rows": len(rows),
+        "n_families": len(ranking),
+        "numeric": ranking.attrs["label_type"] == "numeric",
     }
 
 
-def _dependence(found: Findings) -> dict[str, Any]:
-    paths = found.diagnosis["path"][found.diagnosis["n_y"] > 0].tolist()
+def _dependence(found: Analyses) -> dict[str, Any]:
+    hubs = hub_rows(found.diagnosis)
+    others = found.diagnosis[~found.diagnosis["path"].isin(hubs["path"])]
+    # The map's points bear the numbers of the table's rows.
+    numbered = pd.concat([hubs, others], ignore_index=True).assign(row=lambda rows: rows.index + 1)
+    shown = {"sentences": diagnosis_sentences(found.diagnosis), "table": Table.of(numbered, tables.DIAGNOSIS)}
+    paths = hubs["path"][hubs["n_y"] > 0].tolist()
+    if not paths:
+        return shown | {"paths": None}
     degrees = found.degrees.set_index("path")
     groups = (paths[start : start + _PATHS_A_PLOT] for start in range(0, len(paths), _PATHS_A_PLOT))
     noise = found.random_scores.set_index("path").loc[found.bias["path"]].reset_index()
-    return {
-        "risks": diagnosis_sentences(found.diagnosis),
+    on_paths = {
+        "degrees": [_picture(structure.degrees, degrees.loc[group].reset_index()) for group in groups],
+        "map": _picture(structure.linkage_map, hubs),
         "bias_sentences": [*bias_sentences(found.bias), *adjusted_bias_sentences(found.bias)],
-        "schema_picture": _picture(structure.schema, found.info),
-        "degree_pictures": [
-            _picture(structure.degrees, degrees.loc[group].reset_index()) for group in groups
-        ],
-        "map_picture": _picture(structure.linkage_map, found.diagnosis),
-        "diagnosis_table": _table(found.diagnosis.assign(row=found.diagnosis.index + 1), _DIAGNOSIS),
-        "bias_picture": _picture(scores.selection_bias, found.bias),
-        "bias_table": _table(found.bias, _BIAS),
-        "scores_picture": _picture(scores.random_scores, noise),
+        "bias": _picture(scores.selection_bias, found.bias),
+        "bias_table": Table.of(found.bias, tables.BIAS),
+        "scores": _picture(scores.random_scores, noise),
     }
+    return shown | {"paths": on_paths}
 
 
-def _ranking(ranking: pd.DataFrame | str) -> dict[str, Any]:
-    if isinstance(ranking, str):
-        return {"verdicts": [f"No feature could be tested. {ranking}"], "ranking_table": None}
-    shown = ranking.assign(feature=scores.feature_names).head(_RANKED_ROWS)
+def _model(model: ModelResults) -> dict[str, Any]:
+    by_cutoff = partial(models.scores_by_cutoff, metric=model.metric)
     return {
-        "verdicts": ranking_sentences(ranking),
-        "ranking_picture": _picture(scores.ranking, ranking),
-        "ranking_table": _table(shown.assign(verdict=shown["verdict"].replace(_VERDICTS)), _RANKING),
-        "n_families": len(ranking),
-        "label_type": ranking.attrs["label_type"],
+        "results": model,
+        "scores": Table.of(_with_interval(model.scores, "value"), tables.SCORES),
+        "by_cutoff": model.by_cutoff["cutoff"].nunique() > 1 and _picture(by_cutoff, model.by_cutoff),
+        "calibration": _picture(models.calibration, model.calibration),
+        "numeric": "median" in model.calibration,
+        "features": share_bars(model.features.set_index("feature")["importance"].head(_MODEL_FEATURES)),
+        "gains": Table.of(_with_interval(model.gains.dropna(), "gain"), tables.GAINS),
     }
 
 
-def _table(frame: pd.DataFrame, layout: Layout) -> Table:
-    columns = {name: each for name, each in layout.items() if name in frame}
-
-    def cells(row: Sequence[Any]) -> list[str]:
-        pairs = zip(row, columns.values(), strict=True)
-        return ["n/a" if pd.isna(value) else format(value, form or "") for value, (_, form) in pairs]
-
-    headings, numeric = [each[0] for each in columns.values()], [bool(each[1]) for each in columns.values()]
-    return Table(headings, numeric, [cells(row) for row in frame[list(columns)].itertuples(index=False)])
+def _with_interval(frame: pd.DataFrame, value: str) -> pd.DataFrame:
+    reach = [
+        f"{number(low)} to {number(high)}" for low, high in zip(frame["low"], frame["high"], strict=True)
+    ]
+    return frame.assign(interval=reach, **{value: frame[value].map(number)})
 
 
 def _picture(draw: Callable, result: pd.DataFrame) -> str:

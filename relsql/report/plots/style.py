@@ -1,5 +1,6 @@
 """What the plots share: their axes, their colours, and users' names as plain text."""
 
+import re
 import textwrap
 from collections.abc import Callable, Iterable
 from typing import Any
@@ -39,10 +40,14 @@ def figure_of(draw: Callable[[Any, Axes], Axes], result: Any) -> Figure:
     return figure
 
 
-def as_text(name: object, width: int = 24) -> str:
+def as_text(name: object, width: int = 30) -> str:
     """A user's name in at most four lines, with `$` kept from starting a formula."""
-    lines = textwrap.wrap(str(name).replace("|", "| "), width, max_lines=4, placeholder="…")
-    return "\n".join(lines).replace("| ", "|").replace("$", r"\$")
+    # textwrap breaks at whitespace, so a tab marks where else a line may end.
+    marked = re.sub(r"(?<=[|(])|(?<=\D\.)", "\t", " ".join(str(name).split()))
+    lines = textwrap.wrap(
+        marked, width, max_lines=4, placeholder="…", expand_tabs=False, replace_whitespace=False
+    )
+    return "\n".join(lines).replace("\t", "").replace("$", r"\$")
 
 
 def row_axes(ax: Axes | None, names: Iterable[object], row_height: float = 0.3, margin: float = 1.0) -> Axes:
