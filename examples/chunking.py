@@ -4,6 +4,10 @@ python examples/chunking.py FOLDER [--held-out] [--learner svm|winnow]
 
 FOLDER has train.txt (or train.txt.gz) and test.txt. With --held-out, the last tenth of the training sentences
 is scored, and the test set is not touched.
+
+RGFs over words, part-of-speech tags, suffixes and word shapes give 390,714 features on 211,727 training
+tokens. The learner scores each token's tag, with a chunk's last token marked, and the decoder picks the best
+well-formed tags for each sentence.
 """
 
 import argparse

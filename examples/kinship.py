@@ -1,6 +1,9 @@
 """Learn each of Hinton's twelve kinship relations from the other eleven on one family, and test on the other.
 
 python examples/kinship.py FOLDER      (FOLDER has kinship.txt)
+
+Winnow learns on the 132 ordered pairs of the English family, and is tested on those of the Italian one. A
+heavy feature for X as the father of Y, who is `other`, is `(husband (mother other))`.
 """
 
 import sys

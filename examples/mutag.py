@@ -1,6 +1,9 @@
 """Predict mutagenicity on MUTAG from counts of small labelled trees, in repeated 10-fold cross-validation.
 
 python examples/mutag.py FOLDER      (FOLDER has MUTAG_A.txt and its companions)
+
+Four descriptions give 130 counts of short labelled walks, and `db.kernel` the distances for a Gaussian
+kernel. The folds are stratified.
 """
 
 import sys

@@ -1,6 +1,9 @@
 """Learn `path` from `edge` on one synthetic graph, and reach the transitive closure of another by iteration.
 
 python examples/paths.py
+
+An `IteratedClassifier` with Winnow learns on 30 nodes, from 12 features over `edge` and the paths found so
+far. On the other graph it starts from no paths.
 """
 
 import numpy as np

@@ -1,6 +1,9 @@
 """Michalski's east-west trains: find what tells them apart, and how much ten trains can prove.
 
 python examples/trains.py FOLDER      (FOLDER has train.facts, train.f and train.n)
+
+Of 87 features that describe a car by one property or two, one holds of just the eastbound trains, and it is
+also Winnow's heaviest: `(has_car (AND closed(true) short(true)))`.
 """
 
 import sys
