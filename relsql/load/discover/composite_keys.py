@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from itertools import combinations
 
 from relsql.load.discover import names
-from relsql.load.discover.profiles import Profile, Sample
+from relsql.load.discover.profiles import ColumnProfile, TableSample
 from relsql.load.discover.schema import Schema
 from relsql.load.source_tables import ForeignKey
 
-Parts = Sequence[Profile]
+Parts = Sequence[ColumnProfile]
 
 # How many columns are combined, and how many of the combinations are checked on all the rows.
 _MOST_COLUMNS, _MOST_CHECKS = 8, 4
@@ -17,7 +17,9 @@ _MOST_COLUMNS, _MOST_CHECKS = 8, 4
 _EXPECTED_REPEATS = 10
 
 
-def add_composite_keys(keyless: Sequence[Sample], searched: Sequence[Sample], schema: Schema) -> None:
+def add_composite_keys(
+    keyless: Sequence[TableSample], searched: Sequence[TableSample], schema: Schema
+) -> None:
     """Give such keys to `keyless` tables, and the foreign keys to them to the `searched` ones."""
     keys = {sample: parts for sample in keyless if (parts := _unique_parts(sample, schema))}
     found = [
@@ -40,10 +42,10 @@ def _names(parts: Parts) -> tuple[str, ...]:
     return tuple(part.column.name for part in parts)
 
 
-def _unique_parts(sample: Sample, schema: Schema) -> Parts:
+def _unique_parts(sample: TableSample, schema: Schema) -> Parts:
     """The likeliest columns that are unique together: few, early, and one of them a line number."""
 
-    def is_likely(position: int, profile: Profile) -> bool:
+    def is_likely(position: int, profile: ColumnProfile) -> bool:
         is_named = profile.name.is_code or profile.name.has(names.SEQUENCES | names.PERIODS)
         is_shared = position < 3 and bool(schema.namesakes(profile))
         is_part = is_named or is_shared or profile.is_linked or profile.form == "date"
@@ -68,13 +70,13 @@ def _is_by_design(parts: Parts) -> bool:
     return staged.n_rows**2 / 2 / math.prod(counts) >= _EXPECTED_REPEATS
 
 
-def _target(profile: Profile) -> str | None:
+def _target(profile: ColumnProfile) -> str | None:
     """The table that a column refers to by itself."""
     refs = (ref for ref in profile.table.references if ref.columns == (profile.column.name,))
     return next((ref.table for ref in refs), None)
 
 
-def _same_columns(sample: Sample, parts: Parts) -> Parts:
+def _same_columns(sample: TableSample, parts: Parts) -> Parts:
     """A table's columns that have the names of a key's parts, or else refer to the same tables."""
     if sample is parts[0].sample:
         return ()

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from relsql.files import PathLike
-from relsql.load.discover.evidence import Target
+from relsql.load.discover.evidence import TargetKey
 from relsql.load.mapping import Document
 
 logger = logging.getLogger("relsql")
@@ -19,7 +19,7 @@ class Doubt:
 
     table: str
     column: str
-    targets: tuple[Target, ...]
+    targets: tuple[TargetKey, ...]
 
     def __str__(self) -> str:
         return f"{self.table}.{self.column} could refer to {' or '.join(sorted(map(str, self.targets)))}"

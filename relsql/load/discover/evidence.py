@@ -7,8 +7,8 @@ from collections.abc import Set
 from dataclasses import dataclass, field
 
 from relsql.load.discover import names
-from relsql.load.discover.names import ColumnName, Match
-from relsql.load.discover.profiles import WHOLE, Profile
+from relsql.load.discover.names import ColumnWords, Match
+from relsql.load.discover.profiles import WHOLE, ColumnProfile
 from relsql.load.discover.schema import Schema
 
 # A name with this weight points to the table: half of the values must join, where otherwise nine in ten must.
@@ -31,15 +31,15 @@ _ROLES = names.PARENTS | names.PERSON_ROLES | names.ENDS
 
 
 @dataclass(eq=False)
-class Target:
+class TargetKey:
     """A unique column that others may refer to. That of a stored type may have no `profile`.
 
     `present` holds all of its values that any column has among its probes and near misses.
     """
 
     table: str
-    name: ColumnName
-    profile: Profile | None
+    name: ColumnWords
+    profile: ColumnProfile | None
     is_primary: bool = True
     present: Set[str] = field(default=frozenset(), repr=False)
 
@@ -47,7 +47,7 @@ class Target:
         return f"{self.table}.{self.profile.column.name if self.profile else 'key'}"
 
 
-def name_weight(source: Profile, target: Target, schema: Schema) -> float:
+def name_weight(source: ColumnProfile, target: TargetKey, schema: Schema) -> float:
     """The odds of a reference, before any value is looked at."""
     name, is_text = source.name, source.form == "text"
     match = schema.matches(source)[target.table]
@@ -73,7 +73,7 @@ def name_weight(source: Profile, target: Target, schema: Schema) -> float:
     return max(weights) - (2.5 if is_borrowed else 0)
 
 
-def _is_side_counter(target: Target, schema: Schema) -> bool:
+def _is_side_counter(target: TargetKey, schema: Schema) -> bool:
     """Whether a key just numbers its rows, and neither leads its table nor is called after it.
 
     Another column of the same name is then as likely to count something else, as `line_no` does.
@@ -82,7 +82,7 @@ def _is_side_counter(target: Target, schema: Schema) -> bool:
     return bool(key and key.is_counter and key is not key.sample.first and schema.own_match(key) < Match.HINT)
 
 
-def _role_weight(source: Profile, target: Target, schema: Schema) -> float:
+def _role_weight(source: ColumnProfile, target: TargetKey, schema: Schema) -> float:
     """For a column that is called after no table, but after a part that a table's rows play."""
     name, table = source.name, schema.table_names[target.table]
     if target.table == source.table.name and (
@@ -105,12 +105,12 @@ def _role_weight(source: Profile, target: Target, schema: Schema) -> float:
     return -math.inf
 
 
-def _is_end(profile: Profile) -> bool:
+def _is_end(profile: ColumnProfile) -> bool:
     """Whether it is called as an end in a list of edges is."""
     return len(profile.name.stem) == 1 and profile.name.has(names.ENDS)
 
 
-def is_ruled_out(source: Profile, target: Target, schema: Schema) -> bool:
+def is_ruled_out(source: ColumnProfile, target: TargetKey, schema: Schema) -> bool:
     """A quick test that spares most pairs the weighing: nothing joins, or only as it would any counter."""
     if source.probes and source.probes.isdisjoint(target.present):
         return True
@@ -125,11 +125,11 @@ def is_ruled_out(source: Profile, target: Target, schema: Schema) -> bool:
     )
 
 
-def _is_lookup(source: Profile, key: Profile) -> bool:
+def _is_lookup(source: ColumnProfile, key: ColumnProfile) -> bool:
     return source.name.is_id and key.sample.name.is_lookup_of(source.sample.name)
 
 
-def joined_share(source: Profile, target: Target) -> float:
+def joined_share(source: ColumnProfile, target: TargetKey) -> float:
     """The share of a column's values that a key has, or of its rows if that is more."""
     joined = source.probes & target.present
     if len(joined) in (0, len(source.probes)):
@@ -138,7 +138,7 @@ def joined_share(source: Profile, target: Target) -> float:
     return max(n_joined / n_rows, len(joined) / len(source.probes))
 
 
-def value_weight(source: Profile, target: Target, share: float, *, is_named: bool) -> float:
+def value_weight(source: ColumnProfile, target: TargetKey, share: float, *, is_named: bool) -> float:
     """How much likelier a column's values are if it refers to a key, in which a `share` of them are."""
     joined = source.probes & target.present
     if len(joined) < (1 if is_named else 2):
@@ -156,7 +156,7 @@ def value_weight(source: Profile, target: Target, share: float, *, is_named: boo
     return min(unlikely, 24) + 5 * math.log(share) + (_spread(source, target) if are_numbers else 0)
 
 
-def _against_chance(source: Profile, target: Target, n_joined: int) -> float:
+def _against_chance(source: ColumnProfile, target: TargetKey, n_joined: int) -> float:
     """Whether numbers join more often than those next to them. Against a counter, they never do."""
     if target.profile and target.profile.is_counter:
         return 0
@@ -170,7 +170,7 @@ def _against_chance(source: Profile, target: Target, n_joined: int) -> float:
     )
 
 
-def _spread(source: Profile, target: Target) -> float:
+def _spread(source: ColumnProfile, target: TargetKey) -> float:
     """Whether numbers end where the keys do. Those of a reference mostly do, and others only by accident."""
     key = target.profile
     if not (key and key.numbers and source.numbers):

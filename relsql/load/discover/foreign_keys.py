@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from relsql.load.discover import evidence
 from relsql.load.discover.doubts import Doubt
-from relsql.load.discover.evidence import NAMED, Target
+from relsql.load.discover.evidence import NAMED, TargetKey
 from relsql.load.discover.names import Match
-from relsql.load.discover.profiles import Profile
+from relsql.load.discover.profiles import ColumnProfile
 from relsql.load.discover.schema import Schema
 from relsql.load.discover.targets import may_mean
 from relsql.load.source_tables import ForeignKey
@@ -23,13 +23,15 @@ _MOST_FROM_OTHERS = 4
 
 @dataclass(frozen=True)
 class Candidate:
-    target: Target
+    target: TargetKey
     by_name: float
     weight: float
     share: float
 
 
-def link(sources: Sequence[Profile], targets: Sequence[Target], schema: Schema) -> dict[Profile, Doubt]:
+def link(
+    sources: Sequence[ColumnProfile], targets: Sequence[TargetKey], schema: Schema
+) -> dict[ColumnProfile, Doubt]:
     """Add the foreign keys among `sources` to their tables, and return the doubts."""
     # A source that declares its foreign keys has seldom left one out.
     handicap = 2 * any(ref.declared for sample in schema.samples for ref in sample.table.references)
@@ -54,7 +56,7 @@ def link(sources: Sequence[Profile], targets: Sequence[Target], schema: Schema) 
     return doubts
 
 
-def note_dangling(source: Profile, targets: Sequence[Target], schema: Schema) -> None:
+def note_dangling(source: ColumnProfile, targets: Sequence[TargetKey], schema: Schema) -> None:
     """Say why a column that is called another table's id is no link to it."""
     if not (source.name.is_id and source.counts) or source.is_linked or source.is_key:
         return
@@ -67,7 +69,7 @@ def note_dangling(source: Profile, targets: Sequence[Target], schema: Schema) ->
             )
 
 
-def _candidates(source: Profile, targets: Sequence[Target], schema: Schema) -> list[Candidate]:
+def _candidates(source: ColumnProfile, targets: Sequence[TargetKey], schema: Schema) -> list[Candidate]:
     found = []
     # A table's column of the very same name is meant before its key is.
     namesakes = {t.table for t in targets if not t.is_primary and t.name.plain == source.name.plain}
@@ -96,12 +98,12 @@ def _candidates(source: Profile, targets: Sequence[Target], schema: Schema) -> l
     return found
 
 
-def _is_borrowed(target: Target, source: Profile, schema: Schema) -> bool:
+def _is_borrowed(target: TargetKey, source: ColumnProfile, schema: Schema) -> bool:
     is_named = schema.matches(source)[target.table] >= Match.ROLE
     return not (target.is_primary or is_named or (target.profile and schema.owns(target.profile)))
 
 
-def _is_consistent(source: Profile, candidate: Candidate, schema: Schema) -> bool:
+def _is_consistent(source: ColumnProfile, candidate: Candidate, schema: Schema) -> bool:
     """Rule out a copy of a table's own key, and a column that only numbers its own rows."""
     target, key = candidate.target, candidate.target.profile
     match = schema.matches(source)[target.table]
@@ -123,7 +125,7 @@ def _is_consistent(source: Profile, candidate: Candidate, schema: Schema) -> boo
     return not (source.is_counter and source is source.sample.first and _rows_disagree(source, key))
 
 
-def _rows_disagree(source: Profile, key: Profile) -> bool:
+def _rows_disagree(source: ColumnProfile, key: ColumnProfile) -> bool:
     """Whether the rows that a counter would join differ in the ids that both tables have."""
     theirs = {each.name.plain: each for each in key.sample.profiles if each is not key}
     pairs = [
@@ -155,7 +157,7 @@ class _KnownLinks:
         }
         self._linked = {name for pair in self._pairs if pair[0] != pair[1] for name in pair}
 
-    def weight(self, source: Profile, candidate: Candidate) -> float:
+    def weight(self, source: ColumnProfile, candidate: Candidate) -> float:
         own, target = source.table.name.lower(), candidate.target.table.lower()
         if candidate.by_name <= NAMED and (own, target) in self._pairs:
             return -2
@@ -182,11 +184,11 @@ def _winner(weights: dict[Candidate, float]) -> Candidate | None:
     return best if all(best.weight - each.weight >= LEAD for each in rivals) else None
 
 
-def _is_unique(target: Target) -> bool:
+def _is_unique(target: TargetKey) -> bool:
     return target.is_primary or (target.profile is not None and target.profile.is_unique)
 
 
-def _add(source: Profile, candidate: Candidate) -> None:
+def _add(source: ColumnProfile, candidate: Candidate) -> None:
     target = candidate.target
     by = () if target.is_primary or not target.profile else (target.profile.column.name,)
     ref = ForeignKey((source.column.name,), target.table, by, declared=False, dangles=candidate.share < 0.5)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from relsql.load.discover import foreign_keys, names, primary_keys
 from relsql.load.discover.composite_keys import add_composite_keys
 from relsql.load.discover.doubts import Unsettled
-from relsql.load.discover.profiles import Profile, Sample
+from relsql.load.discover.profiles import ColumnProfile, TableSample
 from relsql.load.discover.schema import Schema
 from relsql.load.discover.shared_ids import add_shared_ids, is_entity_id
 from relsql.load.discover.targets import find_targets
@@ -29,7 +29,7 @@ def infer(staging: Staging, tables: Sequence[SourceTable], stored: Catalog) -> U
     loaded = {table.name: table for table in tables}
     others = [name for name in stored.object_types if not find(name, loaded)]
     table_names = names.table_names([*loaded, *others])
-    schema = Schema([Sample(table, table_names[table.name]) for table in tables], table_names)
+    schema = Schema([TableSample(table, table_names[table.name]) for table in tables], table_names)
     for sample in schema.samples:
         _read_header_keys(sample.table)
     turn_backward_references(loaded)
@@ -81,7 +81,7 @@ def _read_header_keys(table: SourceTable) -> None:
             table.references.append(ForeignKey((column.name,), match[1], (match[2],)))
 
 
-def _follow_stored(sample: Sample, stored: Catalog) -> bool:
+def _follow_stored(sample: TableSample, stored: Catalog) -> bool:
     """Give a table the key and links of the type that it adds to, if any. A few new rows show too little."""
     table = sample.table
     free = [profile for profile in sample.profiles if not (profile.is_linked or _is_stored(profile, stored))]
@@ -101,7 +101,7 @@ def _follow_stored(sample: Sample, stored: Catalog) -> bool:
     return True
 
 
-def _is_stored(profile: Profile, stored: Catalog) -> bool:
+def _is_stored(profile: ColumnProfile, stored: Catalog) -> bool:
     """Whether a column is an attribute of the type that its table adds to, and made no link."""
     table, column = profile.table.name, profile.column.name
     old = find(table, stored.object_types) or find(table, stored.link_types)
@@ -109,7 +109,7 @@ def _is_stored(profile: Profile, stored: Catalog) -> bool:
     return bool(old and find(column, old.attributes)) and not (link and not link.entity_column)
 
 
-def _keep_attributes(sample: Sample, *, is_key_found: bool) -> None:
+def _keep_attributes(sample: TableSample, *, is_key_found: bool) -> None:
     """A column that names objects is no attribute, unless it is a time or only part of what names them."""
     table = sample.table
     found = [ref.columns for ref in table.references if not ref.declared]
@@ -133,7 +133,7 @@ def _order_references(table: SourceTable) -> None:
     )
 
 
-def _note_unlinked(samples: Sequence[Sample], tables: Sequence[SourceTable]) -> None:
+def _note_unlinked(samples: Sequence[TableSample], tables: Sequence[SourceTable]) -> None:
     pairs = [(table.name.lower(), ref.table.lower()) for table in tables for ref in table.references]
     linked = {name for pair in pairs if pair[0] != pair[1] for name in pair}
     if alone := [sample.table.name for sample in samples if sample.table.name.lower() not in linked]:
@@ -143,7 +143,7 @@ def _note_unlinked(samples: Sequence[Sample], tables: Sequence[SourceTable]) -> 
         )
 
 
-def _groups_rows(profile: Profile) -> bool:
+def _groups_rows(profile: ColumnProfile) -> bool:
     """Whether a column of text or ids has values enough to be things, each with several rows."""
     n_values, n_rows = len(profile.counts), profile.counts.total()
     is_name = profile.form == "text" or (profile.name.is_code and profile.form == "whole")

@@ -58,7 +58,7 @@ def _forms(*parts: str) -> frozenset[str]:
 
 
 @dataclass(frozen=True)
-class TableName:
+class TableWords:
     """`core` is `words` without those that many tables have, as in olist_orders_dataset."""
 
     words: tuple[str, ...]
@@ -76,7 +76,7 @@ class TableName:
     def is_one_of(self, kinds: frozenset[str]) -> bool:
         return bool(_forms(self.core[-1]) & kinds)
 
-    def is_lookup_of(self, other: "TableName") -> bool:
+    def is_lookup_of(self, other: "TableWords") -> bool:
         """Whether it lists another table's categories, as comp_cast_type does complete_cast's."""
         return (
             len(self.core) == len(other.core) + 1
@@ -85,18 +85,18 @@ class TableName:
         )
 
 
-def table_names(names: Sequence[str]) -> dict[str, TableName]:
+def table_names(names: Sequence[str]) -> dict[str, TableWords]:
     split = {name: words(name.rpartition(".")[2]) or (name,) for name in names}
     ends = Counter(word for each in split.values() for word in {each[0], each[-1]})
     alone = {form for each in split.values() for form in _forms(*each)}
     common = {word for word, n in ends.items() if n >= max(2, 0.75 * len(names)) and word not in alone}
     noise = _TABLE_WORDS | common
     cores = {name: tuple(word for word in each if word not in noise) for name, each in split.items()}
-    return {name: TableName(each, cores[name] or each) for name, each in split.items()}
+    return {name: TableWords(each, cores[name] or each) for name, each in split.items()}
 
 
 @dataclass(frozen=True)
-class ColumnName:
+class ColumnWords:
     """A column's words, less a prefix that all of its table's columns have."""
 
     words: tuple[str, ...]
@@ -135,19 +135,19 @@ class ColumnName:
     def has(self, kinds: frozenset[str]) -> bool:
         return not kinds.isdisjoint(self.words)
 
-    def ends_with(self, other: "ColumnName") -> bool:
+    def ends_with(self, other: "ColumnWords") -> bool:
         return 0 < len(other.words) < len(self.words) and self.words[-len(other.words) :] == other.words
 
-    def match(self, table: TableName) -> Match:
+    def match(self, table: TableWords) -> Match:
         unnumbered = tuple(word for word in self.stem if not word.isdigit())
         return max(_match(stem, table, self.is_code) for stem in {self.stem, unnumbered})
 
 
-def column_names(names: Sequence[str]) -> list[ColumnName]:
+def column_names(names: Sequence[str]) -> list[ColumnWords]:
     split = [words(name) for name in names]
     firsts = {each[0] if len(each) > 1 else "" for each in split}
     prefixed = len(firsts) == 1 and 0 < len(min(firsts)) <= (3 if len(names) > 3 else 2) and len(names) > 1
-    return [ColumnName(_unglued(each[prefixed:])) for each in split]
+    return [ColumnWords(_unglued(each[prefixed:])) for each in split]
 
 
 def _unglued(parts: tuple[str, ...]) -> tuple[str, ...]:
@@ -158,7 +158,7 @@ def _unglued(parts: tuple[str, ...]) -> tuple[str, ...]:
     return (*parts[:-1], *filter(None, glued.groups())) if glued else parts
 
 
-def _match(stem: tuple[str, ...], table: TableName, is_code: bool) -> Match:
+def _match(stem: tuple[str, ...], table: TableWords, is_code: bool) -> Match:
     if not stem:
         return Match.NONE
     if _forms(*stem) & table.forms:

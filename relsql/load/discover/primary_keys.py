@@ -4,7 +4,7 @@ import logging
 
 from relsql.load.discover import names
 from relsql.load.discover.names import Match
-from relsql.load.discover.profiles import Profile, Sample
+from relsql.load.discover.profiles import ColumnProfile, TableSample
 from relsql.load.discover.schema import Schema
 from relsql.store.catalog import default_kind
 
@@ -14,7 +14,7 @@ logger = logging.getLogger("relsql")
 _NEARLY_UNIQUE = 0.7
 
 
-def choose_key(sample: Sample, schema: Schema) -> None:
+def choose_key(sample: TableSample, schema: Schema) -> None:
     """Give a table the likeliest of its unique columns as its key, if any is likely."""
     ranks = {profile: _rank(profile, schema) for profile in sample.profiles if profile.seems_unique}
     likely = sorted((profile for profile in ranks if ranks[profile]), key=ranks.__getitem__)
@@ -22,7 +22,7 @@ def choose_key(sample: Sample, schema: Schema) -> None:
         sample.table.key = (key.column.name,)
 
 
-def settle_key(sample: Sample, schema: Schema, *, is_referred: bool) -> None:
+def settle_key(sample: TableSample, schema: Schema, *, is_referred: bool) -> None:
     """Look at a table's key again, now that its links are known."""
     table = sample.table
     key = next((profile for profile in sample.profiles if profile.is_key), None)
@@ -38,7 +38,7 @@ def settle_key(sample: Sample, schema: Schema, *, is_referred: bool) -> None:
             table.key = ()
 
 
-def note_spoilt_key(sample: Sample, schema: Schema) -> None:
+def note_spoilt_key(sample: TableSample, schema: Schema) -> None:
     """A first column that others name too, and that is nearly unique, was probably meant as the key."""
     first = sample.first
     if sample.table.key or not first or first.is_linked:
@@ -50,7 +50,7 @@ def note_spoilt_key(sample: Sample, schema: Schema) -> None:
         )
 
 
-def _rank(profile: Profile, schema: Schema) -> int:
+def _rank(profile: ColumnProfile, schema: Schema) -> int:
     """How likely a unique column is to be the key: 1 is likeliest, and 0 is not at all."""
     name = profile.name
     if default_kind(profile.column.sql_type) == "time" and not schema.namesakes(profile):
@@ -67,7 +67,7 @@ def _rank(profile: Profile, schema: Schema) -> int:
     return 3 if is_used and schema.owns(profile) else 0
 
 
-def _faulty_key(sample: Sample, schema: Schema) -> Profile | None:
+def _faulty_key(sample: TableSample, schema: Schema) -> ColumnProfile | None:
     """A table's own id that others refer to, but that has a few repeats or gaps.
 
     No other key would let those links be made, so the load stops and names the lines to mend.
@@ -84,7 +84,7 @@ def _faulty_key(sample: Sample, schema: Schema) -> Profile | None:
     return next((each for each in called if is_referred and _distinct_share(each) > _NEARLY_UNIQUE), None)
 
 
-def _distinct_share(profile: Profile) -> float:
+def _distinct_share(profile: ColumnProfile) -> float:
     staged = profile.table.staged
     n_values = staged.store.value(f"SELECT count(DISTINCT {profile.column.sql}) FROM {staged.table}")
     return n_values / max(staged.n_rows, 1)

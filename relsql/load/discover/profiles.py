@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import filterfalse
 
-from relsql.load.discover.names import ColumnName, TableName, column_names
+from relsql.load.discover.names import ColumnWords, TableWords, column_names
 from relsql.load.source_tables import SourceTable
 from relsql.load.staged import Column
 from relsql.load.text.spellings import MARKERS
@@ -27,12 +27,12 @@ _DATE = re.compile(r"(\d{4}([-/.])\d\d?\2\d\d?|\d\d?([-/.])\d\d?\3\d{4})([ T].*)
 
 
 @dataclass(eq=False)
-class Profile:
+class ColumnProfile:
     """A column, with its `cells` in the sampled rows as keys are written. `counts` has its known values."""
 
-    sample: "Sample" = field(repr=False)
+    sample: "TableSample" = field(repr=False)
     column: Column
-    name: ColumnName
+    name: ColumnWords
     cells: Sequence[str | None] = field(repr=False)
 
     @property
@@ -129,10 +129,10 @@ class Profile:
         return [self.column.name.lower()] == [name.lower() for name in self.table.key]
 
 
-class Sample:
+class TableSample:
     """Rows from all over a table, and a profile of each column that could be a key or part of one."""
 
-    def __init__(self, table: SourceTable, name: TableName) -> None:
+    def __init__(self, table: SourceTable, name: TableWords) -> None:
         self.table, self.name = table, name
         staged = table.staged
         named = [column for column in staged.columns if column.name]
@@ -146,28 +146,28 @@ class Sample:
         listed = ", ".join(key_text(column.sql, column.sql_type) for column in columns)
         rows = staged.store.rows(f"SELECT {listed} {self.rows_sql}") if columns else []
         self.through_float: set[Column] = set()
-        self.profiles: list[Profile] = []
+        self.profiles: list[ColumnProfile] = []
         for column, cells in zip(columns, list(zip(*rows, strict=True)) or [()] * len(columns), strict=True):
             values = list(filter(None, cells[:_PROBES]))
             if values and all(value.endswith(".0") or value in MARKERS for value in values):
                 self.through_float.add(column)
                 cells = tuple(cell and cell.removesuffix(".0") for cell in cells)
-            self.profiles.append(Profile(self, column, names[column], cells))
+            self.profiles.append(ColumnProfile(self, column, names[column], cells))
 
     @cached_property
-    def first(self) -> Profile | None:
+    def first(self) -> ColumnProfile | None:
         """The first column, past any that is called a row counter, if it could be a key."""
         counters = [profile.column for profile in self.profiles if profile.name.is_row_counter]
         first = next((c for c in self.table.staged.columns if c.name and c not in counters), None)
         return next((profile for profile in self.profiles if profile.column is first), None)
 
-    def seems_unique(self, parts: Sequence[Profile]) -> bool:
+    def seems_unique(self, parts: Sequence[ColumnProfile]) -> bool:
         """Whether the sampled rows have no gaps and no repeats in some columns."""
         if any(None in part.cells for part in parts):
             return False
         return len(set(zip(*(part.cells for part in parts), strict=True))) == len(parts[0].cells)
 
-    def is_unique(self, parts: Sequence[Profile]) -> bool:
+    def is_unique(self, parts: Sequence[ColumnProfile]) -> bool:
         """Whether columns that seem unique are."""
         names = tuple(part.column.name for part in parts)
         return self.is_whole or not (self.table.has_gaps(names) or self.table.repeats(names))

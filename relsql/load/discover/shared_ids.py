@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from relsql.load.discover import names
 from relsql.load.discover.names import Match
-from relsql.load.discover.profiles import Profile
+from relsql.load.discover.profiles import ColumnProfile
 from relsql.load.discover.schema import Schema
 from relsql.load.discover.targets import values_in
 from relsql.load.source_tables import ForeignKey
@@ -16,9 +16,9 @@ _OVERLAP = 0.25
 _FEW = 20
 
 
-def add_shared_ids(staging: Staging, sources: Sequence[Profile], schema: Schema) -> None:
+def add_shared_ids(staging: Staging, sources: Sequence[ColumnProfile], schema: Schema) -> None:
     references = [ref for sample in schema.samples for ref in sample.table.references]
-    groups: dict[str, list[Profile]] = {}
+    groups: dict[str, list[ColumnProfile]] = {}
     for source in sources:
         if source.name.is_id and not source.is_linked:
             groups.setdefault(source.name.plain, []).append(source)
@@ -37,7 +37,7 @@ def add_shared_ids(staging: Staging, sources: Sequence[Profile], schema: Schema)
             each.table.references.append(ForeignKey((each.column.name,), name, declared=False, implied=True))
 
 
-def _has_same_ids(column: Profile, fullest: Profile, present: set[str]) -> bool:
+def _has_same_ids(column: ColumnProfile, fullest: ColumnProfile, present: set[str]) -> bool:
     """Small numbers overlap whatever they stand for, so they must also end together, or number persons."""
     if column.is_counter and not column.is_key:
         return False
@@ -46,7 +46,7 @@ def _has_same_ids(column: Profile, fullest: Profile, present: set[str]) -> bool:
     return len(column.probes & present) > _OVERLAP * len(column.probes)
 
 
-def is_entity_id(profile: Profile) -> bool:
+def is_entity_id(profile: ColumnProfile) -> bool:
     """Whether a column is the id of something other than a category or a period, which serve as they are."""
     name, n_values = profile.name, len(profile.counts)
     is_few = n_values < 2 or (n_values < _FEW and profile.table.staged.n_rows > 100 * n_values)
@@ -54,7 +54,7 @@ def is_entity_id(profile: Profile) -> bool:
     return name.is_id and not (name.is_generic or is_few or is_plain) and profile.form in ("whole", "text")
 
 
-def _has_table(profile: Profile, schema: Schema) -> bool:
+def _has_table(profile: ColumnProfile, schema: Schema) -> bool:
     """Whether the id is called after a table with a key, though its values do not join that."""
     keyed = {each.table.name for each in schema.profiles if each.is_key and not each.name.is_row_counter}
     return any(schema.matches(profile)[table] == Match.WHOLE for table in keyed)

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterable, Sequence
 
-from relsql.load.discover.evidence import Target
+from relsql.load.discover.evidence import TargetKey
 from relsql.load.discover.names import Match, column_names
-from relsql.load.discover.profiles import Profile
+from relsql.load.discover.profiles import ColumnProfile
 from relsql.load.discover.schema import Schema
 from relsql.load.staging import Staging
 from relsql.store.catalog import Catalog, find
@@ -12,11 +12,11 @@ from relsql.store.frames import to_arrow
 
 
 def find_targets(
-    staging: Staging, schema: Schema, stored: Catalog, sources: Sequence[Profile]
-) -> list[Target]:
+    staging: Staging, schema: Schema, stored: Catalog, sources: Sequence[ColumnProfile]
+) -> list[TargetKey]:
     """Each table's key, its other unique columns that some source could mean, and the stored types' keys."""
     targets = [
-        Target(profile.table.name, profile.name, profile, profile.is_key)
+        TargetKey(profile.table.name, profile.name, profile, profile.is_key)
         for profile in schema.profiles
         if not profile.name.is_row_counter
         and (
@@ -30,7 +30,7 @@ def find_targets(
     ]
     loaded = {target.table.lower() for target in targets}
     targets += [
-        Target(name, column_names([old.key_column or ""])[0], None)
+        TargetKey(name, column_names([old.key_column or ""])[0], None)
         for name in schema.table_names
         if name.lower() not in loaded and (old := find(name, stored.object_types))
     ]
@@ -49,7 +49,7 @@ def find_targets(
     return targets
 
 
-def may_mean(source: Profile, column: Profile, schema: Schema) -> bool:
+def may_mean(source: ColumnProfile, column: ColumnProfile, schema: Schema) -> bool:
     """Whether names suggest that a source refers to a unique column that is not its table's key."""
     if source.sample is column.sample or column.form not in ("text", "whole"):
         return False
@@ -61,7 +61,7 @@ def may_mean(source: Profile, column: Profile, schema: Schema) -> bool:
     return source.form == "text" if column.form == "text" else column.name.is_code and is_own_id
 
 
-def values_in(staging: Staging, column: Profile, values: Iterable[str]) -> set[str]:
+def values_in(staging: Staging, column: ColumnProfile, values: Iterable[str]) -> set[str]:
     """Those of some values that a column has."""
     if column.sample.is_whole:
         return set(values) & set(column.counts)

@@ -103,7 +103,7 @@ def _is_usable(table: SourceTable, ref: ForeignKey, tables: dict[str, SourceTabl
 
 
 def _is_junction(table: SourceTable, stored: Catalog) -> bool:
-    if table.holds_objects or find(table.name, stored.object_types):
+    if find(table.name, stored.object_types) or table.holds_objects:
         return False
     if find(table.name, stored.link_types):
         if len(table.references) != 2:

@@ -47,7 +47,7 @@ def tables(path: Path) -> list[SourceTable]:
 
 
 @dataclass(frozen=True)
-class Task:
+class RelbenchTask:
     """`rows` has the key, the time if there is one, and the label if the files have it."""
 
     rows: pa.Table
@@ -65,7 +65,7 @@ class Task:
                 )
 
 
-def task(path: Path) -> Task | None:
+def task(path: Path) -> RelbenchTask | None:
     """A task's folder, with the rows of all its splits, or the file of one split."""
     files = [path / f"{split}.parquet" for split in _SPLITS] if path.is_dir() else [path]
     files = [file for file in files if file.suffix == ".parquet" and file.is_file()]
@@ -81,7 +81,9 @@ def task(path: Path) -> Task | None:
     if said["task_type"] in ("recommendation", "multilabel_classification"):
         raise UsageError(f"{path} is a {said['task_type']} task, and relsql predicts one value for each row.")
     rows = pa.concat_tables(map(pq.read_table, files), promote_options="permissive")
-    return Task(_in_order(rows, said, path), said["entity_table"], said.get("timedelta"), _hidden(said))
+    return RelbenchTask(
+        _in_order(rows, said, path), said["entity_table"], said.get("timedelta"), _hidden(said)
+    )
 
 
 def _in_order(rows: pa.Table, said: dict[str, Any], path: Path) -> pa.Table:

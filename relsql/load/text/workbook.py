@@ -68,7 +68,7 @@ def _merged(sheet: Any) -> list[_Block]:
     with sheet._get_source() as source:
         for _, element in iterparse(source):
             if element.tag.endswith("}mergeCell"):
-                left, top, right, bottom = CellRange(element.get("ref")).bounds
+                left, top, right, bottom = CellRange(element.attrib["ref"]).bounds
                 blocks.append(_Block(range(top - 1, bottom), range(left - 1, right)))
             element.clear()
     return blocks
