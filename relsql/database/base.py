@@ -24,7 +24,13 @@ class Base:
 
     @property
     def catalog(self) -> Catalog:
-        """The object types and link types as they are now, each with its attributes."""
+        """The object types and link types as they are now, each with its attributes.
+
+        Examples
+        --------
+        >>> db.catalog.link_types["made"].target_type
+        'movie'
+        """
         return Catalog.read(self._store)
 
     def _label(self, label: "str | StatedTask", where: str | None = None) -> "Label":

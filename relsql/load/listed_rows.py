@@ -16,15 +16,35 @@ from relsql.tasks.cutoffs import read_moment
 
 
 def as_table(given: Any) -> pa.Table:
-    """A frame, a Series with its index, or a file's path. A pandas index counts only where it has a name."""
+    """A frame, a Series with its index, or a file's path. A pandas index counts only where it has a name.
+
+    Where dates come before the keys, as RelBench writes them, the two change places.
+    """
     if isinstance(given, str | PathLike):
         task = relbench.task(Path(given).expanduser())
-        return task.rows if task else read_table(given)
-    if hasattr(given, "iloc") and not hasattr(given, "columns"):
+        table = task.rows if task else _read(given)
+    elif hasattr(given, "iloc") and not hasattr(given, "columns"):
         levels = [given.index.get_level_values(number) for number in range(given.index.nlevels)]
         names = [str(name or "key") for name in given.index.names]
-        return pa.table([*map(to_array, levels), to_array(given)], [*names, str(given.name or "label")])
-    return to_arrow(given)
+        table = pa.table([*map(to_array, levels), to_array(given)], [*names, str(given.name or "label")])
+    else:
+        table = to_arrow(given)
+    return table.select([1, 0, *range(2, table.num_columns)]) if _dates_first(table) else table
+
+
+def _read(path: str | PathLike) -> pa.Table:
+    """Keys stay text, so that `007` is not read as 7."""
+    typed = read_table(path, keyed=False)
+    if _dates_first(typed):
+        return read_table(path, keyed=False, types={typed.column_names[1]: "text"})
+    return read_table(path)
+
+
+def _dates_first(table: pa.Table) -> bool:
+    return [pa.types.is_temporal(each) for each in table.schema.types[:2]] == [
+        True,
+        False,
+    ] and table.num_columns > 2
 
 
 def named_rows(table: pa.Table, *layouts: Sequence[str], what: str) -> pa.Table:

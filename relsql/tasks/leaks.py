@@ -7,6 +7,7 @@ from relsql.arguments import Names, listed
 from relsql.errors import UsageError, unknown_name
 from relsql.store.catalog import Attributed, Catalog, Identity, ObjectType, find
 from relsql.store.derived import dependents
+from relsql.store.paths import parse_path
 from relsql.tasks.labels import Label
 
 # An attribute, by its type's identity and its name.
@@ -102,6 +103,19 @@ class Leaks:
         return dict.fromkeys(kin, "is derived from a source of the label") | _spread(
             owner, reasons, "the label or its source"
         )
+
+    def telling_links(self, catalog: Catalog) -> dict[str, str]:
+        """The links that the label counts, or that were made from a hidden column, each with the reason."""
+        reasons = dict.fromkeys(self.label.counted_links if self.label else (), "is what the label counts")
+        for link in catalog.link_types.values():
+            hidden = self.hidden(catalog.object_types[link.source_type]) if link.entity_column else {}
+            if link.entity_column and link.entity_column in hidden:
+                reasons[link.name] = f"comes from {link.entity_column}, which {hidden[link.entity_column]}"
+        for link in (each for each in catalog.link_types.values() if each.path and reasons):
+            hops = parse_path(catalog, catalog.object_types[link.source_type], link.path or "").hops
+            if passed := [hop.link.name for hop in hops if hop.link.name in reasons]:
+                reasons[link.name] = f"is derived from {passed[0]}"
+        return reasons
 
     def _outcomes(self, owner: Attributed) -> list[str]:
         outcomes = (name for name, attribute in owner.attributes.items() if attribute.outcome)

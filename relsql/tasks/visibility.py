@@ -13,7 +13,7 @@ from relsql.sql.query import select
 from relsql.sql.text import quote
 from relsql.store.catalog import Attribute, Attributed, Catalog, Identity, LinkType, ObjectType
 from relsql.store.connection import Store
-from relsql.store.paths import Hop, Path, parse_path
+from relsql.store.paths import Hop, Path
 from relsql.tasks.clock import Clock, clocks
 from relsql.tasks.copies import Copies
 from relsql.tasks.dating import INHERITED, Dating
@@ -93,7 +93,11 @@ class Visibility:
                 early = not task.own_time and _sees_itself(task, root)
                 later = then.with_later_data(catalog.owners)
                 catalog = then.catalog(catalog, later, task if early else None)
-        catalog = _without_telling_links(store, catalog, leaks)
+        telling = leaks.telling_links(catalog)
+        tell(store, (f"The link {name} {why}, so no feature follows it." for name, why in telling.items()))
+        catalog = replace(
+            catalog, link_types={k: v for k, v in catalog.link_types.items() if k not in telling}
+        )
         if neighbors:
             catalog, label = neighbors.readable_in(catalog)
             leaks = replace(leaks, label=label)
@@ -294,24 +298,6 @@ class Visibility:
                 f"when {read.owner.name}.{undated} became known. Declare it: db.declare({read.owner.name!r}, "
                 f"known_at={{{undated!r}: 'a time attribute'}}) (relsql declare --known-at)."
             )
-
-
-def _without_telling_links(store: Store, catalog: Catalog, leaks: Leaks) -> Catalog:
-    """The catalog without the links that the label counts, or that were made from a hidden column."""
-    reasons = dict.fromkeys(leaks.label.counted_links if leaks.label else (), "is what the label counts")
-    for link in catalog.link_types.values():
-        hidden = leaks.hidden(catalog.object_types[link.source_type]) if link.entity_column else {}
-        if link.entity_column in hidden:
-            reasons[link.name] = f"comes from {link.entity_column}, which {hidden[link.entity_column]}"
-    for link in catalog.link_types.values() if reasons else ():
-        hops = (
-            parse_path(catalog, catalog.object_types[link.source_type], link.path).hops if link.path else ()
-        )
-        if passed := [hop.link.name for hop in hops if hop.link.name in reasons]:
-            reasons[link.name] = f"is derived from {passed[0]}"
-    tell(store, (f"The link {name} {why}, so no feature follows it." for name, why in reasons.items()))
-    links = {name: each for name, each in catalog.link_types.items() if name not in reasons}
-    return replace(catalog, link_types=links)
 
 
 def _last_cutoff(store: Store, task: Task) -> int | float | None:

@@ -99,7 +99,8 @@ def test_its_sql_runs_in_any_client(tmp_path):
 def test_a_ready_table_keeps_its_rows_as_given(shop, tmp_path):
     table = pd.DataFrame({"who": ["c2", "c1", "c1"], "at": day(pd.Series([500, 0, 30])), "won": [1, 0, None]})
     table.to_csv(tmp_path / "labels.csv", index=False)
-    for given in (table, tmp_path / "labels.csv", table.set_index(["who", "at"])["won"]):
+    table[["at", "who", "won"]].to_csv(tmp_path / "dates_first.csv", index=False)
+    for given in (table, *tmp_path.iterdir(), table.set_index(["who", "at"])["won"]):
         task = shop.task(given, type="customer", horizon="30 days")
         assert shop.labels(task).to_dict() == {("c2", day(500)): 1, ("c1", day(0)): 0}
     with posed(shop._store, task.question) as rows:
