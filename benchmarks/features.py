@@ -109,7 +109,9 @@ def with_cutoffs(frames: dict[str, pd.DataFrame], what: str) -> Iterator[Figure]
     """The features enumerated to depth 2 for timed movies, against the same ones where nothing is timed."""
     cutoffs = frames["movies"].set_index("movie_id")["released"] + pd.Timedelta(days=30)
     with movies.database(frames, time="released") as timed_db, movies.database(frames) as plain_db:
-        names = timed_db.feature_names("movie", depth=2, label="movie.hit", exclude=["genre", "released"])
+        names = timed_db.feature_names(
+            "movie", depth=2, label="movie.hit", exclude=["genre", "released"], aggregates=[*FAST, "share"]
+        )
         plain = timed(partial(plain_db.features, "movie", names), 1)
         for when, cutoff in {"each movie's own time": None, "a cutoff for each": cutoffs}.items():
             ours = timed(partial(timed_db.features, "movie", names, cutoff=cutoff), 1)

@@ -49,6 +49,22 @@ RANGE_JOINS = {
 }
 
 
+# A flight counts from when it has left until three hours after it was planned.
+AIRPORT_SQL = """
+    WITH flights AS MATERIALIZED (
+        SELECT __key AS key, __target AS airport, planned, "left", late::INT AS late
+        FROM objects_flight AS f JOIN links_origin ON __source = f.__id
+    ), counted AS (FROM flights WHERE "left" < planned + INTERVAL 3 HOUR), changes AS (
+        SELECT airport, planned AS t, 1 AS turn, key, 0 AS n, 0 AS late FROM flights
+        UNION ALL SELECT airport, "left", 2, NULL, 1, late FROM counted
+        UNION ALL SELECT airport, planned + INTERVAL 3 HOUR, 0, NULL, -1, -late FROM counted
+    )
+    SELECT key, sum(late) OVER so_far / nullif(sum(n) OVER so_far, 0) FROM changes
+    WINDOW so_far AS (PARTITION BY airport ORDER BY t, turn ROWS UNBOUNDED PRECEDING)
+    QUALIFY turn = 1 ORDER BY key
+"""
+
+
 def best_sql(kind: str, *, shared: bool) -> str:
     """The fastest that we could write. It sums each customer's links between window edges first."""
     if kind == "last-k":
@@ -161,8 +177,28 @@ def growth() -> Iterator[Figure]:
     yield slower(f"{len(AT_HUB)} timed hop-backs, ten times the hub", steps[1], steps[0], at_most=12)
 
 
+def airport() -> Iterator[Figure]:
+    """A synthetic year of flights from three airports. Whether one is late is known when it leaves."""
+    rng, n = np.random.default_rng(0), 336_776
+    planned = START + pd.to_timedelta(np.sort(rng.integers(365 * 288, size=n)) * 5, "min")
+    delays = rng.exponential(20, n).round()
+    flights = pd.DataFrame({"id": range(n), "planned": planned, "late": delays > 15})
+    flights["left"] = planned + pd.to_timedelta(delays, "min")
+    with relsql.connect() as db:
+        db.add_objects("flight", flights, key="id", time="planned", known_at={"late": "left"})
+        origins = flights[["id"]].assign(airport=rng.integers(3, size=n))
+        db.add_links("origin", origins, source={"flight": "id"}, target={"airport": "airport"})
+        ours = timed(partial(db.features, "flight", "mean(origin.share(origin[last 3 hours].late))"))
+        theirs = timed(lambda: db.sql(AIRPORT_SQL).set_index("key"))
+    np.testing.assert_allclose(ours.result, theirs.result)
+    yield slower(
+        "An airport's share of late flights in three hours / a window function", ours, theirs, at_most=3
+    )
+
+
 def figures() -> Iterator[Figure]:
     with shop(PURCHASES) as db:
         yield from against_sql(db, shared=True)
         yield from against_sql(db, shared=False)
+    yield from airport()
     yield from growth()

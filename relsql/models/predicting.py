@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from relsql import progress
 from relsql.errors import UsageError
+from relsql.features.aggregates.registered import as_saved
 from relsql.features.questions import posed, unanswered
 from relsql.models import staleness
 from relsql.models.feature_table import readable
@@ -31,7 +32,7 @@ def predict(model: ModelState, store: Store, at: Any, listed: pa.Table | None, r
         raise UsageError(
             "This model was fitted on rows with no time, so its rows are keys alone, with no `at`."
         )
-    with ExitStack() as stack:
+    with as_saved(store, model.feature_set.registered), ExitStack() as stack:
         with _on_this_database():
             task = stack.enter_context(unanswered(store, model.question, at, listed, model.feature_set.allow))
             training = None

@@ -32,8 +32,11 @@ class Expression:
     reads: tuple[str, ...]
 
 
-def parse(text: str) -> exp.Expr:
-    """The tree of one scalar expression. Anything that could reach past its row is refused."""
+def parse(text: str, *, aggregates: bool = False) -> exp.Expr:
+    """The tree of one scalar expression. Anything that could reach past its row is refused.
+
+    With `aggregates` it may sum up a group of rows.
+    """
     if len(text) > MAX_LENGTH:
         raise UsageError(f"An expression can have at most {MAX_LENGTH:,} characters, not {len(text):,}.")
     try:
@@ -50,8 +53,9 @@ def parse(text: str) -> exp.Expr:
     if len(trees) != 1 or trees[0] is None:
         raise UsageError(f"{text!r} must be exactly one expression.")
     for node_types, what in _NOT_SCALAR.items():
-        if trees[0].find(*node_types):
-            raise UsageError(f"{text!r} has {what}, but it must be an expression on one row.")
+        if trees[0].find(*(each for each in node_types if not (aggregates and each is exp.AggFunc))):
+            scope = "group" if aggregates else "row"
+            raise UsageError(f"{text!r} has {what}, but it must be an expression on one {scope}.")
     return trees[0]
 
 
@@ -87,15 +91,19 @@ def qualifiers(text: str) -> list[str]:
 
 def repeatable(expression: Expression) -> Expression:
     """Refuse an expression that draws at random, where each of an analysis's queries must see it alike."""
-    for call in parse(expression.sql).find_all(exp.Func):
+    check_repeatable(parse(expression.sql), expression.text)
+    return expression
+
+
+def check_repeatable(tree: exp.Expr, text: str) -> None:
+    for call in tree.find_all(exp.Func):
         if isinstance(call, exp.Rand | exp.Uuid) or (
             isinstance(call, exp.Anonymous) and call.name.lower() in _VOLATILE
         ):
             raise UsageError(
-                f"{expression.text!r} would change from one query to the next. For a sample, use "
+                f"{text!r} would change from one query to the next. For a sample, use "
                 "hash(key) % 2 = 0; or store the draw with `derive`."
             )
-    return expression
 
 
 def condition(expression: Expression) -> str:

@@ -11,11 +11,12 @@ from relsql import progress
 from relsql.arguments import Names
 from relsql.errors import UsageError
 from relsql.features.aggregates.check import checked
-from relsql.features.aggregates.compiler import Compiler, working_bytes
+from relsql.features.aggregates.compiler import Compiler
 from relsql.features.aggregates.enumeration.profile import COMMON_LEVELS, Profile
 from relsql.features.aggregates.enumeration.search import Enumeration
 from relsql.features.aggregates.families import Family
-from relsql.features.aggregates.listing import Listing
+from relsql.features.aggregates.memory import working_bytes
+from relsql.features.aggregates.pairs import Listing
 from relsql.features.aggregates.saved_sql import still_true
 from relsql.features.aggregates.selection import Selection
 from relsql.features.aggregates.tree import Constant, Feature, Read
@@ -117,7 +118,7 @@ class Builder:
         query, listed = Query(), list[Listing]()
         rows = query.add("rows", self.rules.rows)
         plain, telling = self._sides(features)
-        compiler = Compiler(Walker(self.rules, query), self._workload, listed, narrow=self._workload.few_rows)
+        compiler = Compiler(Walker(self._workload, query), listed, narrow=self._workload.few_rows)
         source, values = compiler.features(rows, plain)
         sql = dict(zip(plain, values, strict=True))
         if telling and self.rules.neighbors:
@@ -153,8 +154,8 @@ class Builder:
         folded, parts = query.add("folds", labels.with_folds(rules.root, rows, stamps)), []
         for fold in self._folds_in_use(query, folded, labels):
             members = query.add("fold", f"SELECT * FROM {folded} WHERE fold = {fold}")
-            walker = Walker(rules, query, labels.table(rules.root, names, fold))
-            compiler = Compiler(walker, self._workload, listed, narrow=True)
+            walker = Walker(self._workload, query, labels.table(rules.root, names, fold))
+            compiler = Compiler(walker, listed, narrow=True)
             source, values = compiler.features(members, features)
             parts.append(select(["here.position", *(f"{v} AS f{i}" for i, v in enumerate(values))], source))
         return query.add("cross_fitted", "\nUNION ALL\n".join(parts))

@@ -1,6 +1,6 @@
 """The second step: a parse tree to a checked tree. Every refusal points at its token."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
@@ -10,7 +10,7 @@ from lark import Token, Tree
 from relsql.errors import UsageError
 from relsql.features import syntax
 from relsql.features.aggregates import grammar, sorts
-from relsql.features.aggregates.functions import Function
+from relsql.features.aggregates.registered import registered
 from relsql.features.aggregates.sorts import described
 from relsql.features.aggregates.tree import (
     Aggregate,
@@ -35,11 +35,11 @@ MAX_NESTING = 40
 _OPERATORS = {"==": "=", "<>": "!="}
 
 
-def checked(rules: Visibility, text: str, registered: Mapping[str, Function] = {}) -> Feature:
-    """The feature that `text` names, for the rows' objects. It may use `registered` aggregates."""
+def checked(rules: Visibility, text: str) -> Feature:
+    """The feature that `text` names, for the rows' objects."""
     # A bare attribute needs no quotes, whatever is in its name.
     source = syntax.spell(text) if text in rules.root.attributes else text
-    return _Checker(rules, source, registered).value(grammar.parse(source, registered), _Scope(rules.root))
+    return _Checker(rules, source).value(grammar.parse(source, registered(rules.store)), _Scope(rules.root))
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,6 @@ class _Checker:
 
     rules: Visibility
     text: str
-    registered: Mapping[str, Function]
 
     def value(self, node: Tree, scope: _Scope) -> Feature:
         if scope.nesting > MAX_NESTING:
@@ -144,7 +143,9 @@ class _Checker:
         hop = steps[-1].hop
         at_end = replace(scope, owner=hop.end, link=hop.link, depth=scope.depth + len(steps))
         of = None if operand is None else self.value(operand, at_end)
-        aggregate = Aggregate(name.lower(), tuple(steps), of, registered=self.registered.get(name.lower()))
+        own = registered(self.rules.store).get(name.lower())
+        function = own.function(of.sort if of else None) if own else None
+        aggregate = Aggregate(name.lower(), tuple(steps), of, registered=function)
         with self._at(operand or name):
             sorts.check_aggregated(aggregate)
         if aggregate.entry.by_time:

@@ -6,14 +6,14 @@ are summed up. The result is joined to the walks of the hop before.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
 
 from relsql.features.aggregates.as_of.events import History, events_of
 from relsql.features.aggregates.as_of.strategy import as_of
 from relsql.features.aggregates.grouped import grouped
-from relsql.features.aggregates.items import Items, conditions, finished, last_parts, times
-from relsql.features.aggregates.listing import Listing
+from relsql.features.aggregates.items import Items, last_parts, times
+from relsql.features.aggregates.listed import Lister
 from relsql.features.aggregates.measures import Lookup
+from relsql.features.aggregates.memory import is_large
 from relsql.features.aggregates.methods import (
     Method,
     Place,
@@ -22,44 +22,16 @@ from relsql.features.aggregates.methods import (
     fastest,
     has_spells,
     leaves_out,
-    varies,
+    merges_links,
 )
+from relsql.features.aggregates.pairs import Listing
+from relsql.features.aggregates.places import Here
 from relsql.features.aggregates.recount import recounted
 from relsql.features.aggregates.subtraction import subtracted
-from relsql.features.aggregates.tree import Aggregate, Feature, Step
+from relsql.features.aggregates.tree import Aggregate, Feature
 from relsql.features.aggregates.values import is_unrounded, value_sql
-from relsql.features.aggregates.walks import Reach, Starts, Walker, whole_times
-from relsql.features.aggregates.workload import Workload
-from relsql.sql.query import where
-from relsql.store import paths
-from relsql.store.paths import Hop, Path
-
-# A value's bytes in an aggregate that holds them all, with room for other hops' beside it, and in any other.
-_HELD_BYTES = 64
-_PASSING_BYTES = 8
-
-
-def working_bytes(feature: Feature) -> int:
-    """Roughly the memory that computing it for every object takes, if nothing spills."""
-    return sum(
-        (_HELD_BYTES if each.entry.holds_values else _PASSING_BYTES) * each.steps[-1].hop.link.n_links
-        + sum(map(working_bytes, each.parts))
-        for each in feature.on_row()
-        if isinstance(each, Aggregate)
-    )
-
-
-@dataclass(frozen=True)
-class Here:
-    """A relation of walks that have reached `y_id` from `x_id`. It has a row for each walk along `path`.
-
-    With `narrowed`, it has only those within some window.
-    """
-
-    relation: str
-    place: Place
-    path: Path
-    narrowed: bool = False
+from relsql.features.aggregates.walks import Walker, whole_times
+from relsql.store.paths import Path
 
 
 class Compiler:
@@ -68,9 +40,10 @@ class Compiler:
     `listed` collects the walks that the query lists, for their number to be checked.
     """
 
-    def __init__(self, walker: Walker, workload: Workload, listed: list[Listing], *, narrow: bool) -> None:
+    def __init__(self, walker: Walker, listed: list[Listing], *, narrow: bool) -> None:
         self._walker, self._rules, self._query = walker, walker.rules, walker.query
-        self._workload, self._listed, self._narrow = workload, listed, narrow
+        self._workload, self._narrow = walker.workload, narrow
+        self._lister = Lister(walker, listed, self._look_up)
 
     def features(self, rows: str, features: Sequence[Feature]) -> tuple[str, list[str]]:
         """A FROM clause in which `rows` is called `here`, and the SQL of each feature on it."""
@@ -92,10 +65,10 @@ class Compiler:
         joins: dict[str, None] = {}
         results: dict[Feature, str] = {}
         for (*_, listed), methods in routes.items():
-            batches = self._for_each_start(here, list(methods)) if listed else self._for_all(here, methods)
+            batches = self._lister.summed(here, list(methods)) if listed else self._for_all(here, methods)
             for items, found in batches:
                 joins |= dict.fromkeys(found.joins)
-                results |= {each: finished(each, found.values[m]) for each, m in items.measures.items()}
+                results |= {each: m.finished(found.values[m]) for each, m in items.measures.items()}
         source = "\n".join([f"{here.relation} AS here", *joins])
         return source, {value: value_sql(value, results) for value in values}
 
@@ -113,7 +86,7 @@ class Compiler:
         )
         batches: dict[tuple, list[Aggregate]] = defaultdict(list)
         for each, how in methods.items():
-            batches[how, self._timing(each, items) if how is Method.AS_OF else self._merges(each)].append(
+            batches[how, self._timing(each, items) if how is Method.AS_OF else merges_links(each)].append(
                 each
             )
         for (how, _), batch in batches.items():
@@ -140,7 +113,7 @@ class Compiler:
 
     def _summed(self, here: Here, items: Items, how: Method, members: Callable[[], str] | None) -> Lookup:
         first, measures = next(iter(items.measures)), items.measures.values()
-        hop, merges, large = first.steps[0].hop, self._merges(first), self._is_large(items)
+        hop, merges, large = first.steps[0].hop, merges_links(first), is_large(items, self._workload)
         relation, many = (items.merged() if merges else items).relation, hop.repeats and not merges
         if how is Method.GROUPED:
             single = hop.to_one and not many
@@ -165,80 +138,6 @@ class Compiler:
         )
         return as_of(history, items.measures.values())
 
-    def _for_each_start(self, here: Here, aggregates: list[Aggregate]) -> Iterator[tuple[Items, Lookup]]:
-        """Aggregates on one path whose items are listed for each start."""
-        steps, keys = aggregates[0].steps, {"start_id": "y_id"}
-        if leaves_out(self._rules, here.place, steps[0]):
-            keys["origin_id"] = "x_id"
-        if any(varies(self._rules, each) for each in aggregates):
-            keys["now"] = "now"
-        starts, before = self._starts(here, steps, keys)
-        place, parts = here.place.after(aggregates[0]), last_parts(aggregates)
-
-        def listed(starts: Starts, reach: Reach) -> Items:
-            reached = self._step(before, steps[-1].hop, parts, place, starts, reach)
-            return Items.of(self._query, *self._look_up(reached, parts), aggregates, starts.keys, place)
-
-        reach = _reach([each.steps[-1] for each in aggregates])
-        if not steps[-1].last_links and (end := end_tried_first(self._rules, aggregates[0], here.place)):
-            tried = listed(starts, end)
-            items = tried.joined_by(
-                listed(replace(starts, relation=tried.unanswered(starts.relation)), reach)
-            )
-        else:
-            items = listed(starts, reach)
-        for merges in (False, True):
-            if batch := [each for each in aggregates if self._merges(each) == merges]:
-                part = items.only(batch).merged() if merges else items.only(batch)
-                single = all(step.hop.to_one for step in steps) and (merges or not self._several(batch[0]))
-                # Past the first link, items are pairs of a hub's members.
-                large, measures = place.depth > 1 or self._is_large(part), part.measures.values()
-                yield part, grouped(self._query, part.relation, keys, measures, single=single, large=large)
-
-    def _starts(self, here: Here, steps: Sequence[Step], keys: dict[str, str]) -> tuple[Starts, Here]:
-        """The distinct `keys` of `here`, at every object from which the last step starts, and that place."""
-        columns = ["DISTINCT y_id AS id", *(f"{column} AS {key}" for key, column in keys.items())]
-        relation = self._query.select("starts", columns, here.relation)
-        starts = Starts(relation, tuple(keys), "origin_id" if "origin_id" in keys else None)
-        for taken, step in enumerate(steps[:-1], 1):
-            place = here.place.then(step)
-            here = self._step(here, step.hop, step.filters, place, starts, _reach([step]))
-            source, sql = self._look_up(here, step.filters)
-            columns = ["DISTINCT here.y_id AS id", *(f"here.{key}" for key in keys)]
-            passed = self._query.select("starts", columns, source, where(conditions(step, sql, place)))
-            # No path leads an object to itself.
-            starts = Starts(passed, starts.keys, "start_id" if taken == len(steps) - 1 else None)
-        return starts, here
-
-    def _step(
-        self, here: Here, hop: Hop, values: Sequence[Feature], place: Place, starts: Starts, reach: Reach
-    ) -> Here:
-        """The walks from `starts` one hop further. Where they may be many, they are noted for a check."""
-        walks, pairs = self._walker.from_starts(hop, values, place, starts, reach)
-        path, narrowed = here.path.then(hop), here.narrowed or bool(reach)
-        own_links = place.depth == 1 and self._workload.rows_per_object * hop.link.n_links <= paths.MAX_WALKS
-        if pairs and (hop.repeats or not hop.to_one) and not own_links:
-            xs = f"SELECT id FROM ({self._rules.task.sql}) AS task" if len(path.hops) == place.depth else None
-            by_time = narrowed or ("now" in starts.keys and self._rules.several_times)
-            self._listed.append(Listing(path, xs, pairs if by_time else None, narrowed))
-        return Here(walks, place, path, narrowed)
-
-    def _is_large(self, items: Items) -> bool:
-        held = {measure: each for each, measure in items.measures.items() if each.entry.holds_values}
-        return (
-            _HELD_BYTES * sum(each.steps[-1].hop.link.n_links for each in held.values())
-            > self._workload.budget
-        )
-
-    def _merges(self, aggregate: Aggregate) -> bool:
-        """Whether its items must first be merged into one for each neighbour."""
-        return not aggregate.over_links and self._several(aggregate)
-
-    @staticmethod
-    def _several(aggregate: Aggregate) -> bool:
-        """Whether several of its links may lead to one neighbour."""
-        return len(aggregate.steps) > 1 or aggregate.steps[0].hop.repeats
-
     def _timing(self, aggregate: Aggregate, items: Items) -> tuple:
         """What aggregates must share for their items to appear, and disappear, at the same times.
 
@@ -248,11 +147,3 @@ class Compiler:
         identity = items.measures[aggregate].column if once == "value" else "y_id" if once else None
         on_links = [each for each in aggregate.steps[0].filters if each.on_link and once]
         return identity, spells, *times(self._rules, [aggregate]), *on_links
-
-
-def _reach(steps: Sequence[Step]) -> Reach:
-    """The links that steps on one hop need, which all take the same last links if any does."""
-    windows = tuple(dict.fromkeys(step.window for step in steps if step.window))
-    if steps[0].last_links or not all(step.window for step in steps):
-        return steps[0].last_links
-    return windows

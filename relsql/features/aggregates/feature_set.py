@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from relsql.errors import UsageError
 from relsql.features.aggregates.enumeration.profile import COMMON_LEVELS
+from relsql.features.aggregates.registered import as_saved, registered
 from relsql.features.aggregates.request import FeaturePlan, FeatureRequest
 from relsql.features.aggregates.tree import Constant, picked
 from relsql.store.connection import Store
@@ -20,7 +21,8 @@ from relsql.tasks.task import Task
 class FeatureSet:
     """The `names` of features of one `type`, and the commonest `levels` of those that are categories.
 
-    The other fields are the options of `Database.features` that their values depend on.
+    The other fields are the options of `Database.features` that their values depend on, and the SQL of the
+    aggregates that were `registered`.
     """
 
     type: str
@@ -30,6 +32,7 @@ class FeatureSet:
     neighbor_labels: bool | str = False
     folds: int = 5
     seed: int = 0
+    registered: Mapping[str, str] = field(default_factory=dict)
 
     @classmethod
     def of(
@@ -56,6 +59,7 @@ class FeatureSet:
             neighbor_labels=request.neighbor_labels,
             folds=request.folds,
             seed=request.rng,
+            registered={name: each.sql for name, each in registered(plan.builder.store).items()},
         )
 
     def only(self, names: Iterable[str]) -> "FeatureSet":
@@ -80,7 +84,7 @@ class FeatureSet:
             training=training,
             settled=True,
         )
-        with request.plan(store, task) as plan:
+        with as_saved(store, self.registered), request.plan(store, task) as plan:
             yield plan
 
     def table(self, store: Store, task: Task, training: pa.Table | None = None) -> pa.Table:

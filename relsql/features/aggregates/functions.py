@@ -20,7 +20,8 @@ class Function:
     """An aggregate. Only `sql` is needed: the other forms are faster ways to the same result.
 
     In SQL, {v} is the value, {x} the same as a DOUBLE, and {exact} likewise, unless it is a DECIMAL.
-    {first} and {last} are the item's earliest and latest time in ticks, and {p} is the parameter.
+    {first} and {last} are the item's earliest and latest time in ticks, {day} is the ticks in a day,
+    {now} the row's time, and {p} the parameter.
     Values may be NULL, and the result should be NULL where all are.
 
     Attributes
@@ -33,7 +34,7 @@ class Function:
     bare : Whether it may stand without a value. {v} is then 1 or, with `by_time`, the link's time.
     parameter : What follows the comma, if anything. A half-life is in ticks.
     by_time : Whether it needs the items' times.
-    finish : The result from that of `sql`, which is {}. {day} is the ticks in a day, {now} the row's time.
+    finish : The result from that of `sql`, which is {}.
     centre : An aggregate that is computed first, and which `sql` reads as {centre}.
     of_one : The result where a group has at most one item.
     of_tally : The result from a row for each distinct `value` and its count `n`.
@@ -41,6 +42,7 @@ class Function:
     without_one : Leave one out: the result for a hub less one member, from totals.
     as_of : As of many times: the result from `PARTS`, which are merged from stretches of time.
     of_distinct : Whether `as_of` is of the distinct values.
+    known_only : Whether `sql` must not see the items that have no value.
     holds_values : Whether it keeps all of a group's values in memory.
     traits : For ranking, of the words `average`; `associative` (the same over all ends as hop by hop);
         `sparse` (often missing, so that nothing is stacked on it);
@@ -63,6 +65,7 @@ class Function:
     without_one: Callable[[Others], str] | None = None
     as_of: str | None = None
     of_distinct: bool = False
+    known_only: bool = False
     holds_values: bool = False
     traits: str = ""
 

@@ -34,6 +34,8 @@ def grouped(
     for each in dict.fromkeys(measures):
         if each.function.of_tally and tallies:
             batches[_tallied, each.column].append(each)
+        elif each.function.known_only:
+            batches[_known, each.column].append(each)
         elif each.function.fraction and large:
             batches[_sorted, each].append(each)
         else:
@@ -51,6 +53,11 @@ def grouped(
 
 def _totals(query: Query, items: str, by: str, measures: list[Measure]) -> tuple[str, list[str]]:
     return items, [each.sql() for each in measures]
+
+
+def _known(query: Query, items: str, by: str, measures: list[Measure]) -> tuple[str, list[str]]:
+    known = query.select("known", ["*"], items, f"WHERE {measures[0].column} IS NOT NULL")
+    return _totals(query, known, by, measures)
 
 
 def _tallied(query: Query, items: str, by: str, measures: list[Measure]) -> tuple[str, list[str]]:

@@ -105,16 +105,13 @@ def times(rules: Visibility, aggregates: list[Aggregate]) -> list[str]:
     return sorted(stamps | {"moment"} if rules.clock and clocks(aggregates[0].steps[-1].hop) else stamps)
 
 
-def finished(aggregate: Aggregate, measure: str) -> str:
-    """An aggregate's SQL from that of its measure, which is NULL over no items and counts time in ticks."""
-    day = clocks(aggregate.steps[-1].hop)[0].day if aggregate.entry.by_time else None
-    return aggregate.entry.finish.format(measure, now="here.now", day=day)
-
-
 def measure_of(aggregate: Aggregate, column: str, window: Window | None = None) -> Measure:
     given, decimal = aggregate.parameter, is_decimal(aggregate.of)
     parameter = "" if given is None else constant_sql(span(given) if isinstance(given, Window) else given)
-    return Measure(aggregate.entry, column, decimal or _is_exact(aggregate.of), decimal, parameter, window)
+    day = next((clock.day for clock in clocks(aggregate.steps[-1].hop)), 1)
+    return Measure(
+        aggregate.entry, column, decimal or _is_exact(aggregate.of), decimal, parameter, window, day
+    )
 
 
 def _is_exact(value: Feature | None) -> bool:

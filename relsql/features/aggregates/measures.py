@@ -20,6 +20,7 @@ class Measure:
     decimal: bool = False
     parameter: str = ""
     window: Window | None = None
+    day: int = 1
 
     @property
     def subtracts(self) -> bool:
@@ -31,12 +32,18 @@ class Measure:
         """SQL for the share of the values that lie below it, if it is a quantile."""
         return self.function.fraction and f"CAST({self.sql(self.function.fraction)} AS DOUBLE)"
 
+    def finished(self, result: str) -> str:
+        """The feature's SQL on `here`, from that of the aggregate's `result`."""
+        return self.function.finish.format(result, now="here.now", day=self.day)
+
     def sql(self, template: str | None = None, table: str = "", **more: str) -> str:
         """One of its function's forms, by default that for GROUP BY, on its column of `table`."""
         v = f"{table}.{self.column}" if table else self.column
         x, names = f"CAST({v} AS DOUBLE)", {name: f"{v}_{name}" for name in ("first", "last", "centre")}
         names |= {"v": v, "x": x, "exact": v if self.decimal else x, "gap": f"({x} - {v}_centre)"}
-        return (template or self.function.sql).format(**{"p": self.parameter, "now": "now", **names, **more})
+        return (template or self.function.sql).format(
+            **{"p": self.parameter, "now": "now", "day": self.day, **names, **more}
+        )
 
 
 @dataclass

@@ -85,13 +85,22 @@ def end_tried_first(rules: Visibility, aggregate: Aggregate, place: Place) -> st
     return end if stacked and method(rules, aggregate, place) is Method.LISTED else None
 
 
+def has_several_links(aggregate: Aggregate) -> bool:
+    """Whether several of its links may lead to one neighbour."""
+    return len(aggregate.steps) > 1 or aggregate.steps[0].hop.repeats
+
+
+def merges_links(aggregate: Aggregate) -> bool:
+    """Whether its items must first be merged into one for each neighbour."""
+    return not aggregate.over_links and has_several_links(aggregate)
+
+
 def counts_once(aggregate: Aggregate) -> str | None:
     """What makes several of its links one item as of a time: the same "value", or the same "neighbor"."""
     function = aggregate.entry
     if function.of_distinct:
         return "value"
-    repeats = not aggregate.over_links and aggregate.steps[0].hop.repeats
-    return "neighbor" if repeats and not set(function.parts) <= REPEATABLE else None
+    return "neighbor" if merges_links(aggregate) and not set(function.parts) <= REPEATABLE else None
 
 
 def has_spells(rules: Visibility, aggregate: Aggregate) -> bool:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from relsql.features.aggregates.tree import Aggregate, Step
-from relsql.store.paths import Hop
+from relsql.store.paths import Hop, Path
 from relsql.tasks.clock import seen
 from relsql.tasks.windows import Window
 
@@ -52,3 +52,16 @@ class Place:
         if window.forward:
             return [f"{time} > {now}"]
         return [f"{time} > {window.edge(now)}", *([f"{time} <= {now}"] if self.ahead else [])]
+
+
+@dataclass(frozen=True)
+class Here:
+    """A relation of walks that have reached `y_id` from `x_id`. It has a row for each walk along `path`.
+
+    With `narrowed`, it has only those within some window.
+    """
+
+    relation: str
+    place: Place
+    path: Path
+    narrowed: bool = False

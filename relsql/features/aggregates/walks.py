@@ -4,11 +4,12 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TypeAlias
 
-from relsql.features.aggregates.last_links import first_links, last_links, ranked
-from relsql.features.aggregates.listing import Periods, count_pairs
+from relsql.features.aggregates.last_links import LinkPicker
+from relsql.features.aggregates.pairs import Periods, count_pairs
 from relsql.features.aggregates.places import Place
 from relsql.features.aggregates.tree import Feature, Read
 from relsql.features.aggregates.values import column_of, is_unrounded, stored_value
+from relsql.features.aggregates.workload import Workload
 from relsql.sql.query import Query, when, where
 from relsql.sql.text import quote
 from relsql.store.catalog import Attributed, ObjectType
@@ -40,9 +41,13 @@ class Starts:
 class Walker:
     """`neighbors` stands in for the root type's table, where labels must be masked."""
 
-    rules: Visibility
+    workload: Workload
     query: Query
     neighbors: str | None = None
+
+    @property
+    def rules(self) -> Visibility:
+        return self.workload.rules
 
     def rows(self, rows: str, values: Iterable[Feature]) -> str:
         """The request's rows, with their own attributes."""
@@ -75,7 +80,7 @@ class Walker:
         """
         now = "start.now" if "now" in starts.keys else None
         ties = self._ties(hop) if isinstance(reach, int) else []
-        links, columns = self._links(hop, values, now, place, [(hop.link, "__id"), *ties])
+        links, columns = self._links(hop, values, now, place, ties)
         conditions = [place.sees(time, now) for time in links.times if now]
         conditions += [f"link.y_id <> start.{starts.avoid}"] if starts.avoid else []
         relation, on, period, latest = starts.relation, "start.id = link.x_id", None, ""
@@ -92,8 +97,12 @@ class Walker:
             on += f" AND start.period = {period}"
             conditions.append(f"{links.moment} > {periods.bounds('start.now')[0]}")
         elif reach:
-            relation = self._chosen(hop, ties, starts, place, reach)
-            on += f" AND start.link = {links.column(hop.link, '__id')}"
+            relation = self._picked(hop, ties, starts, place, reach)
+            on += (
+                f" AND start.link = {links.column(hop.link, '__id')}"
+                if ties
+                else f" AND start.moment = {links.moment}"
+            )
         columns += [f"start.{key}" for key in starts.keys]
         join = f"JOIN {relation} AS start ON {on}"
         walks = self.query.select("walks", columns, links.source, join, where(conditions), latest)
@@ -101,16 +110,16 @@ class Walker:
             self.query, relation, links.source, period
         )
 
-    def _chosen(self, hop: Hop, ties: Attributes, starts: Starts, place: Place, reach: int | str) -> str:
-        """The starts, each with every `link` that is among its first or last."""
-        links = TimedHop(hop, [(hop.link, "__id"), *ties], self._table(hop.end))
-        in_order = ranked(self.query, links, _tie_order(ties), starts.relation)
-        if reach == "earliest":
-            return first_links(self.query, in_order, starts.relation)
-        relation, limit = starts.relation, place.last_seen("start.now", whole=whole_times(self.rules, hop))
+    def _picked(self, hop: Hop, ties: Attributes, starts: Starts, place: Place, reach: int | str) -> str:
+        """The starts, each with every `link` among its last or with the `moment` of its first or last."""
+        relation, limit = starts.relation, place.last_seen("now", whole=whole_times(self.rules, hop))
         if "now" not in starts.keys:
-            relation, limit = self.query.select("starts", ["*", f"{-NEVER} AS now"], relation), "start.now"
-        return last_links(self.query, in_order, relation, limit, reach if isinstance(reach, int) else 1)
+            relation, limit = self.query.select("starts", ["*", f"{-NEVER} AS now"], relation), "now"
+        picker = LinkPicker(self.query, TimedHop(hop, ties, self._table(hop.end)), relation, limit)
+        if isinstance(reach, int):
+            edges = self.workload.edges([limit])
+            return picker.last(reach, _tie_order(ties), edges if edges or place.depth == 1 else None)
+        return picker.latest() if reach == "latest" else picker.earliest()
 
     def _links(
         self, hop: Hop, values: Iterable[Feature], now: str | None, place: Place, more: Attributes = ()
@@ -167,4 +176,4 @@ def _reads(values: Iterable[Feature]) -> list[Read]:
 def _tie_order(ties: Attributes) -> list[str]:
     """Shorter keys come first, so that keys which are numbers are in the order of numbers."""
     columns = [TimedHop.column(*each) for each in ties]
-    return [f"len({columns[0]})", *columns] if columns else []
+    return [f"len({columns[0]})", *columns]

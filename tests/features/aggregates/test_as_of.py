@@ -59,7 +59,7 @@ def test_merged_summaries_agree_with_plain_loops(never_listed, monkeypatch, shar
 @pytest.mark.parametrize("round_", range(ROUNDS))
 def test_beneath_a_forward_window_everything_is_seen_up_to_its_end(never_listed, round_):
     world, rng = World.random([round_, 5], ALL_TIMED[1:]), np.random.default_rng(round_)
-    draw, asked = Features(world, True, rng), [(f"movie{i}", t) for i in range(9) for t in (0, 2, 3)]
+    draw = Features(world, True, rng)
     out, back = draw.hop("movie", "acted", plain=True), draw.hop("person", "acted", plain=True)
     ahead, back_ahead = (replace(hop, window=n, forward=True) for hop, n in ((out, 2), (back, 3)))
     features = draw.every_aggregate(ahead, True)[::2] + draw.every_aggregate(ahead, False)[1::2]

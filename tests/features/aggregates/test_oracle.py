@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from relsql.features.aggregates import compiler, grouped
+from relsql.features.aggregates import grouped, memory
 from tests.features.aggregates.oracle import Agg, Attr, Cmp, Hop, Missing, World, assert_same
 
 ROUNDS = int(os.environ.get("RELSQL_TEST_ROUNDS", "1"))
@@ -139,7 +139,7 @@ def test_counts_alone_are_summed_by_moment(setting):
 
 
 def test_the_forms_that_spill_to_disk_give_the_same_results(monkeypatch):
-    monkeypatch.setattr(compiler, "_HELD_BYTES", 10**15)
+    monkeypatch.setattr(memory, "_HELD_BYTES", 10**15)
 
     def draw(features):
         yield features.at_depth(1, link="acted") + features.at_depth(1, link="cites")
