@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from relsql.arguments import Names, Rng
+from relsql.database.registering import Registering
 from relsql.database.stated_task import StatedTask, rows_question
 from relsql.database.tasks import Tasks
 from relsql.files import PathLike
@@ -16,7 +17,7 @@ if TYPE_CHECKING:
     from relsql.tasks.question import Question
 
 
-class Features(Tasks):
+class Features(Tasks, Registering):
     def features(
         self,
         type: "str | StatedTask",
