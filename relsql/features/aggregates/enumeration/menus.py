@@ -58,8 +58,9 @@ _OF_HISTORY = {
 _OF_HUB = _OF_HISTORY | {
     "numbers": (
         Form("decayed_mean", MIDDLE), Form("last"), Form("mean", LONG), Form("decayed_mean", SHORT),
-        Form("mean"), Form("max", MIDDLE), Form("sum", MIDDLE),
+        Form("mean"), Form("max", MIDDLE), Form("sum", MIDDLE), Form("std"),
     ),
+    "categories": (),
 }
 _OF_SET = {
     "numbers": (Form("mean"), Form("sum"), Form("max"), Form("min"), Form("std")),
@@ -135,7 +136,9 @@ class Menus:
         if is_single(hop, value):
             return {Aggregate(_TYPICAL[kind], (Step(hop),), value): 0}
         history, own = self.routes.is_history(hop), not meets_hub(Path(path.start, path.hops[: taken + 1]))
-        follows = history and taken < len(path.hops) - 1 and varies(self.rules, value)
+        # An attribute may wait to be known, but then stays. An age or a further aggregate keeps changing.
+        stored = value.of if isinstance(value, Compare) else value
+        follows = history and not isinstance(stored, Read) and varies(self.rules, value)
         if kind == "categories" and (follows or not own) and _levels(value) > _FEW_LEVELS:
             return {}
         if follows:

@@ -23,7 +23,7 @@ _DAYS_A_YEAR = 365.2425
 
 
 @dataclass(frozen=True)
-class History:
+class Spacing:
     """How the links of a timed hop lie in time, in ticks.
 
     `gap` is the usual time between one object's distinct times, or None if objects have just one each, as the
@@ -76,7 +76,7 @@ class Profile:
         )
         return (late or 0) <= _EXCEPTIONS
 
-    def _history(self, hop: Hop) -> History:
+    def _history(self, hop: Hop) -> Spacing:
         columns = [
             "count(*) AS n",
             "count(DISTINCT moment) AS times",
@@ -93,7 +93,7 @@ class Profile:
         ]
         objects = f"({_by_object(hop, columns)}) AS objects"
         [(span, log_gap, recurring, per_time)] = self._rows(select(totals, objects, "WHERE times > 0"))
-        return History(span or 0, exp(log_gap) if (recurring or 0) > _EXCEPTIONS else None, per_time or 1)
+        return Spacing(span or 0, exp(log_gap) if (recurring or 0) > _EXCEPTIONS else None, per_time or 1)
 
     def _fixed(self, hop: Hop) -> frozenset[Read]:
         """The attributes of a timed hop on which all of one object's links agree."""

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from math import ceil, log10
 
-from relsql.features.aggregates.enumeration.profile import History
+from relsql.features.aggregates.enumeration.profile import Spacing
 from relsql.tasks.clock import Clock
 from relsql.tasks.windows import Window, span
 
@@ -23,7 +23,7 @@ _ROUND = (
 _SLACK = 2
 
 
-def scales(history: History, clock: Clock, horizon: Window | None) -> tuple[Window, ...]:
+def scales(history: Spacing, clock: Clock, horizon: Window | None) -> tuple[Window, ...]:
     """Three windows. The first is the horizon or, if links are too rare, a round length near their gap."""
     least = (history.gap or 1) / _SLACK
     if horizon and span(horizon) >= least:

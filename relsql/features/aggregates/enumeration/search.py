@@ -93,7 +93,9 @@ class Enumeration:
             self.rules.check_read(read, len(path.hops))
         ranked = chooser.members(path, self._attributes.values(path, read) if read else None)
         if not self.functions and not self._routes.is_narrow(path):
-            ranked = {each: ranked[each] for each in ranked if not lists_pairs(self.rules, each, Place())}
+            # To its many rows, an object is a hub.
+            start = Place(depth=int(self.rules.several_times))
+            ranked = {each: ranked[each] for each in ranked if not lists_pairs(self.rules, each, start)}
         least = min(ranked.values(), default=0)
         return {each: rank - least for each, rank in ranked.items()}
 
