@@ -17,6 +17,7 @@ SECTIONS = {
     "measures": "Measures",
     "features": "Aggregate features",
     "windows": "Features under many cutoffs",
+    "defaults": "Default features",
     "ranking": "Ranking",
     "models": "Models",
     "model_coverage": "Models' intervals",

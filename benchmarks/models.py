@@ -5,7 +5,6 @@ rows. No setting was chosen by these scores.
 """
 
 import logging
-import os
 import shutil
 from collections.abc import Iterator
 from pathlib import Path
@@ -17,8 +16,9 @@ from lightgbm import LGBMClassifier, LGBMRegressor
 from sklearn.metrics import roc_auc_score
 
 import relsql
-from benchmarks import model_peers
+from benchmarks import forecasts, model_peers
 from benchmarks.figures import Figure, Step, failed, faster, slower, timed
+from benchmarks.forecasts import data, f1_labels, loaded
 from relsql.models.intervals import HeldOut, Interval
 from relsql.models.summary import score_of
 
@@ -27,25 +27,10 @@ F1_TEST_FROM, RETAIL_TEST_FROM = "2010-01-01", "2011-08-20"
 F1_TASKS = {"dnf": ("30 days", 82, 72), "top3": ("30 days", 92, 80), "position": ("60 days", 2.55, 3.9)}
 
 
-def data() -> Path:
-    return Path(os.environ["RELSQL_TEST_DATA"])
-
-
-def loaded(mapping: Path) -> relsql.Database:
-    db = relsql.connect()
-    db.load(mapping)
-    return db
-
-
 def scored(what: str, metric: str, score: Interval, target: float | None) -> Figure:
     value, low, high = (each * (100 if metric == "auc" else 1) for each in score)
     bound = {"at_least" if metric == "auc" else "at_most": target}
     return Figure(f"{what}, {metric.upper()}", value, "", note=f"{low:.3g} to {high:.3g}", **bound)
-
-
-def f1_labels(name: str, *parts: str) -> pd.DataFrame:
-    files = [data() / "f1" / "tasks" / f"driver-{name}.{part}.csv" for part in parts]
-    return pd.concat([pd.read_csv(file, parse_dates=["date"]) for file in files]).iloc[:, [1, 0, 2]]
 
 
 def f1_rolling() -> Iterator[Figure]:
@@ -85,12 +70,9 @@ def f1_frozen() -> Iterator[Figure]:
 
 
 def retail() -> Iterator[Figure]:
-    with loaded(data() / "retail" / "retail.toml") as db:
-        task = db.task(
-            "customer.count(bought[next 30 days]) > 0",
-            where="count(bought[last 90 days]) > 0",
-            at=pd.date_range("2011-03-01", periods=9, freq="30D"),
-        )
+    forecast = forecasts.retail()
+    with forecast.db as db:
+        task = forecast.task
         fit = timed(lambda: db.fit(task, test_from=RETAIL_TEST_FROM), 2)
         test = fit.result.held_out
         predict = timed(lambda: fit.result.predict(db, rows=test[["key", "cutoff"]]))
