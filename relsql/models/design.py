@@ -8,6 +8,7 @@ import numpy as np
 from relsql.models.inputs import Examples
 
 _KNOTS = 17
+_BEYOND = 0.25
 _MOST_LEVELS = 30
 
 
@@ -69,6 +70,6 @@ def _ranked(column: int, known: np.ndarray) -> Term:
 def _scaled(column: int, known: np.ndarray) -> Term:
     least, most = float(known.min()), float(known.max())
     # A total that grows with time passes its old range, and the line should follow it some way.
-    knots = np.array([2 * least - most, 2 * most - least])
+    knots = np.array([least, most]) + _BEYOND * (most - least) * np.array([-1, 1])
     values = (knots - known.mean(dtype=float)) / known.std(dtype=float)
     return Term(column, knots.tolist(), values.tolist(), 0.0)

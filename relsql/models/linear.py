@@ -18,6 +18,8 @@ _MOST_CELLS = 20_000_000
 # The least useful terms, which together make this share of all the terms' spread, are dropped.
 _NEGLIGIBLE = 0.01
 _UNSEEN_CLASS = -15.0
+# Along the penalties one is enough, as each starts from the last one's errors.
+_REWEIGHTINGS = 4
 
 Solution = tuple[np.ndarray, np.ndarray]
 
@@ -120,11 +122,16 @@ class Linear:
             yield weights, intercept
 
     def _ridge(self, columns: np.ndarray, y: np.ndarray, penalties: Sequence[float]) -> Iterator[Solution]:
-        # One decomposition serves every penalty, which scikit-learn's Ridge would solve afresh.
-        centred = columns - columns.mean(axis=0, dtype=float)
-        values, vectors = np.linalg.eigh(centred.T @ centred / len(y))
-        along = vectors.T @ (centred.T @ (y - y.mean())) / len(y)
-        del centred
+        """For the median, rows are weighted again and again by one over their errors (Huber's method)."""
+        from sklearn.linear_model import Ridge
+
+        robust, columns = self.response.metric == "mae", columns.astype(float)
+        errors, steps = np.abs(y - np.median(y)), _REWEIGHTINGS if robust and len(penalties) == 1 else 1
         for penalty in penalties:
-            weights = vectors @ (along / (values + penalty))
-            yield weights[:, None], self.response.constant(y - columns @ weights).reshape(1)
+            for _ in range(steps):
+                shares = (
+                    1 / np.maximum(errors, errors.mean() / 4) if robust and errors.any() else np.ones(len(y))
+                )
+                model = Ridge(penalty).fit(columns, y, shares / shares.sum())
+                errors = np.abs(y - columns @ model.coef_ - model.intercept_)
+            yield model.coef_[:, None], np.array([model.intercept_])
