@@ -61,7 +61,9 @@ def fit(
     exclude: ExcludeOption = None,
     allow: AllowOption = None,
     neighbor_labels: Annotated[bool, typer.Option(help="Read other rows' labels where that helps.")] = True,
-    max_features: Annotated[int, typer.Option(min=1, help="How many features to enumerate.")] = 500,
+    max_features: Annotated[
+        int | None, typer.Option(min=1, help="How many features to keep. Default: 500 beyond own attributes.")
+    ] = None,
     paths: PathsOption = None,
     hubs: HubsOption = None,
     seed: SeedOption = 0,
@@ -73,7 +75,8 @@ def fit(
     """
     from relsql.models.summary import figure
 
-    with reading(database) as db:
+    # The file is opened first, so that a wrong path does not cost a whole fit.
+    with reading(database) as db, written_whole(output) if output else nullcontext() as draft:
         model = db.fit(
             task.stated(db),
             test_from=test_from,
@@ -93,6 +96,8 @@ def fit(
             hubs=hubs,
             rng=seed,
         )
+        if draft:
+            model.save(draft)
     scores, names = model.scores, model.features["feature"]
     if form is Format.TABLE:
         scores = scores[scores["metric"] == model.metric].copy()
@@ -101,7 +106,6 @@ def fit(
     leading = f", most of all {'; '.join(names[:_FEATURES_SHOWN])}" if len(names) else ""
     explain([*model.summary(), f"It uses {model.learner} on {len(names):,} features{leading}."], form)
     if output:
-        model.save(output)
         notice(f"Saved the model to {output}. Next: relsql predict {database} {output} -o scores.csv")
 
 

@@ -28,7 +28,7 @@ class Fitting(Base):
         exclude: Names = None,
         allow: Names = None,
         neighbor_labels: bool = True,
-        max_features: int = 500,
+        max_features: int | None = None,
         paths: Names = None,
         hubs: Names = None,
         rng: Rng = 0,
@@ -63,8 +63,8 @@ class Fitting(Base):
             As for `features`.
         neighbor_labels : bool
             Whether the model may read other rows' labels, where that helps on validation rows.
-        max_features : int
-            How many of the enumerated features to keep, the most promising first.
+        max_features : int, optional
+            How many features to keep, the most promising first. By default 500 beyond own attributes.
         paths, hubs : list of str, optional
             The hub paths, and the attributes whose values are hubs, to hold out whole.
         rng : int or Generator
@@ -98,11 +98,11 @@ class Fitting(Base):
             exclude=exclude,
             allow=allow,
             neighbor_labels=neighbor_labels,
-            max_features=max_features,
             rng=seed,
         )
         request = FitRequest(
             features=wanted,
+            max_features=max_features,
             seed=seed,
             metric=metric,
             learner=learner,

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from relsql.errors import UsageError
-from relsql.models.inputs import Examples, Fold
+from relsql.models.inputs import Fold, LabelledMatrix
 from relsql.models.metrics import score
 from relsql.models.response import Response
 
@@ -25,17 +25,18 @@ _LEAST_GAIN = 1e-3
 
 @dataclass(frozen=True)
 class Trees:
-    """Fitted trees, in LightGBM's text format. They predict the label over `scale`."""
+    """Fitted trees, in LightGBM's text format. They predict the label less `centre`, over `scale`."""
 
     text: str
-    scale: float = 1.0
+    centre: float
+    scale: float
 
     @cached_property
     def _booster(self) -> "Booster":
         return _lightgbm().Booster(model_str=self.text)
 
     def margins(self, X: np.ndarray) -> np.ndarray:
-        return self.scale * self._booster.predict(X, raw_score=True).reshape(len(X), -1)
+        return self.centre + self.scale * self._booster.predict(X, raw_score=True).reshape(len(X), -1)
 
     def contributions(self, X: np.ndarray) -> np.ndarray:
         """SHAP values, as rows by margins by columns."""
@@ -55,16 +56,17 @@ class Boosting:
     rounds: int = 0
 
     def tuned(self, folds: Sequence[Fold]) -> tuple["Boosting", np.ndarray]:
-        """The recipe with the best number of rounds, and its margins on the folds' validation rows."""
+        """The learner with the best number of rounds, and its margins on the folds' validation rows."""
         parameters = self._parameters(max((training for training, _ in folds), key=len))
         started = [self._start(training, parameters) for training, _ in folds]
         y = np.concatenate([validation.y for _, validation in folds])
-        margins = best = np.zeros((len(y), self.response.width))
+        centres = [np.full(len(fold[1]), centre) for (_, centre, _), fold in zip(started, folds, strict=True)]
+        margins = best = np.concatenate(centres)[:, None]
         least, rounds = np.inf, 0
         for done in range(0, MAX_ROUNDS, _ROUNDS_A_LOOK):
             steps = [
                 scale * _further(booster, validation.X, self.threads)
-                for (booster, scale), (_, validation) in zip(started, folds, strict=True)
+                for (booster, _, scale), (_, validation) in zip(started, folds, strict=True)
             ]
             margins = margins + np.vstack(steps)
             loss = score(self.response.loss, y, self.response.predictions(margins))
@@ -74,13 +76,13 @@ class Boosting:
                 break
         return Boosting(self.response, self.seed, self.threads, parameters, rounds), best
 
-    def fit(self, examples: Examples) -> Trees:
-        booster, scale = self._start(examples, self.parameters or {})
+    def fit(self, examples: LabelledMatrix) -> Trees:
+        booster, centre, scale = self._start(examples, self.parameters or {})
         for _ in range(self.rounds):
             booster.update()
-        return Trees(booster.model_to_string(), scale)
+        return Trees(booster.model_to_string(), centre, scale)
 
-    def _parameters(self, examples: Examples) -> dict[str, Any]:
+    def _parameters(self, examples: LabelledMatrix) -> dict[str, Any]:
         n = len(examples)
         if self.response.classes:
             objective = "binary" if self.response.width == 1 else "multiclass"
@@ -106,18 +108,20 @@ class Boosting:
             "verbose": -1,
         }
 
-    def _start(self, examples: Examples, parameters: dict[str, Any]) -> tuple["Booster", float]:
-        """A booster with no trees yet, and the scale of its label, which LightGBM holds in 32 bits."""
+    def _start(self, examples: LabelledMatrix, parameters: dict[str, Any]) -> tuple["Booster", float, float]:
+        """A booster with no trees yet, and the centre and scale that fit its label into 32 bits."""
         lightgbm = _lightgbm()
-        scale = 1.0 if self.response.classes else float(np.std(examples.y)) or 1.0
+        centre, scale = 0.0, 1.0
+        if not self.response.classes:
+            centre, scale = float(np.median(examples.y)), float(np.std(examples.y)) or 1.0
         # Of many columns, most are near copies, so each tree needs only a few.
         share = float(np.clip(3 / np.sqrt(examples.X.shape[1]), 0.1, 1))
         parameters = parameters | {"feature_fraction": share}
         categories = np.flatnonzero(examples.n_levels).tolist()
         data = lightgbm.Dataset(
-            examples.X, examples.y / scale, categorical_feature=categories, params=parameters
+            examples.X, (examples.y - centre) / scale, categorical_feature=categories, params=parameters
         )
-        return lightgbm.Booster(parameters, data), scale
+        return lightgbm.Booster(parameters, data), centre, scale
 
 
 def _further(booster: "Booster", X: np.ndarray, threads: int) -> np.ndarray:

@@ -14,7 +14,7 @@ from relsql.models.evaluation import OURS, OWN
 from relsql.models.intervals import HeldOut
 from relsql.models.leak_check import Suspect
 from relsql.models.metrics import score
-from relsql.models.origins import Origin
+from relsql.models.origins import FeatureOrigin
 from relsql.models.trials import Trial, Trials
 
 # Only the links with the largest shares in the model are tried alone.
@@ -22,14 +22,14 @@ _MOST_LINKS = 10
 
 
 @dataclass(frozen=True)
-class Comparison:
+class BaselineComparison:
     """`columns` are those that the model reads. `names` and `origins` have an entry for every column."""
 
     trials: Trials
     held: HeldOut
     columns: np.ndarray
     names: Sequence[str]
-    origins: Sequence[Origin]
+    origins: Sequence[FeatureOrigin]
 
     def run(self) -> None:
         """Begin all the fits, so that they can run side by side, and wait for them."""
@@ -52,7 +52,7 @@ class Comparison:
         return table.sort_values("gain", ascending=False, kind="stable", ignore_index=True)
 
     def suspects(self) -> tuple[Suspect, ...]:
-        response, metric = self.trials.recipe.response, self._metric
+        response, metric = self.trials.learners.response, self._metric
         found = leak_check.telling_features(
             response, self.trials.training, self._importance, self.names, self.origins
         )
@@ -66,9 +66,9 @@ class Comparison:
 
     @property
     def _metric(self) -> str:
-        return self.trials.recipe.response.metric
+        return self.trials.learners.response.metric
 
-    def _trial(self, takes: Callable[[Origin], bool], *, quick: bool = False) -> "Future[Trial]":
+    def _trial(self, takes: Callable[[FeatureOrigin], bool], *, quick: bool = False) -> "Future[Trial]":
         taken = np.array([takes(self.origins[place]) for place in self.columns], bool)
         return self.trials.tested(self.columns[taken], quick=quick)
 

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from relsql.errors import UsageError
-from relsql.models.design import Term, design, terms_of
-from relsql.models.inputs import Examples
+from relsql.models.design import Curve, design, terms_of
+from relsql.models.inputs import LabelledMatrix
 from relsql.models.response import Response
 
 _ROWS_FOR_IMPORTANCE = 100
@@ -20,7 +20,7 @@ class FittedEstimator:
 
     response: Response
     estimator: Any
-    terms: Sequence[Term]
+    terms: Sequence[Curve]
     sample: np.ndarray
 
     def margins(self, X: np.ndarray) -> np.ndarray:
@@ -60,7 +60,7 @@ class Estimator:
     response: Response
     estimator: Any
 
-    def fit(self, examples: Examples) -> FittedEstimator:
+    def fit(self, examples: LabelledMatrix) -> FittedEstimator:
         from sklearn.base import clone
 
         terms = terms_of(examples, ranks=False)

@@ -2,14 +2,17 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
 from relsql.features.aggregates.feature_set import FeatureSet
 from relsql.features.aggregates.request import FeatureRequest
-from relsql.models.inputs import Examples, Fold, Input, matrix
-from relsql.models.origins import Origin
+from relsql.features.aggregates.tree import Feature
+from relsql.features.syntax import spell
+from relsql.models.inputs import Fold, Input, LabelledMatrix, matrix
+from relsql.models.origins import FeatureOrigin
 from relsql.models.splits import Split
 from relsql.models.task_rows import TaskRows
 from relsql.tasks.leaks import without_known_at
@@ -17,19 +20,19 @@ from relsql.tasks.task import Task
 
 
 @dataclass(frozen=True)
-class Candidates:
+class ModelFeatures:
     """The features that a model may read, each with its origin, and which of them are categories.
 
     Those that are `far` lie beyond depth 1.
     """
 
     features: FeatureSet
-    origins: list[Origin]
+    origins: list[FeatureOrigin]
     categories: frozenset[str]
     far: np.ndarray
 
     @classmethod
-    def of(cls, training: TaskRows, request: FeatureRequest) -> "Candidates":
+    def of(cls, training: TaskRows, request: FeatureRequest) -> "ModelFeatures":
         if request.neighbor_labels and _can_share_labels(training.task):
             # A condition keeps the label's own name, by which `Database.features` knows it too.
             shared: bool | str = True if training.task.time else "TRUE"
@@ -37,14 +40,29 @@ class Candidates:
         else:
             request = replace(request, neighbor_labels=False)
         with training.posed() as task, request.plan(training.store, task) as plan:
-            found = {str(each): each for each in plan.features if not each.is_list}
-            origins = [Origin.of(plan.builder.rules, each) for each in found.values()]
+
+            def narrowed(**options: Any) -> list[Feature]:
+                with replace(request, **options).plan(training.store, task) as other:
+                    return other.features
+
+            rules, listed = plan.builder.rules, plan.features
+            if (
+                rules.shared_label
+                and len(listed) >= request.max_features
+                and request.depth
+                and not request.include
+            ):
+                # Among thousands of attributes, the limit would leave out the one that says the most.
+                label = f"{spell(task.type.name)}.{spell(rules.shared_label)}"
+                of_label = narrowed(
+                    include=[label], max_features=max(request.max_features // 10, 1), features=None
+                )
+                listed = [*listed, *of_label]
+            found = {str(each): each for each in listed if not each.is_list}
+            near = set(map(str, narrowed(depth=1))) if (request.depth or 0) > 1 else set(found)
+            origins = [FeatureOrigin.of(rules, each) for each in found.values()]
             # A model finds its own levels, in the values of the training rows.
             features = FeatureSet.of(request, replace(plan, features=[])).only(found)
-            near = set(found)
-            if (request.depth or 0) > 1:
-                with replace(request, depth=1).plan(training.store, task) as nearer:
-                    near = set(map(str, nearer.features))
         categories = [name for name, each in found.items() if each.categorical and each.sort != "date"]
         far = [name not in near for name in found]
         return cls(features, origins, frozenset(categories), np.array(far, bool))
@@ -73,13 +91,13 @@ class FeatureTable:
     """
 
     rows: TaskRows
-    candidates: Candidates
+    candidates: ModelFeatures
     inputs: list[Input]
-    examples: Examples
+    examples: LabelledMatrix
 
     @classmethod
     def of(
-        cls, rows: TaskRows, candidates: Candidates, y: np.ndarray, training: np.ndarray
+        cls, rows: TaskRows, candidates: ModelFeatures, y: np.ndarray, training: np.ndarray
     ) -> "FeatureTable":
         features = candidates.features
         with rows.posed() as task:
@@ -89,7 +107,7 @@ class FeatureTable:
             for name in features.names
         ]
         n_levels = np.array([0 if each.levels is None else len(each.levels) + 1 for each in inputs], int)
-        return cls(rows, candidates, inputs, Examples(matrix(inputs, table, len(rows)), y, n_levels))
+        return cls(rows, candidates, inputs, LabelledMatrix(matrix(inputs, table, len(rows)), y, n_levels))
 
     @cached_property
     def label_columns(self) -> np.ndarray:
@@ -114,7 +132,7 @@ class FeatureTable:
                 each.X[:, columns] = values[rows]
         return examples
 
-    def whole(self, needed: np.ndarray) -> Examples:
+    def whole(self, needed: np.ndarray) -> LabelledMatrix:
         """All the rows, reading all the labels."""
         if not len(np.intersect1d(needed, self.label_columns)):
             return self.examples

@@ -13,7 +13,7 @@ from relsql.errors import StorageError, UsageError
 from relsql.features.aggregates.feature_set import FeatureSet
 from relsql.files import PathLike, written_whole
 from relsql.models.boosting import Trees
-from relsql.models.design import Term
+from relsql.models.design import Curve
 from relsql.models.evaluation import Evaluation
 from relsql.models.inputs import Input
 from relsql.models.intervals import Interval
@@ -117,19 +117,19 @@ def _restored(content: dict[str, Any]) -> ModelState:
 
 def _saved_blend(blend: Blend) -> dict[str, Any]:
     parts = [{"kind": "trees" if isinstance(each, Trees) else "line", **asdict(each)} for each in blend.parts]
-    return {"columns": blend.columns.tolist(), "parts": parts}
+    return {"columns": blend.columns.tolist(), "parts": parts, "never_negative": blend.never_negative}
 
 
 def _restored_blend(response: Response, saved: dict[str, Any]) -> Blend:
     parts = [
-        Trees(each["text"], each["scale"])
+        Trees(each["text"], each["centre"], each["scale"])
         if each["kind"] == "trees"
         else Line(
-            [Term(**term) for term in each["terms"]], each["weights"], each["intercept"], each["spread"]
+            [Curve(**term) for term in each["terms"]], each["weights"], each["intercept"], each["spread"]
         )
         for each in saved["parts"]
     ]
-    return Blend(response, parts, np.array(saved["columns"], int))
+    return Blend(response, parts, np.array(saved["columns"], int), saved["never_negative"])
 
 
 def _columns(table: pd.DataFrame) -> list[dict[str, Any]]:

@@ -12,9 +12,9 @@ from relsql.errors import DataError, UsageError
 from relsql.features.aggregates.request import FeatureRequest
 from relsql.features.questions import posed
 from relsql.models import baselines, evaluation, staleness
-from relsql.models.comparison import Comparison
+from relsql.models.comparison import BaselineComparison
 from relsql.models.evaluation import OURS, Evaluation
-from relsql.models.feature_table import Candidates, FeatureTable
+from relsql.models.feature_table import FeatureTable, ModelFeatures
 from relsql.models.holdout import FEWEST_TEST, FEWEST_TRAINING, Holdout, hold_out, timeline_of
 from relsql.models.learners import check_learner
 from relsql.models.learning import Learning
@@ -23,9 +23,13 @@ from relsql.models.staleness import Gap
 from relsql.models.state import ModelState
 from relsql.models.task_rows import TaskRows
 from relsql.store.connection import Store
+from relsql.tasks.cutoffs import plain_moment
 from relsql.tasks.question import Question
+from relsql.tasks.task import Task
 from relsql.tasks.visibility import Visibility
 
+# Features that follow links, beside the rows' own attributes.
+MAX_LINKED = 500
 _LOG = logging.getLogger("relsql")
 
 
@@ -34,6 +38,7 @@ class FitRequest:
     """The options of `Database.fit`. `features` has those that choose features."""
 
     features: FeatureRequest
+    max_features: int | None = None
     seed: int
     metric: str | None = None
     learner: Any = None
@@ -62,7 +67,10 @@ class FitRequest:
             )
             holdout.check(response, y)
             rows = rows.earlier(gap.drawn(rows.now, rng)) if gap.most else rows
-            candidates = Candidates.of(rows.take(holdout.training), self.features)
+            most = MAX_LINKED + len(task.type.attributes) if self.max_features is None else self.max_features
+            candidates = ModelFeatures.of(
+                rows.take(holdout.training), replace(self.features, max_features=most)
+            )
             n_rows, last = len(rows), baselines.last_labels(rows, response, y)
             if len(kept := _sample(rows, len(candidates.origins), rng)) < n_rows:
                 rows, y, holdout = rows.take(kept), y[kept], holdout.among(kept)
@@ -81,7 +89,7 @@ class FitRequest:
         if not any(candidates.origins[place].reads_label for place in used):
             features = replace(features, neighbor_labels=False)
         return ModelState(
-            question=replace(question, type=task.type.name, rows=None),
+            question=_for_later(question, task),
             timed=task.time is not None,
             label=task.label.text if task.label else "",
             feature_set=features,
@@ -108,6 +116,13 @@ class FitRequest:
         return response, response.encode(rows.table["label"])
 
 
+def _for_later(question: Question, task: Task) -> Question:
+    """The question as a model keeps it. A forecast that was made at one cutoff will be made at others."""
+    question = replace(question, type=task.type.name, rows=None)
+    moment = None if question.cutoff is None else plain_moment(question.cutoff)
+    return replace(question, cutoff=None, at=(moment,)) if task.horizon and moment is not None else question
+
+
 def _sample(rows: TaskRows, n_features: int, rng: np.random.Generator) -> np.ndarray:
     if (room := rows.room(n_features)) >= len(rows):
         return np.arange(len(rows))
@@ -120,10 +135,14 @@ def _sample(rows: TaskRows, n_features: int, rng: np.random.Generator) -> np.nda
 
 
 def _evaluate(
-    table: FeatureTable, holdout: Holdout, comparison: Comparison, last: np.ndarray | None, n_rows: int
+    table: FeatureTable,
+    holdout: Holdout,
+    comparison: BaselineComparison,
+    last: np.ndarray | None,
+    n_rows: int,
 ) -> tuple[Evaluation, pd.DataFrame]:
     """The test's results, and its rows with their predictions."""
-    response, held, y = comparison.trials.recipe.response, comparison.held, table.examples.y
+    response, held, y = comparison.trials.learners.response, comparison.held, table.examples.y
     split = holdout.training, holdout.test
     predictions = {"constant": baselines.constant(response, y, split)}
     if last is not None:

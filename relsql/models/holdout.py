@@ -10,7 +10,7 @@ from relsql.errors import DataError, UsageError
 from relsql.models import splits
 from relsql.models.hub_groups import Links, components, hub_links, kept_whole, shared
 from relsql.models.response import Response
-from relsql.models.splits import Split, Timeline, varies
+from relsql.models.splits import LabelTimes, Split, varies
 from relsql.models.task_rows import TaskRows
 from relsql.sql.text import literal
 from relsql.store.catalog import Catalog
@@ -38,12 +38,12 @@ class Holdout:
     description: str
     groups: np.ndarray
     units: np.ndarray
-    timeline: Timeline | None = None
+    timeline: LabelTimes | None = None
 
     def among(self, kept: np.ndarray) -> "Holdout":
         """The same, for a sample of the rows."""
         training, test = (np.flatnonzero(np.isin(kept, each)) for each in (self.training, self.test))
-        timeline = self.timeline and Timeline(self.timeline.times[kept], self.timeline.known[kept])
+        timeline = self.timeline and LabelTimes(self.timeline.times[kept], self.timeline.known[kept])
         return Holdout(training, test, self.description, self.groups[kept], self.units[kept], timeline)
 
     def folds(self, y: np.ndarray, rng: np.random.Generator) -> list[Split]:
@@ -73,7 +73,7 @@ class Holdout:
 def hold_out(
     rows: TaskRows,
     y: np.ndarray,
-    timeline: Timeline | None,
+    timeline: LabelTimes | None,
     *,
     test_from: Any,
     test: str | None,
@@ -157,9 +157,9 @@ def _ticks(rows: TaskRows, test_from: Any) -> float:
     return rows.store.value(f"SELECT {given.ticks(f'CAST({literal(str(moment))} AS {given.sql_type})')}")
 
 
-def timeline_of(rows: TaskRows, delay: float) -> Timeline | None:
+def timeline_of(rows: TaskRows, delay: float) -> LabelTimes | None:
     """A label reaches a model `delay` ticks after it is known. One with no such time is never trained on."""
     if not rows.task.time:
         return None
     known = rows.table["known"].fill_null(-NEVER).to_numpy()
-    return Timeline(rows.now, known + np.asarray(delay).astype(known.dtype))
+    return LabelTimes(rows.now, known + np.asarray(delay).astype(known.dtype))

@@ -43,8 +43,11 @@ class Input:
         if values.null_count == len(values):
             return np.full(len(values), np.nan)
         if self.levels is not None:
-            levels = pa.array(self.levels) if self.levels else pa.array([], pa.string())
-            places = pc.index_in(values.cast(pa.string()) if not is_number(levels.type) else values, levels)
+            levels, values = pa.array(self.levels, None if self.levels else pa.string()), plain(values)
+            # Another database may have read the same codes as text, or as numbers.
+            if is_number(levels.type) != is_number(values.type):
+                levels, values = levels.cast(pa.string()), values.cast(pa.string())
+            places = pc.index_in(values, levels)
             return np.where(values.is_valid(), places.fill_null(len(levels)), np.nan)
         if pa.types.is_date(values.type) or pa.types.is_timestamp(values.type):
             ticks = values.cast(pa.timestamp("us"), safe=False).cast(pa.int64())
@@ -65,7 +68,7 @@ def matrix(inputs: Sequence[Input], table: pa.Table, n_rows: int) -> np.ndarray:
 
 
 @dataclass(frozen=True)
-class Examples:
+class LabelledMatrix:
     """Rows to learn from. `n_levels` has 0 for each column that is a number."""
 
     X: np.ndarray
@@ -75,17 +78,17 @@ class Examples:
     def __len__(self) -> int:
         return len(self.y)
 
-    def rows(self, chosen: np.ndarray) -> "Examples":
+    def rows(self, chosen: np.ndarray) -> "LabelledMatrix":
         # Taking from the transpose keeps each column in one piece.
-        return Examples(self.X.T.take(chosen, axis=1).T, self.y[chosen], self.n_levels)
+        return LabelledMatrix(self.X.T.take(chosen, axis=1).T, self.y[chosen], self.n_levels)
 
-    def columns(self, chosen: np.ndarray) -> "Examples":
+    def columns(self, chosen: np.ndarray) -> "LabelledMatrix":
         whole = len(chosen) == len(self.n_levels)
-        return self if whole else Examples(self.X[:, chosen], self.y, self.n_levels[chosen])
+        return self if whole else LabelledMatrix(self.X[:, chosen], self.y, self.n_levels[chosen])
 
 
 # Rows to train on, and rows that judge the result.
-Fold = tuple[Examples, Examples]
+Fold = tuple[LabelledMatrix, LabelledMatrix]
 
 
 def informative(X: np.ndarray) -> np.ndarray:

@@ -6,10 +6,10 @@ from shlex import quote
 
 import numpy as np
 
-from relsql.models.inputs import Examples
+from relsql.models.inputs import LabelledMatrix
 from relsql.models.intervals import Interval
 from relsql.models.metrics import NAMES, figure
-from relsql.models.origins import Origin
+from relsql.models.origins import FeatureOrigin
 from relsql.models.response import Response
 
 # A feature that gives the label away is among the model's most important.
@@ -33,10 +33,10 @@ class Suspect:
 
 def telling_features(
     response: Response,
-    training: Examples,
+    training: LabelledMatrix,
     importance: np.ndarray,
     names: Sequence[str],
-    origins: Sequence[Origin],
+    origins: Sequence[FeatureOrigin],
 ) -> list[Suspect]:
     """For each attribute, the feature of it that alone explains nearly all of the label."""
     from sklearn.tree import DecisionTreeRegressor
@@ -58,7 +58,7 @@ def telling_features(
     return list(found.values())
 
 
-def undated_shares(importance: np.ndarray, origins: Sequence[Origin]) -> dict[str, float]:
+def undated_shares(importance: np.ndarray, origins: Sequence[FeatureOrigin]) -> dict[str, float]:
     """The undated tables that have a real share in the model, the largest first."""
     shares: dict[str, float] = {}
     for share, origin in zip(importance, origins, strict=True):

@@ -10,7 +10,7 @@ import numpy as np
 from relsql.errors import one_of
 from relsql.models.boosting import Boosting, Trees
 from relsql.models.estimator import Estimator, FittedEstimator, check_estimator
-from relsql.models.inputs import Examples, Fold
+from relsql.models.inputs import Fold, LabelledMatrix
 from relsql.models.intervals import HeldOut
 from relsql.models.linear import Line, Linear
 from relsql.models.metrics import score
@@ -33,6 +33,7 @@ class Blend:
     response: Response
     parts: Sequence[Trees | Line | FittedEstimator]
     columns: np.ndarray
+    never_negative: bool = False
 
     @property
     def name(self) -> str:
@@ -43,7 +44,8 @@ class Blend:
 
     def predict(self, X: np.ndarray) -> np.ndarray:
         X = X[:, self.columns]
-        return self.response.predictions(np.mean([part.margins(X) for part in self.parts], axis=0))
+        predictions = self.response.predictions(np.mean([part.margins(X) for part in self.parts], axis=0))
+        return np.maximum(predictions, 0) if self.never_negative else predictions
 
     def contributions(self, X: np.ndarray) -> np.ndarray:
         """How far each of `columns` moves each margin from its usual value: rows by margins by columns."""
@@ -62,7 +64,7 @@ class Blend:
 
 
 @dataclass(frozen=True)
-class Recipe:
+class LearnerSet:
     """Learners with their settings. `loss` is what they reached on the validation rows, once tuned."""
 
     response: Response
@@ -70,14 +72,14 @@ class Recipe:
     loss: float = np.nan
 
     @classmethod
-    def of(cls, response: Response, learner: Any, seed: int, threads: int) -> "Recipe":
+    def of(cls, response: Response, learner: Any, seed: int, threads: int) -> "LearnerSet":
         """`learner` is None for both of the built-in ones, the name of one, or an estimator."""
         if not isinstance(learner, str | None):
             return cls(response, [Estimator(response, learner)])
         trees, line = Boosting(response, seed, threads), Linear(response)
         return cls(response, [trees, line] if learner is None else [line if learner == "linear" else trees])
 
-    def tuned(self, folds: Sequence[Fold], columns: np.ndarray) -> "Recipe":
+    def tuned(self, folds: Sequence[Fold], columns: np.ndarray) -> "LearnerSet":
         """Tune each learner. Then average them, unless one alone is clearly better."""
         response, y = self.response, np.concatenate([validation.y for _, validation in folds])
         folds = [(training.columns(columns), validation.columns(columns)) for training, validation in folds]
@@ -93,12 +95,13 @@ class Recipe:
             # About three standard errors: rows are not independent, and an average is seldom much worse.
             if (lead := gain.low - (gain.value - gain.low) / 2) > best[0]:
                 best = lead, (learner,), alone
-        return Recipe(response, best[1], score(response.loss, y, best[2]))
+        return LearnerSet(response, best[1], score(response.loss, y, best[2]))
 
-    def fit(self, examples: Examples, columns: np.ndarray) -> Blend:
+    def fit(self, examples: LabelledMatrix, columns: np.ndarray) -> Blend:
         """With no columns, the result is the constant model."""
         chosen = examples.columns(columns)
         if not len(columns):
             margins = self.response.margins(self.response.constant(examples.y)[None])[0]
             return Blend(self.response, [Line([], [], margins.tolist(), [])], columns)
-        return Blend(self.response, [each.fit(chosen) for each in self.learners], columns)
+        parts = [each.fit(chosen) for each in self.learners]
+        return Blend(self.response, parts, columns, never_negative=bool(examples.y.min() >= 0))

@@ -8,12 +8,12 @@ import numpy as np
 from relsql import progress
 from relsql.errors import DataError
 from relsql.models import splits
-from relsql.models.comparison import Comparison
+from relsql.models.comparison import BaselineComparison
 from relsql.models.feature_table import FeatureTable
 from relsql.models.holdout import Holdout
 from relsql.models.inputs import informative
 from relsql.models.intervals import HeldOut
-from relsql.models.learners import Recipe
+from relsql.models.learners import LearnerSet
 from relsql.models.predictor import Predictor
 from relsql.models.response import Response
 from relsql.models.trials import Trials, workers
@@ -27,7 +27,7 @@ class Learning:
     learner: Any
     seed: int
 
-    def run(self) -> tuple[Predictor, Comparison]:
+    def run(self) -> tuple[Predictor, BaselineComparison]:
         table, holdout = self.table, self.holdout
         training, test = table.tested((holdout.training, holdout.test))
         if not len(varied := informative(training.X)):
@@ -37,9 +37,9 @@ class Learning:
             )
         with workers(table.rows.store.threads, table.examples.X.size) as (pool, threads):
             with progress.task("Tuning the learners"):
-                recipe = Recipe.of(self.response, self.learner, self.seed, threads)
+                learners = LearnerSet.of(self.response, self.learner, self.seed, threads)
                 folds = [table.fold(each, varied) for each in holdout.folds(table.examples.y, self._rng)]
-                trials = Trials(pool, recipe, folds, training, test)
+                trials = Trials(pool, learners, folds, training, test)
                 hub_columns = self._out_of_reach(trials, varied)
                 columns = self._chosen(trials, np.setdiff1d(varied, hub_columns))
             whole = table.whole(np.union1d(columns, hub_columns))
@@ -47,7 +47,7 @@ class Learning:
             times = table.rows.times[holdout.test] if table.rows.task.time else None
             held = HeldOut(test.y, holdout.groups[holdout.test], times)
             names = [each.name for each in table.inputs]
-            comparison = Comparison(trials, held, columns, names, table.candidates.origins)
+            comparison = BaselineComparison(trials, held, columns, names, table.candidates.origins)
             comparison.run()
             with progress.task("Fitting on all rows"):
                 predictor = Predictor(table.inputs, final.result())
@@ -78,8 +78,8 @@ class Learning:
             chosen = _better(trials, chosen, np.union1d(chosen, more))
         return chosen
 
-    def _within_hubs(self, trials: Trials, columns: np.ndarray, wider: np.ndarray) -> Recipe | None:
-        """A recipe for rows whose own hubs have labels, if those help on rows that are held out at random."""
+    def _within_hubs(self, trials: Trials, columns: np.ndarray, wider: np.ndarray) -> LearnerSet | None:
+        """Learners for rows whose own hubs have labels, if those help on rows that are held out at random."""
         y = self.table.examples.y
         at_random = splits.group_folds(self.holdout.training, np.arange(len(y)), self._rng)
         folds = [self.table.fold(each, wider) for each in splits.validation_folds(at_random, y)]

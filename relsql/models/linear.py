@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from relsql.models.design import Term, design, terms_of
-from relsql.models.inputs import Examples, Fold
+from relsql.models.design import Curve, design, terms_of
+from relsql.models.inputs import Fold, LabelledMatrix
 from relsql.models.metrics import score
 from relsql.models.response import Response
 
@@ -28,7 +28,7 @@ Solution = tuple[np.ndarray, np.ndarray]
 class Line:
     """A fitted linear model. `weights` is terms by margins, and `spread` how far each column moves them."""
 
-    terms: Sequence[Term]
+    terms: Sequence[Curve]
     weights: Sequence[Sequence[float]]
     intercept: Sequence[float]
     spread: Sequence[float]
@@ -57,12 +57,12 @@ class Linear:
     penalty: float = 1.0
 
     def tuned(self, folds: Sequence[Fold]) -> tuple["Linear", np.ndarray]:
-        """The recipe with the best penalty, and its margins on the folds' validation rows."""
+        """The learner with the best penalty, and its margins on the folds' validation rows."""
         scales = [True] if self.response.classes else [True, False]
         tried = [replace(self, ranks=ranks)._best_penalty(folds) for ranks in scales]
         return min(tried, key=lambda each: each[0])[1:]
 
-    def fit(self, examples: Examples) -> Line:
+    def fit(self, examples: LabelledMatrix) -> Line:
         terms, columns, y = self._design(examples)
         weights, intercept = next(self._path(columns, y, [self.penalty]))
         spread = np.sqrt(np.einsum("ij,ij->j", columns, columns) / len(y)) * np.linalg.norm(weights, axis=1)
@@ -92,7 +92,7 @@ class Linear:
                 break
         return best
 
-    def _design(self, examples: Examples) -> tuple[list[Term], np.ndarray, np.ndarray]:
+    def _design(self, examples: LabelledMatrix) -> tuple[list[Curve], np.ndarray, np.ndarray]:
         if (most := _MOST_CELLS // examples.X.shape[1]) < len(examples):
             examples = examples.rows(np.sort(np.random.default_rng(0).choice(len(examples), most, False)))
         terms = terms_of(examples, ranks=self.ranks)

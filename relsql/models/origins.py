@@ -11,7 +11,7 @@ from relsql.tasks.visibility import Visibility
 
 
 @dataclass(frozen=True)
-class Origin:
+class FeatureOrigin:
     """`link` is the farthest that the feature follows, or None for the row's own attributes.
 
     `undated` names the tables that it reads which have no time of their own, and `events` holds the dated
@@ -25,7 +25,7 @@ class Origin:
     source: str | None
 
     @classmethod
-    def of(cls, rules: Visibility, feature: Feature) -> "Origin":
+    def of(cls, rules: Visibility, feature: Feature) -> "FeatureOrigin":
         hops = [step.hop for each in aggregates_in(feature) for step in each.steps]
         reads = [read for read in feature.reads() if not read.is_key]
         gathering = [hop for hop in hops if not is_reference(hop)]

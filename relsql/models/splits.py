@@ -19,7 +19,7 @@ Split = tuple[np.ndarray, np.ndarray]
 
 
 @dataclass(frozen=True)
-class Timeline:
+class LabelTimes:
     """Each row's time, and the time from which a model in use could have learned its label."""
 
     times: np.ndarray

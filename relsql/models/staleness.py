@@ -109,7 +109,9 @@ def _ticks(length: Any, clock: Clock) -> float:
     if length in (0, timedelta(0)) or str(length).split()[:1] == ["0"]:
         return 0
     window = read_window(length)
-    clock.check_window(window)
+    if window.counts_links or clock.dated != bool(window.unit):
+        wanted = "a length of time, such as '7 days'" if clock.dated else "a plain number, as their times are"
+        raise UsageError(f"For these rows a gap is {wanted}, not {length!r}.")
     return span(window)
 
 

@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 from threadpoolctl import threadpool_limits
 
-from relsql.models.inputs import Examples, Fold
-from relsql.models.learners import Blend, Recipe
+from relsql.models.inputs import Fold, LabelledMatrix
+from relsql.models.learners import Blend, LearnerSet
 
 # Below this many values, whole fits run side by side. Threads within one would mostly wait for each other.
 _SMALL = 20_000_000
@@ -29,23 +29,23 @@ class Trials:
     """Work that is asked for twice is done once."""
 
     pool: ThreadPoolExecutor
-    recipe: Recipe
+    learners: LearnerSet
     folds: Sequence[Fold]
-    training: Examples
-    test: Examples
+    training: LabelledMatrix
+    test: LabelledMatrix
     _begun: dict[tuple[str, bytes], Future] = field(default_factory=dict, init=False)
 
-    def tuned(self, columns: np.ndarray, *, quick: bool = False) -> "Future[Recipe]":
+    def tuned(self, columns: np.ndarray, *, quick: bool = False) -> "Future[LearnerSet]":
         """A `quick` tuning takes only the first fold."""
         folds = self.folds[:1] if quick else self.folds
-        return self._once("tuned", columns, lambda: self.recipe.tuned(folds, columns))
+        return self._once("tuned", columns, lambda: self.learners.tuned(folds, columns))
 
     def tested(self, columns: np.ndarray, *, quick: bool = False) -> "Future[Trial]":
         # The pool starts its jobs in order, so this one never waits for a job that has no thread.
-        recipe = self.tuned(columns, quick=quick)
+        learners = self.tuned(columns, quick=quick)
 
         def trial() -> Trial:
-            blend = recipe.result().fit(self.training, columns)
+            blend = learners.result().fit(self.training, columns)
             return Trial(blend, blend.predict(self.test.X))
 
         return self._once("tested", columns, trial)
@@ -64,8 +64,10 @@ def workers(threads: int, n_values: int) -> Iterator[tuple[ThreadPoolExecutor, i
     if (limit := os.environ.get("OMP_NUM_THREADS", "")).isdigit():
         threads = min(threads, int(limit) or threads)
     jobs, each = (threads, 1) if n_values < _SMALL else (1, threads)
-    # Validation judges a linear fit that stopped early like any other.
-    with threadpool_limits(each), warnings.catch_warnings(action="ignore", category=ConvergenceWarning):
+    with threadpool_limits(each), warnings.catch_warnings():
+        # Validation judges a linear fit that stopped early like any other.
+        warnings.simplefilter("ignore", ConvergenceWarning)
+        warnings.filterwarnings("ignore", "The number of unique classes")
         pool = ThreadPoolExecutor(jobs)
         try:
             yield pool, each
