@@ -21,6 +21,7 @@ SECTIONS = {
     "ranking": "Ranking",
     "models": "Models",
     "model_coverage": "Models' intervals",
+    "model_scaling": "Models on large tasks",
     "permutation": "Permutation test",
     "extraction": "Feature languages",
     "discovery": "Key discovery",

@@ -73,7 +73,8 @@ def fit(
 
     Example: relsql fit shop.duckdb --label "customer.count(bought[next 30 days]) = 0" -o churn.model
     """
-    from relsql.models.summary import figure
+    from relsql.models.metrics import figure
+    from relsql.report.wording import counted
 
     # The file is opened first, so that a wrong path does not cost a whole fit.
     with reading(database) as db, written_whole(output) if output else nullcontext() as draft:
@@ -104,7 +105,9 @@ def fit(
         scores[["value", "low", "high"]] = scores[["value", "low", "high"]].map(figure)
     print_frame(scores, form)
     leading = f", most of all {'; '.join(names[:_FEATURES_SHOWN])}" if len(names) else ""
-    explain([*model.summary(), f"It uses {model.learner} on {len(names):,} features{leading}."], form)
+    explain(
+        [*model.summary(), f"It uses {model.learner} on {counted(len(names), 'feature')}{leading}."], form
+    )
     if output:
         notice(f"Saved the model to {output}. Next: relsql predict {database} {output} -o scores.csv")
 
@@ -133,6 +136,7 @@ def predict(
     Example: relsql predict shop.duckdb churn.model -o scores.csv
     """
     from relsql.database.model import load_model
+    from relsql.report.wording import counted
 
     if output and not output.name.lower().endswith((".csv", ".csv.gz", ".parquet")):
         raise UsageError(f"Cannot tell the format of {output}. End its name in .csv, .csv.gz or .parquet.")
@@ -143,7 +147,7 @@ def predict(
         found = fitted.predict(db, at=at or None, rows=rows, reasons=reasons).reset_index()
     if output:
         _write(found, output)
-        notice(f"Wrote {len(found):,} predictions to {output}.")
+        notice(f"Wrote {counted(len(found), 'prediction')} to {output}.")
     elif form is Format.TABLE and len(found) > _TABLE_ROWS:
         print_frame(found.head(_TABLE_ROWS), form)
         explain([f"These are the first {_TABLE_ROWS} of {len(found):,} rows; -o writes them all."], form)

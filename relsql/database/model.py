@@ -13,7 +13,9 @@ from relsql.errors import UsageError
 from relsql.files import PathLike
 from relsql.load.listed_rows import as_table, named_rows
 from relsql.models import file, predicting, summary
+from relsql.models.metrics import figure
 from relsql.models.state import ModelState
+from relsql.report.wording import counted
 from relsql.store.frames import to_array
 
 _FEATURES_SHOWN = 5
@@ -146,7 +148,7 @@ class Model(ModelState):
         found, n_features = self.evaluation, len(self.feature_set.names)
         return (
             f"<relsql.Model of {self.label}: {summary.headline(found, self.metric)} on {found.n_test:,} "
-            f"held-out rows; {self.learner} on {n_features:,} features>"
+            f"held-out rows; {self.learner} on {counted(n_features, 'feature')}>"
         )
 
     def _repr_html_(self) -> str:
@@ -156,7 +158,7 @@ class Model(ModelState):
             [
                 f"<p>Model of <code>{escape(self.label)}</code></p>",
                 *(f"<p>{escape(each)}</p>" for each in said),
-                *(each.to_html(index=False, float_format=summary.figure) for each in tables),
+                *(each.to_html(index=False, float_format=figure) for each in tables),
             ]
         )
 

@@ -36,7 +36,7 @@ class Trees:
         return _lightgbm().Booster(model_str=self.text)
 
     def margins(self, X: np.ndarray) -> np.ndarray:
-        return self.centre + self.scale * self._booster.predict(X, raw_score=True).reshape(len(X), -1)
+        return self.centre + self.scale * np.reshape(self._booster.predict(X, raw_score=True), (len(X), -1))
 
     def contributions(self, X: np.ndarray) -> np.ndarray:
         """SHAP values, as rows by margins by columns."""

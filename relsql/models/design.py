@@ -28,7 +28,7 @@ class Curve:
 
 def terms_of(examples: LabelledMatrix, *, ranks: bool) -> list[Curve]:
     """Centred terms. With `ranks` a number becomes its rank, which tames long tails; else it is scaled."""
-    terms, gaps = [], set()
+    terms, gaps = list[Curve](), set[int]()
     for column, x in enumerate(examples.X.T):
         missing = np.isnan(x)
         known, share = x[~missing], float(missing.mean())

@@ -64,7 +64,7 @@ class Predictor:
         """Rows by margins by inputs."""
         found = np.zeros((len(X), self.response.width, len(self.inputs)))
         for blend, rows in self._routes(X):
-            found[np.ix_(rows, range(self.response.width), blend.columns)] = blend.contributions(X[rows])
+            found[np.ix_(rows, np.arange(self.response.width), blend.columns)] = blend.contributions(X[rows])
         return found
 
     def _routes(self, X: np.ndarray) -> Iterator[tuple[Blend, np.ndarray]]:

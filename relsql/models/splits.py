@@ -38,7 +38,7 @@ class LabelTimes:
         values, sizes = np.unique(labels[:count], return_counts=True)
         if len(values) == 2:
             rare = np.flatnonzero(labels != values[sizes.argmax()])[:_ENOUGH_RARE]
-            count = min(max(count, rare[-1] + 1), _LARGEST_TEST * len(y))
+            count = min(max(count, rare[-1] + 1), int(_LARGEST_TEST * len(y)))
         return self.start_of_latest(everything, count)
 
     def split(self, rows: np.ndarray, start: float) -> Split:
