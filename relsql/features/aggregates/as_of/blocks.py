@@ -1,11 +1,11 @@
-"""A range of ranks as a few aligned blocks: single ranks, runs of 16, runs of 256 and so on."""
+"""A range of ranks as a few aligned blocks: single ranks, runs of 8, runs of 64 and so on."""
 
 from dataclasses import dataclass
 
 from relsql.sql.query import Query, select
 
-FAN = 16
-_MOST_LEVELS = 6
+FAN = 8
+_MOST_LEVELS = 8
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ class Blocks:
         right = select([*columns, self.parent("b")], whole, f"WHERE {apart}")
         return self.query.add("pieces", f"{left}\nUNION ALL\n{right}")
 
-    def within(self, pieces: str, blocks: str) -> str:
-        """A FROM clause that joins the result of `covering` to its blocks, which have a `size` and an `i`."""
+    def joining(self, blocks: str) -> str:
+        """The clauses that join the result of `covering` to its blocks, which have a `size` and an `i`."""
         placed = self.query.select("blocks", ["*", f"{self.parent('i')} AS parent"], blocks)
-        return f"{pieces} JOIN {placed} USING (x_id, size, parent)\nWHERE i >= a AND i < b"
+        return f"JOIN {placed} USING (x_id, size, parent)\nWHERE i >= a AND i < b"

@@ -4,6 +4,7 @@ Events between the same two window edges are summed up first. Nothing is subtrac
 left a window, or that belongs to the member who is left out, costs the others a digit.
 """
 
+from collections.abc import Mapping
 from itertools import pairwise
 
 from relsql.features.aggregates.as_of.blocks import Blocks
@@ -14,47 +15,48 @@ from relsql.sql.query import select
 from relsql.tasks.windows import Window
 
 
-def over_ranges(history: History, summary: Summary, windows: list[Window | None]) -> str:
-    """A step with the summary for each hub `x_id`, time `now` and `w`, the position of a window.
+def over_ranges(history: History, summary: Summary, windows: Mapping[Window | None, Summary]) -> list[str]:
+    """For each window, a step with its part of the summary for each hub `x_id` and time `now`.
 
     Where a member is left out, it has that as `y_id` too.
     """
-    query, keys = history.query, ["x_id", "now", "w"]
-    times = {-1: history.high} | {w: history.low(window) for w, window in enumerate(windows) if window}
-    each_end = (
-        select(["x_id", "now", f"{w} AS w", f"{time} AS edge"], history.starts) for w, time in times.items()
-    )
-    ends = query.add("edges", "\nUNION ALL\n".join(each_end))
-    events, ends, n_ranks = (_by_event if history.back else _by_edge)(history, ends, list(times.values()))
-    source = f"{ends} AS low JOIN {ends} AS high USING (x_id, now)"
-    asked = [
-        select(
-            ["x_id", "now", "low.w", "low.i + 1 AS a", "high.i + 1 AS b"],
-            source,
-            "WHERE high.w < 0 AND low.w >= 0",
-        )
-    ]
-    asked = asked if any(windows) else []
-    if None in windows:
-        asked.append(
-            select(
-                ["x_id", "now", f"{windows.index(None)} AS w", "0 AS a", "i + 1 AS b"], ends, "WHERE w < 0"
-            )
-        )
-    ranges = query.add("ranges", "\nUNION ALL\n".join(asked))
-    if history.back:
-        keys.append("y_id")
-        ranges = _without_own(history, ranges, events)
+    query, keys = history.query, ["x_id", "now", "y_id"] if history.back else ["x_id", "now"]
+    events, ranges, n_ranks = _ranked(history, list(windows))
     blocks = Blocks(query, n_ranks)
-    pieces, levels = blocks.covering(ranges, keys), [summary.of_events(events, ["x_id", "i"])]
+    pieces, levels = blocks.covering(ranges, [*keys, "w"]), [summary.of_events(events, ["x_id", "i"])]
     for smaller, size in pairwise(blocks.sizes):
         wanted = f"WHERE x_id IN (SELECT x_id FROM {pieces} WHERE size >= {size})"
-        levels.append(summary.merged(levels[-1], ["x_id", f"i // {size // smaller} AS i"], wanted))
+        parents = query.select(
+            "parents", ["x_id", f"i // {size // smaller} AS i", *summary.columns], levels[-1], wanted
+        )
+        levels.append(summary.merged(parents, ["x_id", "i"]))
     sized = (
         select([f"{size} AS size", "*"], level) for size, level in zip(blocks.sizes, levels, strict=True)
     )
-    covered = blocks.within(pieces, query.add("levels", "\nUNION ALL\n".join(sized)))
-    return summary.merged(query.select("covered", [*keys, *summary.columns], covered), keys)
+    join = blocks.joining(query.add("levels", "\nUNION ALL\n".join(sized)))
+    return [
+        part.merged(query.select("pieces", ["*"], pieces, f"WHERE w = {w}"), keys, join)
+        for w, part in enumerate(windows.values())
+    ]
+
+
+def _ranked(history: History, windows: list[Window | None]) -> tuple[str, str, int]:
+    """The events with ranks `i`; the ranks from `a` up to `b` in each window `w`; and about how many."""
+    query, keys = history.query, ["x_id", "now"]
+    times = {-1: history.high} | {w: history.low(window) for w, window in enumerate(windows) if window}
+    each_end = (select([*keys, f"{w} AS w", f"{time} AS edge"], history.starts) for w, time in times.items())
+    ends = query.add("edges", "\nUNION ALL\n".join(each_end))
+    events, ends, n_ranks = (_by_event if history.back else _by_edge)(history, ends, list(times.values()))
+    asked = []
+    if any(windows):
+        source = f"{ends} AS low JOIN {ends} AS high USING (x_id, now) WHERE high.w < 0 AND low.w >= 0"
+        asked.append(select([*keys, "low.w", "low.i + 1 AS a", "high.i + 1 AS b"], source))
+    if None in windows:
+        asked.append(
+            select([*keys, f"{windows.index(None)} AS w", "0 AS a", "i + 1 AS b"], ends, "WHERE w < 0")
+        )
+    ranges = query.add("ranges", "\nUNION ALL\n".join(asked))
+    return events, _without_own(history, ranges, events) if history.back else ranges, n_ranks
 
 
 def _by_edge(history: History, ends: str, times: list[str]) -> tuple[str, str, int]:

@@ -32,9 +32,10 @@ def over_spells(history: History, summary: Summary, window: Window | None) -> st
     blocks = Blocks(query, workload.rows_per_object if history.place.depth == 1 else workload.n_rows)
     pieces = blocks.covering(summary.of_events(spells, ["x_id", "a", "b"]), ["x_id", *summary.columns])
     holding = query.select("holding", ["x_id", "now", "size", "i // size AS i"], blocks.each_size(times))
-    covered = blocks.within(pieces, query.select("used", ["DISTINCT x_id", "size", "i"], holding))
-    keys = ["x_id", "size", "i"]
-    totals = summary.merged(query.select("covered", [*keys, *summary.columns], covered), keys)
+    used, keys = query.select("used", ["DISTINCT x_id", "size", "i"], holding), ["x_id", "size", "i"]
+    totals = summary.merged(
+        query.select("covered", [*keys, *summary.columns], pieces, blocks.joining(used)), keys
+    )
     held = query.select(
         "held", ["x_id", "now", *summary.columns], f"{holding} JOIN {totals} USING (x_id, size, i)"
     )

@@ -1,10 +1,12 @@
 """Which of the ways to merge a hub's events suits some measures, and the joins to its results."""
 
+import re
+from collections import defaultdict
 from collections.abc import Collection
 
 from relsql.features.aggregates.as_of.events import History
 from relsql.features.aggregates.as_of.ranges import over_ranges
-from relsql.features.aggregates.as_of.running import running
+from relsql.features.aggregates.as_of.running import running, running_directly
 from relsql.features.aggregates.as_of.spells import over_spells
 from relsql.features.aggregates.as_of.summaries import Summary
 from relsql.features.aggregates.functions import PARTS
@@ -13,27 +15,37 @@ from relsql.sql.query import where
 from relsql.tasks.windows import Window, span
 
 _KEYS = {"x_id": "y_id", "now": "now"}
+_ONE_CALL = re.compile(r"\w+\(\{\w+\}\)")
 
 
 def as_of(history: History, measures: Collection[Measure]) -> Lookup:
-    found, windows = Lookup([], {}), list(dict.fromkeys(each.window for each in measures))
+    found, windows = Lookup([], {}), defaultdict(list)
+    for each in dict.fromkeys(measures):
+        windows[each.window].append(each)
     # An object's own links are many beside its cutoffs, so it pays to sum them up between edges first.
     if history.spells or (history.place.depth > 1 and all(_can_run(history, each) for each in measures)):
-        for window in windows:
-            _one_window(history, [each for each in measures if each.window == window], window, found)
+        for window, batch in windows.items():
+            _one_window(history, batch, window, found)
         return found
     summary = Summary(history.query, measures)
-    merged, keys = over_ranges(history, summary, windows), _KEYS | ({"y_id": "x_id"} if history.back else {})
-    for w, window in enumerate(windows):
-        part = history.query.select("window", ["*"], merged, f"WHERE w = {w}")
-        found.joins.append(left_join(part, keys))
-        found.values |= {
-            each: summary.value(each, f"{part}.{{}}") for each in measures if each.window == window
-        }
+    steps = over_ranges(history, summary, {window: summary.only(batch) for window, batch in windows.items()})
+    for step, batch in zip(steps, windows.values(), strict=True):
+        found.joins.append(left_join(step, _KEYS | {"y_id": "x_id"} if history.back else _KEYS))
+        found.values |= {each: summary.value(each, f"{step}.{{}}") for each in batch}
     return found
 
 
 def _one_window(history: History, measures: list[Measure], window: Window | None, found: Lookup) -> None:
+    plain = not (window or history.spells or history.back or history.workload.edges([history.high]))
+    if (
+        plain
+        and all(_ONE_CALL.fullmatch(each.function.sql) for each in measures)
+        and not all(each.subtracts for each in measures)
+    ):
+        totals = running_directly(history, measures)
+        found.joins.append(left_join(totals, _KEYS))
+        found.values |= {each: f"{totals}.a{i}" for i, each in enumerate(measures)}
+        return
     summary = Summary(history.query, measures)
     merge = running if all(_can_run(history, each) for each in measures) else over_spells
     totals = merge(history, summary, window)

@@ -10,16 +10,22 @@ from relsql.sql.query import Query
 class Summary:
     """The `columns` that hold the parts of some measures, each with the measure and part that it is for."""
 
-    def __init__(self, query: Query, measures: Iterable[Measure]) -> None:
+    def __init__(
+        self, query: Query, measures: Iterable[Measure], names: dict[str, str] | None = None
+    ) -> None:
         self._query = query
-        self._names: dict[str, str] = {}
+        self._names = names or {}
         self.columns: dict[str, tuple[Measure, str]] = {}
         for measure in measures:
             for part in measure.function.parts:
                 self.columns.setdefault(self._name(measure, part), (measure, part))
 
+    def only(self, measures: Iterable[Measure]) -> "Summary":
+        """The columns that some of its measures need, under the same names."""
+        return Summary(self._query, measures, self._names)
+
     def of_events(self, events: str, by: Sequence[str], *clauses: str) -> str:
-        """A step with the summary of the events in each group. `by` may hold `sql AS name`."""
+        """A step with the summary of the events in each group."""
         return self._grouped("slices", events, by, 0, clauses)
 
     def merged(self, summaries: str, by: Sequence[str], *clauses: str) -> str:
@@ -40,18 +46,11 @@ class Summary:
     def _grouped(self, stem: str, source: str, by: Sequence[str], stage: int, clauses: Sequence[str]) -> str:
         centred = (measure for measure, part in self.columns.values() if "{centre}" in PARTS[part][stage])
         centres = {self._filled(each, f"{PARTS['latest'][stage]} AS {{centre}}"): None for each in centred}
-        keys, group = (
-            [each.rpartition(" AS ")[2] for each in by],
-            f"GROUP BY {', '.join(map(str, range(1, len(by) + 1)))}",
-        )
+        keys = ", ".join(by)
         if centres:
-            renamed = [f"{each.rpartition(' AS ')[0] or each} AS by{i}" for i, each in enumerate(by)]
-            rows = self._query.select("keyed", ["*", *renamed], source, *clauses)
-            shared = [f"by{i}" for i in range(len(by))]
-            centre = self._query.select("centres", [*shared, *centres], rows, group)
-            source, clauses = f"{rows} JOIN {centre} USING ({', '.join(shared)})", ()
-            by = [f"{column} AS {key}" for column, key in zip(shared, keys, strict=True)]
-        return self._query.select(stem, [*by, *self.terms(stage)], source, *clauses, group)
+            centre = self._query.select("centres", [*by, *centres], source, *clauses, f"GROUP BY {keys}")
+            source = f"{source} LEFT JOIN {centre} USING ({keys})"
+        return self._query.select(stem, [*by, *self.terms(stage)], source, *clauses, f"GROUP BY {keys}")
 
     def _name(self, measure: Measure, part: str) -> str:
         return self._names.setdefault(measure.sql(PARTS[part][0]), f"{part}{len(self._names) + 1}")
