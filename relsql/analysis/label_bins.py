@@ -1,6 +1,7 @@
 """The label's raw mean in a few bins of a ranked feature, which shows the shape of a finding."""
 
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
 import numpy as np
@@ -89,20 +90,20 @@ def _ranges(values: pd.Series, numbers: np.ndarray, n_below: int) -> tuple[np.nd
 
 
 def _texts(values: list[Any]) -> list[str]:
-    """With the fewest digits, from three, that keep most of them apart."""
-    if not all(isinstance(each, float) for each in values):
-        return [str(each).lower() if isinstance(each, bool) else _whole(each) for each in values]
-    for digits in range(3, 16):
-        texts = [_whole(round(x)) if abs(x) >= 10 ** (digits - 1) else f"{x:.{digits}g}" for x in values]
-        if 2 * len(set(texts)) >= len(set(values)):
+    """Numbers get the fewest digits, from three, that keep most of them apart."""
+    if isinstance(values[0], bool) or not isinstance(values[0], Real):
+        return [str(each).removesuffix(" 00:00:00").lower() for each in values]
+    for digits in range(3, 18):
+        texts = [_short(each, digits) for each in values]
+        if 2 * len(set(texts)) > len(set(values)):
             break
     return texts
 
 
-def _whole(value: Any) -> str:
-    """A year gets no comma, and a date no midnight."""
-    return (
-        f"{value:,}"
-        if isinstance(value, int) and abs(value) >= 10_000
-        else str(value).removesuffix(" 00:00:00")
-    )
+def _short(number: float, digits: int) -> str:
+    """Millions are abbreviated, and a number of four digits, which may be a year, gets no comma."""
+    if 1e6 <= abs(number) < 1e12:
+        return f"{_short(number / 1e6, digits)}M"
+    if abs(number) >= 10 ** (digits - 1) and abs(number) < 1e6:
+        return f"{number:,.0f}" if abs(number) >= 1e4 else f"{number:.0f}"
+    return f"{number:.{digits}g}"

@@ -31,7 +31,7 @@ def report(
     database: DatabasePath,
     task: TaskOptions,
     model: Annotated[
-        Path | None, typer.Option(help="In place of a task, a model that `relsql fit` saved.")
+        Path | None, typer.Option(help="A model that `relsql fit` saved. Only --labels need be given again.")
     ] = None,
     output: Annotated[Path, typer.Option("--output", "-o", help="The page to write.")] = Path("report.html"),
     depth: DepthOption = 1,
@@ -50,14 +50,15 @@ def report(
     """
     from relsql.database.model import load_model
 
-    if model and task != TaskOptions():
-        raise UsageError("A model already says what it predicts. With --model, leave out the task's options.")
-    if not (model or task.label or task.labels):
-        raise UsageError("Say what to report on, with --label, --labels or --model.")
+    fitted, is_stated = load_model(model) if model else None, task != TaskOptions()
     with reading(database) as db:
+        subject = task.stated(db) if is_stated else fitted
+        if subject is None:
+            raise UsageError("Say what to report on, with --label, --labels or --model.")
         db.report(
-            load_model(model) if model else task.stated(db),
+            subject,
             output,
+            model=fitted if is_stated else None,
             depth=depth,
             given=given,
             include=include,

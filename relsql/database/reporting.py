@@ -31,6 +31,7 @@ class Reporting(Inspecting, Measuring, Ranking, Paper, Features):
         label: "str | StatedTask | Model",
         path: PathLike,
         *,
+        model: "Model | None" = None,
         depth: int = 1,
         where: str | None = None,
         given: Names = None,
@@ -54,6 +55,8 @@ class Reporting(Inspecting, Measuring, Ranking, Paper, Features):
             scores, its calibration or residuals, and what it relies on.
         path : str or Path
             The page to write.
+        model : Model, optional
+            A model of `label`. This is for a ready table of labels, which a model does not keep.
         depth, where, given, include, exclude, allow, hubs, ignore
             As in `rank`. For a model, `include`, `exclude` and `allow` default to those of its fit.
         trials : int
@@ -76,14 +79,15 @@ class Reporting(Inspecting, Measuring, Ranking, Paper, Features):
         from relsql.report.commands import ReportOptions
         from relsql.report.findings import Findings
 
-        model = label if isinstance(label, Model) else None
         if not isinstance(label, Model):
             question = label_question(label, where)
-        elif where is None:
-            question, allow = label.question, allow or label.feature_set.allow
-            include, exclude = include or label.include, exclude or label.exclude
+        elif where is None and model is None:
+            model, question = label, label.question
         else:
-            raise UsageError("A model already says which rows it has, so leave out `where`.")
+            raise UsageError("A model already says what it predicts, so leave out `where` and `model`.")
+        if model:
+            include, exclude = include or model.include, exclude or model.exclude
+            allow = allow or model.feature_set.allow
         options = ReportOptions(
             question=question,
             labels_file=label.file_name if isinstance(label, StatedTask) else None,
@@ -98,11 +102,13 @@ class Reporting(Inspecting, Measuring, Ranking, Paper, Features):
             seed=rng,
         )
         with written_whole(path) as draft:
-            if model:
-                analyses, name = self._analyses_of_model(options), model.label
+            if isinstance(label, Model):
+                name, analyses = label.label, self._analyses_of_model(options)
             else:
-                analyses = self._analyses(task := StatedTask.of(self._store, question), options)
-                name = task.summary.label
+                task = StatedTask.of(self._store, question)
+                if model and model.label != task.summary.label:
+                    raise UsageError(f"The model predicts {model.label}, not {task.summary.label}.")
+                name, analyses = task.summary.label, self._analyses(task, options)
             found = Findings(
                 label=name, catalog=self.catalog, analyses=analyses, model=model and _results(model)
             )
@@ -160,8 +166,8 @@ class Reporting(Inspecting, Measuring, Ranking, Paper, Features):
 
     def _analyses_of_model(self, options: "ReportOptions") -> "Analyses | str":
         """A model may be reported beside a database that has only the rows to predict."""
-        if options.question.label is None and options.question.rows is None:
-            return "A model's file does not keep its table of labels. For findings, report on that table."
+        if options.question.label is None:
+            return "A model does not keep its table of labels. For findings, give both: --labels and --model."
         try:
             task = StatedTask.of(self._store, options.question)
         except RelsqlError as error:

@@ -24,7 +24,6 @@ from relsql.report.ranking import adjusted_bias_sentences, short_list_sentences,
 from relsql.report.rendering import rendered
 from relsql.report.schema_picture import schema_picture
 from relsql.report.tables import Table
-from relsql.report.wording import number
 
 _PATHS_A_PLOT = 5
 _RANKED_ROWS = 20
@@ -115,9 +114,13 @@ def _model(model: ModelResults) -> dict[str, Any]:
 
 def _with_interval(frame: pd.DataFrame, value: str) -> pd.DataFrame:
     reach = [
-        f"{number(low)} to {number(high)}" for low, high in zip(frame["low"], frame["high"], strict=True)
+        f"{_score(low)} to {_score(high)}" for low, high in zip(frame["low"], frame["high"], strict=True)
     ]
-    return frame.assign(interval=reach, **{value: frame[value].map(number)})
+    return frame.assign(interval=reach, **{value: frame[value].map(_score)})
+
+
+def _score(value: float) -> str:
+    return f"{value:,.0f}" if abs(value) >= 100 else f"{value:.3f}" if abs(value) >= 0.1 else f"{value:.2g}"
 
 
 def _picture(draw: Callable, result: pd.DataFrame) -> str:

@@ -83,7 +83,7 @@ class TaskSummary:
         return "\n".join([f"Task: {self.label}", *self.sentences, *lines])
 
     def _shown(self, value: Any) -> str:
-        return format(value, {"rate": ".1%", "mean": ",.4g", "classes": ","}[self.figure])
+        return format(value, ".1%" if self.figure == "rate" else ",.0f" if abs(value) >= 1000 else ".4g")
 
 
 def _time(moment: Any) -> str:

@@ -123,7 +123,10 @@ def test_a_forecasts_model_adds_its_test_and_the_commands_state_its_task(visits,
         "--every",
         "20 days",
     ]
-    assert "leave out" in cli("report", "shop.duckdb", "--model", "visits.model", "--label", label).err
+    assert (
+        "model predicts"
+        in cli("report", "shop.duckdb", "--model", "visits.model", "--label", f"{label} > 0").err
+    )
 
 
 @pytest.mark.parametrize("in_file", [True, False])
@@ -139,10 +142,13 @@ def test_a_ready_table_gets_commands_that_run(visits, cli, monkeypatch, in_file)
         run_commands(text, cli, db=db, labels=labels)
 
 
-def test_a_saved_model_of_a_ready_table_still_gets_its_page(movies, tmp_path):
+def test_a_saved_model_of_a_ready_table_gets_findings_only_with_that_table(movies, tmp_path):
     task = movies.task(movies.labels("movie.runtime > 100").rename("long").reset_index(), type="movie")
     movies.fit(task, features=["genre"], learner="linear").save(tmp_path / "m.model")
-    text = movies.report(relsql.load_model(tmp_path / "m.model"), tmp_path / "page.html").read_text("utf-8")
+    model = relsql.load_model(tmp_path / "m.model")
+    both = movies.report(task, tmp_path / "page.html", model=model, include="runtime", trials=20)
+    assert re.search("<article.*<h3>Calibration", both.read_text("utf-8"), re.DOTALL)
+    text = movies.report(model, tmp_path / "page.html").read_text("utf-8")
     assert "does not keep its table of labels" in section(text, "findings")
     assert "Calibration" in section(text, "model")
 

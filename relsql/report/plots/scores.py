@@ -59,6 +59,7 @@ def ranking(ranking: pd.DataFrame, ax: Axes | None = None, *, top: int = 15, lev
             shown["effect"][rows], np.flatnonzero(rows), "o", color=colour, markerfacecolor=fill, label=label
         )
     ax.axvline(0, color="black", linewidth=0.8)
+    ax.locator_params(axis="x", nbins=5)
     ax.set_xlabel("Effect of one standard deviation")
     legend_above(ax, 2)
     return ax

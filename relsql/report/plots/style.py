@@ -43,7 +43,7 @@ def figure_of(draw: Callable[[Any, Axes], Axes], result: Any) -> Figure:
 def as_text(name: object, width: int = 30) -> str:
     """A user's name in at most four lines, with `$` kept from starting a formula."""
     # textwrap breaks at whitespace, so a tab marks where else a line may end.
-    marked = re.sub(r"(?<=[|(])|(?<=\D\.)", "\t", " ".join(str(name).split()))
+    marked = re.sub(r"(?<=\S[|(])|(?<=\D\.)", "\t", " ".join(str(name).split()))
     lines = textwrap.wrap(
         marked, width, max_lines=4, placeholder="…", expand_tabs=False, replace_whitespace=False
     )
