@@ -123,7 +123,8 @@ def predict(
         list[str] | None, typer.Option(help="A cutoff. Repeat for more. Default: the end of the data.")
     ] = None,
     rows: Annotated[
-        Path | None, typer.Option(help="A file of the keys to predict and, for a timed task, their times.")
+        Path | None,
+        typer.Option(help="A file of the keys to predict, with any times; or rows of their table."),
     ] = None,
     new_tables: Annotated[
         Path | None, typer.Option("--with", help="New tables to read beside DB, which is not changed.")

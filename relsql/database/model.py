@@ -104,7 +104,8 @@ class Model(ModelState):
         at : date, number, or a list of them, optional
             The cutoffs at which to predict.
         rows : DataFrame, list of keys or Path, optional
-            The rows to predict, with the columns key and, for a timed task, time, in that order.
+            The rows to predict, with the columns key and, for a timed task, time, in that order. Or
+            rows of the type's own table, of which only the keys are read.
         reasons : int
             How many of the features that moved each prediction most to give with it.
 
@@ -126,7 +127,9 @@ class Model(ModelState):
         if not isinstance(reasons, Integral) or reasons < 0:
             raise UsageError(f"`reasons` is how many to give for each row, such as 3, not {reasons!r}.")
         count = 3 if reasons is True else min(reasons, len(self.predictor.inputs))
-        return predicting.predict(self, db._store, at, None if rows is None else _listed(rows), count)
+        stored = db.catalog.object_types.get(self.feature_set.type)
+        listed = None if rows is None else _listed(rows, stored and stored.key_column)
+        return predicting.predict(self, db._store, at, listed, count)
 
     def save(self, path: PathLike) -> None:
         """Write the model as JSON, with no pickle, no path and none of the rows it was fitted on.
@@ -179,11 +182,14 @@ def load_model(path: PathLike) -> Model:
     return Model(**vars(file.read(path)))
 
 
-def _listed(rows: Any) -> pa.Table:
+def _listed(rows: Any, key_column: str | None) -> pa.Table:
     if isinstance(rows, pd.MultiIndex):
         rows = rows.to_frame(index=False)
     elif isinstance(rows, list | tuple) and rows and isinstance(rows[0], list | tuple):
         rows = pd.DataFrame(rows)
     if isinstance(rows, str | Path) or hasattr(rows, "columns"):
-        return named_rows(as_table(rows), ["key"], ["key", "cutoff"], what="`rows`")
+        table = as_table(rows)
+        if table.num_columns > 2 and key_column in table.column_names:
+            table = table.select([key_column])
+        return named_rows(table, ["key"], ["key", "cutoff"], what="`rows`")
     return pa.table({"key": to_array(rows if hasattr(rows, "__len__") else [rows])})

@@ -50,7 +50,8 @@ def predict(model: ModelState, store: Store, at: Any, listed: pa.Table | None, r
             none = f"Every {task.type.name} has a label, or is left out by `where`"
             why = f"No {task.type.name} exists and meets `where` then" if "cutoff" in task.index else none
             logging.getLogger("relsql").warning(
-                f"{why}, so there is nothing to predict. Add new rows (--with), or list some (--rows)."
+                f"{why}, so there is nothing to predict. Add new rows (--with FOLDER), or list stored ones "
+                "(--rows FILE, which has their keys, or is their table)."
             )
         step = rows.room(len(model.predictor.inputs))
         starts, parts = range(0, len(rows) or 1, step), []

@@ -23,7 +23,9 @@ _ALWAYS = {"TIMESTAMP": "TIMESTAMP '0001-01-01'", "BIGINT": str(-(2**53)), "DOUB
 
 @dataclass
 class Dating:
-    """`catalog` has the times in place. `notices` and `problems` are for whoever reads a table, by identity.
+    """`catalog` has the times in place. Whoever reads a table, by identity, gets its entry in `problems`.
+
+    Reading one of `inferred` gives the `notice`, since a time that nobody declared hides its rows.
 
     `last` is the latest cutoff in ticks, if there is one yet. `as_then` gives a hop to a dated type with the
     counts that its links had by then. Rows of `early_type` may see their own object before its time.
@@ -34,10 +36,11 @@ class Dating:
     last: int | float | None
     as_then: Callable[[Hop], Hop]
     early_type: str | None = None
-    notices: dict[Identity, list[str]] = field(default_factory=dict)
+    inferred: set[Identity] = field(default_factory=set)
     problems: dict[Identity, str] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
+        self._columns = list[tuple[str, str]]()
         self._types = {name: self._by_column(each) for name, each in self.stored.object_types.items()}
         self._links = {name: self._by_column(each) for name, each in self.stored.link_types.items()}
         self.catalog, self._visited = Catalog(self._types, self._links), set[str]()
@@ -45,6 +48,17 @@ class Dating:
             self._inherit(name)
         for link in [each for each in self._links.values() if each.path]:
             self._links[link.name] = self._derived_again(link)
+
+    @property
+    def notice(self) -> str:
+        """One for all the tables that are dated by their one date column."""
+        (name, column), *others = self._columns
+        also = ", ".join(f"{other} by {its}" for other, its in others)
+        return (
+            f"{name} declares no time, so each row is hidden until its {column}."
+            + (f" Others are dated likewise: {also}." if others else "")
+            + f" To settle it: relsql declare DB {name} --time {column}, or --no-time (db.declare)."
+        )
 
     @property
     def in_years(self) -> bool:
@@ -65,10 +79,8 @@ class Dating:
         if len(dates) != 1:
             return owner
         dated = replace(owner, time=dates[0])
-        self.notices[owner.identity] = [
-            f"{owner.name} declares no time, so each row is hidden until its {dates[0]}. "
-            f"To settle it: db.declare({owner.name!r}, time={dates[0]!r}), or time=False (relsql declare)."
-        ]
+        self.inferred.add(owner.identity)
+        self._columns.append((owner.name, dates[0]))
         if problem := self._mismatch(dated):
             self.problems[owner.identity] = f"{problem} {_way_out(owner, 'COLUMN')}"
         return dated
@@ -103,7 +115,8 @@ class Dating:
             if (hop.end.time or hop.end.identity in self.problems) and self._refers(hop):
                 parents.append(hop)
         for hop in parents:
-            self.notices.setdefault(owner.identity, []).extend(self.notices.get(hop.end.identity, []))
+            if hop.end.identity in self.inferred:
+                self.inferred.add(owner.identity)
             if problem := self.problems.get(hop.end.identity) or self._mismatch(hop.end):
                 self.problems[owner.identity] = f"{owner.name} is dated by {hop.end.name}. {problem}"
         if parents and owner.identity not in self.problems:
@@ -122,7 +135,8 @@ class Dating:
             for catalog in (self.stored, self.catalog)
         )
         for part in [*(hop.link for hop in path.hops), *(hop.end for hop in path.hops[:-1])]:
-            self.notices.setdefault(link.identity, []).extend(self.notices.get(part.identity, []))
+            if part.identity in self.inferred:
+                self.inferred.add(link.identity)
             if part.identity in self.problems:
                 self.problems[link.identity] = self.problems[part.identity]
         if link.identity in self.problems or len(timed_parts(path)) == len(timed_parts(stored)):

@@ -269,7 +269,8 @@ class Visibility:
         if self.dating:
             if problem := self.dating.problems.get(owner.identity):
                 raise UsageError(problem)
-            tell(self.store, self.dating.notices.get(owner.identity, ()))
+            if owner.identity in self.dating.inferred:
+                tell(self.store, [self.dating.notice])
 
     def _check_clock(self, other: Clock) -> None:
         if self.clock:

@@ -83,6 +83,7 @@ def test_classes_get_a_probability_each(db):
     grade = pd.cut(frame["price"] + frame["rating"], [-9, -0.7, 0.7, 9], labels=["low", "mid", "top"])
     model = market(db, frame, grade=grade.astype(str)).fit("item.grade", depth=1)
     found = model.predict(db, rows=frame["id"], reasons=1)
+    assert model.predict(db, rows=frame.iloc[:, ::-1].assign(note=""), reasons=1).equals(found)
     chances = found[["probability_low", "probability_mid", "probability_top"]]
     assert chances.sum(axis=1).to_numpy() == pytest.approx(1)
     assert ("probability_" + found["prediction"]).equals(chances.idxmax(axis=1))

@@ -38,6 +38,17 @@ def test_a_table_is_dated_by_its_one_date_and_says_so_once(db, caplog):
     assert column(db, "order", "mean(placed.count(placed))") == [1, 1, 0]
 
 
+def test_tables_that_are_dated_by_a_column_share_one_notice(db, caplog):
+    with_orders(db, on=PLACED)
+    visits = pd.DataFrame({"id": [1], "who": db.sql("SELECT min(__key) AS k FROM objects_customer")["k"]})
+    db.add_objects("visit", visits.assign(day=PLACED[0]), key="id", entities={"who": "customer"})
+    caplog.clear()
+    db.features("customer", [SPENT, "count(visit_who)"], cutoff="2020-03-01")
+    [notice] = caplog.messages
+    assert "until its on" in notice
+    assert "visit by day" in notice
+
+
 def test_several_dates_are_named_until_one_is_declared(db):
     with_orders(db, on=PLACED, shipped=PLACED + pd.Timedelta(days=60))
     with pytest.raises(relsql.UsageError, match=r"any of on, shipped.*db\.declare\('order', time='on'\)"):
