@@ -1,7 +1,6 @@
 """A feature as a noun phrase that can follow "whose": "account's number of holders"."""
 
 import re
-from dataclasses import replace
 
 from relsql.english import plural
 from relsql.features.aggregates.tree import Aggregate, Apply, Compare, Feature, Read, Step, written
@@ -66,9 +65,9 @@ def phrase(feature: Feature) -> str:
     if inner is None:
         return _OF_PATH.get(feature.function, "").format(end=end, ends=ends) or str(feature)
     if step.last_links == 1 and not isinstance(inner, Compare):
-        return f"latest {_ends(replace(step, window=None), many=False)}'s {phrase(inner)}"
+        return f"latest {_owner(step)}'s {phrase(inner)}"
     if step.hop.to_one and not inner.on_link and not isinstance(inner, Compare):
-        return f"{end}'s {phrase(inner)}"
+        return f"{_owner(step)}'s {phrase(inner)}"
     if isinstance(inner, Compare) and feature.function in ("share", "mean", "decayed_mean"):
         relation = "" if inner.operator == "=" else f"{inner.operator} "
         share = "recent share" if feature.function == "decayed_mean" else "share"
@@ -81,11 +80,21 @@ def phrase(feature: Feature) -> str:
     return f"{adjective} {phrase(inner)} over {ends}" if adjective else str(feature)
 
 
+def _owner(step: Step) -> str:
+    """The one object at a step's end. The link is named first, unless it is called after that object."""
+    end, link = step.hop.end.name, step.hop.link.name
+    return end if _named_after(step) else f"{link}{step.hop.suffix} {end}"
+
+
+def _named_after(step: Step) -> bool:
+    return step.hop.end.name.lower().removesuffix("s") in step.hop.link.name.lower()
+
+
 def _ends(step: Step, *, many: bool) -> str:
     """The objects at a step's end. The link is named too, unless it is called after them."""
     end, link = step.hop.end.name, step.hop.link.name
     words = [plural(end) if many else end]
-    if end.lower().removesuffix("s") not in link.lower():
+    if not _named_after(step):
         words.append(f"({link}{step.hop.suffix})")
     if step.last_links:
         words.insert(0, f"the last {step.last_links}")

@@ -13,7 +13,7 @@ from scipy import sparse
 from relsql.analysis.study import Study
 from relsql.features.aggregates.builder import Builder
 from relsql.features.aggregates.tree import Aggregate, Feature, Step, key_of
-from relsql.stats.mixed.bases import Basis, TimeBases, grids, indicators
+from relsql.stats.mixed.bases import Basis, RowGroups, TimeBases, grids, indicators
 from relsql.store.catalog import Attribute
 from relsql.store.paths import Path
 from relsql.tasks.clock import NEVER, Clock, clocks
@@ -43,6 +43,7 @@ class Source:
     bases: Sequence[Basis] = ()
     attributes: frozenset[str] = frozenset()
     hub: str | None = None
+    groups: RowGroups | None = None
 
 
 def find_sources(
@@ -62,8 +63,11 @@ def find_sources(
     groups = [*_groups(study, [each for each in usable if _may_group(each)]), *_latest_hubs(study, paths)]
     found, times = [*groups, *_places(study, usable)], list(_times(study, usable))
     for name, attributes, bases, dated in times:
-        found.append(Source(name, "time", bases.trends(), attributes))
-        found.append(Source(f"season({name})", "season", bases.seasons() if dated else (), attributes))
+        alike = bases.groups()
+        found.append(Source(name, "time", bases.trends(), attributes, groups=alike))
+        found.append(
+            Source(f"season({name})", "season", bases.seasons() if dated else (), attributes, groups=alike)
+        )
     if times:
         name, attributes, bases, _ = max(times, key=lambda each: each[2].n_times)
         for hub, incidence in {**links, **{each: each.bases[0]() for each in groups}}.items():

@@ -72,7 +72,9 @@ class Structure:
 
     def design(self, simulations: int, seed: int) -> Design:
         offers = [
-            Offer(name, *each) for name, source in self.sources.items() for each in enumerate(source.bases)
+            Offer(name, *each, source.groups)
+            for name, source in self.sources.items()
+            for each in enumerate(source.bases)
         ]
         return Design(self._terms, offers, self._communities, self.covariates.basis, simulations, seed)
 

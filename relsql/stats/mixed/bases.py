@@ -53,6 +53,17 @@ def with_hats(incidence: sparse.csr_array, positions: np.ndarray, intervals: int
     return sparse.csr_array(cells, (len(positions), width))
 
 
+class RowGroups:
+    """Rows that some terms cannot tell apart, such as those of one time.
+
+    Such terms are applied a group at a time.
+    """
+
+    def __init__(self, codes: np.ndarray) -> None:
+        _, self.first_rows, dense = np.unique(codes, return_index=True, return_inverse=True)
+        self.members = indicators(dense)
+
+
 class TimeBases:
     """The bases for rows with these times.
 
@@ -65,6 +76,10 @@ class TimeBases:
         self._codes, distinct = pd.factorize(times, sort=True)
         self.n_times = len(distinct)
         self._positions = np.where(self._codes < 0, np.nan, self._codes / max(self.n_times - 1, 1))
+
+    def groups(self) -> RowGroups | None:
+        """The rows of each time, where they are many enough to be worth it."""
+        return RowGroups(self._codes) if self.n_times <= len(self._codes) / 4 else None
 
     def trends(self) -> list[Basis]:
         """Drift at every scale, down to what the rows of a single time share."""

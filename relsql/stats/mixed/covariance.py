@@ -3,12 +3,13 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress, pairwise
+from itertools import compress
 
 import numpy as np
 from scipy import sparse
 
 from relsql.stats.chunked import by_rows, chunks, column_dots
+from relsql.stats.mixed.bases import RowGroups
 
 # A term does not matter if its largest hub adds less than this share of the private variance.
 _NEGLIGIBLE = 0.02
@@ -30,6 +31,7 @@ class Term:
     n_hubs: int
     source: str = ""
     scale: int = 0
+    groups: RowGroups | None = None
 
     @classmethod
     def of(cls, incidence: sparse.csr_array, source: str = "", scale: int = 0) -> "Term":
@@ -114,15 +116,20 @@ class Covariance:
         """The variance that each object shares with no other."""
         return np.sum([t * term.private for t, term in zip(self.variances, self.terms, strict=True)], axis=0)
 
-    def hubs(self, chosen: np.ndarray) -> sparse.csr_array:
-        """Some columns of H, the matrix of all terms' hubs, where `S = diag(private) + H H'`."""
-        ascending = np.sort(chosen)
-        ends = np.cumsum([0, *(term.shared.shape[1] for term in self.terms)])
-        parts = [sparse.csr_array((len(self.private), 0))]
-        for t, term, (start, stop) in zip(self.variances, self.terms, pairwise(ends), strict=True):
-            if len(own := ascending[slice(*ascending.searchsorted([start, stop]))]):
-                parts.append(t**0.5 * term.shared[:, own - start])
-        return sparse.hstack(parts, format="csr")[:, ascending.searchsorted(chosen)]
+    def hubs(self, chosen: np.ndarray) -> tuple[sparse.csr_array, sparse.csr_array]:
+        """Some columns of H, where `S = diag(private) + H H'`, as a product: rows by units, and units by
+        hubs.
+        """
+        parts, weights = self._factors
+        weights = weights[:, chosen]
+        used = np.diff(weights.indptr) > 0
+        ends = np.cumsum([part.shape[1] for part in parts])
+        taken = (
+            part[:, np.flatnonzero(own)]
+            for part, own in zip(parts, np.split(used, ends[:-1]), strict=True)
+            if own.any()
+        )
+        return sparse.hstack([parts[0], *taken], format="csr"), weights[np.flatnonzero(used)]
 
     def only(self, kept: Sequence[bool]) -> "Covariance":
         return Covariance(list(compress(self.terms, kept)), self.variances[np.array(kept)])
@@ -144,9 +151,9 @@ class Covariance:
 
     def times(self, columns: np.ndarray) -> np.ndarray:
         """`S columns`, in the columns' own precision."""
-        shared = self._single if columns.dtype == np.float32 else self._double
+        units, weights = self._single if columns.dtype == np.float32 else self._double
         columns = columns if columns.flags.c_contiguous else by_rows(columns, columns.dtype.type)
-        product = shared @ (shared.T @ columns)
+        product = units @ (weights @ (weights.T @ (units.T @ columns)))
         private = self.private.astype(columns.dtype)
         for rows in chunks(len(columns)):
             product[rows] += private[rows, None] * columns[rows]
@@ -174,25 +181,47 @@ class Covariance:
 
     def simulate_parts(self, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
         """The private and the shared part of such labels."""
-        n, n_hubs = self._single.shape
+        (units, weights), n = self._single, len(self.private)
         private = rng.standard_normal((n, count), np.float32)
         private *= np.sqrt(self.private, dtype=np.float32)[:, None]
-        return private, self._single @ rng.standard_normal((n_hubs, count), np.float32)
+        return private, units @ (weights @ rng.standard_normal((weights.shape[1], count), np.float32))
 
     @cached_property
-    def _single(self) -> sparse.csr_array:
-        return self._side_by_side(np.float32)
+    def _factors(self) -> tuple[list[sparse.csr_array], sparse.csr_array]:
+        """H as some matrices of rows by units, side by side, times one of units by hubs.
 
-    @cached_property
-    def _double(self) -> sparse.csr_array:
-        return self._side_by_side(np.float64)
-
-    def _side_by_side(self, dtype: type) -> sparse.csr_array:
-        parts = [
-            _with_data(term.shared, (t**0.5 * term.shared.data).astype(dtype, copy=False))
-            for t, term in zip(self.variances, self.terms, strict=True)
+        A unit is a hub itself, or a group of rows. All the scales of time thus take one pass over the rows.
+        """
+        parts = {
+            term.groups or term: term.groups.members if term.groups else term.shared for term in self.terms
+        }
+        blocks = [
+            [
+                _weights(term, t) if (term.groups or term) is owner else None
+                for t, term in zip(self.variances, self.terms, strict=True)
+            ]
+            for owner in parts
         ]
-        return sparse.hstack(parts, format="csr")
+        return list(parts.values()), sparse.block_array(blocks, format="csr")
+
+    @cached_property
+    def _single(self) -> tuple[sparse.csr_array, sparse.csr_array]:
+        return self._in_precision(np.float32)
+
+    @cached_property
+    def _double(self) -> tuple[sparse.csr_array, sparse.csr_array]:
+        return self._in_precision(np.float64)
+
+    def _in_precision(self, dtype: type) -> tuple[sparse.csr_array, sparse.csr_array]:
+        parts, weights = self._factors
+        cast = [_with_data(part, part.data.astype(dtype, copy=False)) for part in parts]
+        return sparse.hstack(cast, format="csr"), weights.astype(dtype)
+
+
+def _weights(term: Term, variance: float) -> sparse.sparray:
+    if term.groups:
+        return variance**0.5 * term.shared[term.groups.first_rows]
+    return sparse.diags_array(np.full(term.shared.shape[1], variance**0.5), format="csr")
 
 
 def unit_rows(incidence: sparse.csr_array, dtype: type) -> sparse.csr_array:

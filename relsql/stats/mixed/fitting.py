@@ -12,7 +12,7 @@ import numpy as np
 
 from relsql.stats import workspace
 from relsql.stats.chunked import column_dots
-from relsql.stats.mixed.bases import Basis
+from relsql.stats.mixed.bases import Basis, RowGroups
 from relsql.stats.mixed.communities import Communities
 from relsql.stats.mixed.covariance import Covariance, Term, unit_rows
 from relsql.stats.mixed.reml import check_fit, fit_covariance, null_residuals
@@ -38,10 +38,14 @@ class Offer:
     source: str
     scale: int
     basis: Basis
+    groups: RowGroups | None = None
 
     @classmethod
     def of(cls, term: Term) -> "Offer":
         return cls(term.source, term.scale, term.incidence)
+
+    def term(self) -> Term:
+        return replace(Term.of(self.basis(), self.source, self.scale), groups=self.groups)
 
 
 @dataclass(frozen=True)
@@ -116,12 +120,13 @@ class Design:
 def _promising(offers: Sequence[Offer], residuals: np.ndarray, most: int | None = None) -> dict[Term, float]:
     """Each source's term with the greatest excess, if that is enough, and a first guess at its variance."""
     found = workspace.each(partial(_excess, residuals), offers, len(residuals))
-    best: dict[str, tuple[Offer, float]] = {}
+    best: dict[str | Offer, tuple[Offer, float]] = {}
     for offer, (errors, variance) in sorted(zip(offers, found, strict=True), key=lambda pair: -pair[1][0]):
         if errors > _EXCESS_ERRORS and len(best) != most:
-            best.setdefault(offer.source, (offer, variance))
+            # Terms that go by groups of rows cost little, so they need not wait for each other.
+            best.setdefault(offer if offer.groups else offer.source, (offer, variance))
     # The sources may all be showing the same variance.
-    return {Term.of(each.basis(), each.source, each.scale): t / len(best) for each, t in best.values()}
+    return {each.term(): t / len(best) for each, t in best.values()}
 
 
 def _wider(communities: Sequence[Communities], residuals: np.ndarray, private: float) -> dict[Term, float]:

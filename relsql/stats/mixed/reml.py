@@ -14,8 +14,8 @@ MAX_STEPS = 100
 
 # The fit ends when a step promises less log-likelihood than this: about a fifth of a standard error.
 _LEAST_GAIN = 0.02
-# A rough fit, which serves only to choose the next terms, ends at this.
-_ROUGH_GAIN = 3.0
+# A rough fit, which serves only to choose the next terms, ends at this gain or after so many steps.
+_ROUGH_GAIN, _ROUGH_STEPS = 3.0, 2
 # On large data it ends sooner, when no step changes the variance of a hub's mean by more than this share.
 _LEAST_CHANGE = 0.03
 # The most that one step may divide a variance by. Unchecked steps overshoot where a path has few hubs.
@@ -52,7 +52,7 @@ def fit_covariance(
     )
     pace, last_step = np.ones(len(terms)), np.zeros(len(terms))
     largest = np.array([term.largest for term in terms])
-    for _ in range(MAX_STEPS):
+    for steps in range(1, MAX_STEPS + 1):
         precision = Precision(Covariance(terms, variances), covariates, _TOLERANCE)
         slope, information = _derivatives(precision, residual / total**0.5, simulations, seed)
         del precision
@@ -61,10 +61,8 @@ def fit_covariance(
         pace = np.where(step * last_step < 0, pace * 0.6, np.minimum(pace * 1.2, 1))
         variances, last_step = variances + pace * step, step
         gain = slope @ step - step @ information @ step / 2
-        if (
-            gain < (_ROUGH_GAIN if roughly else _LEAST_GAIN)
-            or (np.abs(step) < _LEAST_CHANGE * (variances + variances[0] / largest)).all()
-        ):
+        enough = (gain < _ROUGH_GAIN or steps == _ROUGH_STEPS) if roughly else gain < _LEAST_GAIN
+        if enough or (np.abs(step) < _LEAST_CHANGE * (variances + variances[0] / largest)).all():
             return Covariance(terms, variances * total)
     raise not_converged(f"its variances did not converge in {MAX_STEPS} steps")
 

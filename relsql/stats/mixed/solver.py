@@ -143,20 +143,21 @@ class _LargeHubInverse:
     """The exact inverse, by Woodbury's identity, of S with all but its large hubs moved to the diagonal."""
 
     def __init__(self, covariance: Covariance, dtype: type) -> None:
-        hubs = covariance.hubs(_large_hubs(covariance))
-        scale = 1 / (covariance.variances.sum() - hubs.power(2).sum(axis=1))
-        scaled_hubs = (sparse.diags_array(scale) @ hubs).tocsr()
-        core = sparse.eye_array(hubs.shape[1]) + hubs.T @ scaled_hubs
-        self._solve_core = _solver(core)
-        self._hubs, self._scaled_hubs = hubs, scaled_hubs.astype(dtype)
+        units, weights = covariance.hubs(_large_hubs(covariance))
+        scale = 1 / (covariance.variances.sum() - units.power(2) @ weights.power(2).sum(axis=1))
+        scaled = (sparse.diags_array(scale) @ units).tocsr()
+        self._solve_core = _solver(
+            sparse.eye_array(weights.shape[1]) + weights.T @ ((units.T @ scaled) @ weights)
+        )
+        self._units, self._weights, self._scaled = units, weights, scaled.astype(dtype)
         self._scale = scale[:, None].astype(dtype)
 
     def __call__(self, columns: np.ndarray) -> np.ndarray:
         result = self._scale * columns
-        if self._hubs.shape[1] and columns.size:
+        if self._weights.shape[1] and columns.size:
             # A hub's sum nearly cancels against its objects, so it is always taken in double precision.
-            effects = self._solve_core(self._hubs.T @ result)
-            result -= self._scaled_hubs @ effects.astype(result.dtype, order="C")
+            effects = self._weights @ self._solve_core(self._weights.T @ (self._units.T @ result))
+            result -= self._scaled @ effects.astype(result.dtype, order="C")
         return result
 
 

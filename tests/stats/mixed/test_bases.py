@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 from scipy import sparse
 
-from relsql.stats.mixed.bases import DAY, TimeBases, grids, hats, with_hats
-from relsql.stats.mixed.covariance import Term
+from relsql.stats.mixed.bases import DAY, TimeBases, grids, hats, indicators, with_hats
+from relsql.stats.mixed.covariance import Covariance, Term
 from relsql.stats.mixed.covariates import with_intercept
 from relsql.stats.mixed.fitting import Design, Offer
+from relsql.stats.mixed.solver import Precision
 
 POSITIONS = np.array([0, 0.1, 0.5, np.nan, 0.99, 1])
 
@@ -48,3 +49,17 @@ def test_only_a_source_that_the_label_follows_is_fitted():
     shares = design.fit(2**0.5 * np.sin(30 * times["real"]) + rng.normal(size=1500)).shares()
     assert shares["real"] == pytest.approx(0.5, abs=0.15)
     assert shares.get("idle", 0) < 0.02
+
+
+def test_terms_that_go_by_groups_of_rows_are_solved_as_any_others():
+    rng = np.random.default_rng(0)
+    bases = TimeBases(np.append(rng.integers(40, size=299), np.nan))
+    groups, hubs = bases.groups(), Term.of(indicators(rng.integers(9, size=300)))
+    first, *rest = (Offer("time", *each, groups).term() for each in enumerate(bases.trends()))
+    terms = [Term.identity(300), first, hubs, *rest]
+    variances, columns = rng.random(len(terms)), rng.normal(size=(300, 3))
+    dense = sum(
+        t * (z.shared @ z.shared.T + np.diag(z.private)) for t, z in zip(variances, terms, strict=True)
+    )
+    solved = Precision(Covariance(terms, variances), np.empty((300, 0)), 1e-10).times(columns)
+    np.testing.assert_allclose(solved, np.linalg.solve(dense, columns), atol=1e-6)
