@@ -23,11 +23,12 @@ def log_p_of_score(
     """
     # A variance that the label leaves open counts as one degree of freedom, or it would swamp all the others.
     values, vectors = np.linalg.eigh(information)
-    uncertainty = 1 / np.maximum(values, 0.5) @ (vectors.T @ parts) ** 2
+    pull = vectors / np.maximum(values, 0.5) @ (vectors.T @ parts) / (2 * variance**2)
     with np.errstate(divide="ignore", invalid="ignore"):
-        nu = np.maximum(2 * variance**2 / uncertainty, 2)
-        share = np.minimum(score**2 / (variance * nu), _MAX_SHARE)
-        return log_t_tail(np.sqrt((nu - 1) * share / (1 - share)), nu - 1), share
+        nu = np.maximum(1 / np.sum(parts * pull, axis=0), 2)
+        # Without the signal each variance would fall by `score^2 pull` of itself, but none can fall below 0.
+        share = np.maximum(np.sum(parts * np.minimum(score**2 * pull, _MAX_SHARE), axis=0) / variance, 0)
+        return log_t_tail(score * np.sqrt((1 - 1 / nu) / (variance * (1 - share))), nu - 1), share
 
 
 def log_p_of_term(term: Term, residual: np.ndarray, precision: Precision, rng: np.random.Generator) -> float:

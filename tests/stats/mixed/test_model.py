@@ -10,6 +10,7 @@ from relsql.stats.mixed.controls import Control
 from relsql.stats.mixed.covariance import Covariance, Term
 from relsql.stats.mixed.covariates import coordinates, count_columns, new_directions, span_of, with_intercept
 from relsql.stats.mixed.model import NullModel, Setting
+from relsql.stats.mixed.variance_tests import log_p_of_score
 
 N = 240
 
@@ -247,3 +248,11 @@ def test_trimming_a_large_term_hub_by_hub_changes_no_variance_by_much(monkeypatc
     np.testing.assert_allclose(np.diag(dense), np.diag(world.s))
     # The most by which the variance of any score is misjudged, either way.
     assert np.abs(np.linalg.eigvals(np.linalg.solve(dense, world.s)) - 1).max() < 0.04
+
+
+def test_a_signal_cannot_take_from_the_variance_what_is_well_known():
+    """Half of V is private. The other half rests on two hubs, so V can halve, but no more."""
+    parts, information = np.array([[0.5], [0.5]]), np.diag([1000.0, 1.0])
+    [log_p], [share] = log_p_of_score(np.array([3.0]), np.ones(1), parts, information)
+    assert share == pytest.approx(0.5, abs=0.01)
+    assert np.exp(log_p) == pytest.approx(2 * stats.t.sf(3 * np.sqrt(7 / 8 / 0.5), 7), rel=0.05)
