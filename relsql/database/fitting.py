@@ -58,7 +58,8 @@ class Fitting(Base):
         features : list of str, optional
             Features by name, in place of the enumerated ones or, with `depth`, beside them.
         depth : int, optional
-            How many links away to enumerate features. By default 2.
+            How many links away to enumerate features. By default 2, but a forecast then leaves out what other
+            objects did at its hubs, such as all the sales of a customer's products, which is slow to compute.
         window, include, exclude, allow : optional
             As for `features`.
         neighbor_labels : bool
@@ -92,7 +93,7 @@ class Fitting(Base):
         seed = int(np.random.default_rng(rng).integers(2**31))
         wanted = FeatureRequest(
             features,
-            depth=2 if depth is None and features is None else depth,
+            depth=depth,
             window=window,
             include=include,
             exclude=exclude,

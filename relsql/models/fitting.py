@@ -14,10 +14,11 @@ from relsql.features.questions import posed
 from relsql.models import baselines, evaluation, staleness
 from relsql.models.comparison import BaselineComparison
 from relsql.models.evaluation import OURS, Evaluation
-from relsql.models.feature_table import FeatureTable, ModelFeatures
+from relsql.models.feature_table import FeatureTable
 from relsql.models.holdout import FEWEST_TEST, FEWEST_TRAINING, Holdout, hold_out, timeline_of
 from relsql.models.learners import check_learner
 from relsql.models.learning import Learning
+from relsql.models.model_features import ModelFeatures
 from relsql.models.response import Response
 from relsql.models.staleness import Gap
 from relsql.models.state import ModelState

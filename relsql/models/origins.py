@@ -2,9 +2,10 @@
 
 from dataclasses import dataclass
 
+from relsql.features.aggregates.enumeration.routes import meets_hub
 from relsql.features.aggregates.tree import Feature, aggregates_in
 from relsql.store.catalog import Attributed, LinkType
-from relsql.store.paths import Hop
+from relsql.store.paths import Hop, Path
 from relsql.tasks.dating import INHERITED
 from relsql.tasks.hops import is_reference
 from relsql.tasks.visibility import Visibility
@@ -22,6 +23,7 @@ class FeatureOrigin:
     undated: frozenset[str]
     events: frozenset[tuple[str, str]]
     reads_label: bool
+    through_hub: bool
     source: str | None
 
     @classmethod
@@ -37,6 +39,7 @@ class FeatureOrigin:
             frozenset(undated if rules.clock else ()),
             frozenset(each.identity for hop in gathering for each in (hop.link, hop.end) if _dated(each)),
             any(map(rules.tells_label, reads)),
+            meets_hub(Path(rules.root, tuple(hops))),
             f"{reads[-1].owner.name}.{reads[-1].attribute.name}" if reads else link,
         )
 

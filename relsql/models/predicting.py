@@ -15,8 +15,8 @@ from relsql.errors import UsageError
 from relsql.features.aggregates.registered import as_saved
 from relsql.features.questions import posed, unanswered
 from relsql.models import staleness
-from relsql.models.feature_table import readable
 from relsql.models.inputs import matrix
+from relsql.models.model_features import readable
 from relsql.models.reasons import top_reasons
 from relsql.models.state import ModelState
 from relsql.models.task_rows import TaskRows
