@@ -18,6 +18,7 @@ SECTIONS = {
     "features": "Aggregate features",
     "windows": "Features under many cutoffs",
     "defaults": "Default features",
+    "window_peers": "Features under cutoffs, against getML and featuretools",
     "ranking": "Ranking",
     "models": "Models",
     "model_coverage": "Models' intervals",

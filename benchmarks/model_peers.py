@@ -39,7 +39,7 @@ def run(peer: str, sales: Path, rows: pd.DataFrame, test_from: str) -> Result:
         for name, table in {"lines": lines.astype({"InvoiceDate": "datetime64[ns]"}), **parts}.items():
             table.to_parquet(Path(folder, f"{name}.parquet"), index=False)
         worker = Path(__file__).with_name("model_peers_worker.py")
-        command = [_getml() if peer == "getml" else peers.python(), "-P", worker, peer]
+        command = [getml_python() if peer == "getml" else peers.python(), "-P", worker, peer]
         done = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
         if done.returncode:
             raise RuntimeError(
@@ -57,7 +57,7 @@ def run(peer: str, sales: Path, rows: pd.DataFrame, test_from: str) -> Result:
     return Result(*seconds, train.shape[1], predictions)
 
 
-def _getml() -> Path:
+def getml_python() -> Path:
     """Its interpreter. The first call installs it."""
     folder = Path(os.environ.get("RELSQL_GETML", Path(gettempdir(), "relsql-getml")))
     if not any(folder.glob("lib/*/site-packages/getml")):
