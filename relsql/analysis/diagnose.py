@@ -29,7 +29,7 @@ def diagnose(
 ) -> pd.DataFrame:
     """One row for each hub path and other source, the one that keeps the least of its sample first."""
     one_of("rule", rule, RULES)
-    rows = []
+    rows: list[dict] = []
     if hubs:
         noise = NoiseTrials(study, hubs, trials, rng)
         for position, scores in enumerate(noise.scores()):

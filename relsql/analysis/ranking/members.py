@@ -132,7 +132,10 @@ def _numeric(name: str, numbers: np.ndarray, split: bool, dates: bool, truth: bo
         if dates
         else min(_rounded(known, middle, noise, slack=0), (known[below_top - 1] + known[-1]) / 2)
     )
-    cut, held = np.float32((middle / scale - centre) / spread), standardised.nbytes + split * numbers.nbytes
+    cut, held = (
+        float(np.float32((middle / scale - centre) / spread)),
+        standardised.nbytes + split * numbers.nbytes,
+    )
     yield Member(name, lambda: standardised, above(middle), binary=False, cut=cut, held=held)
     if split:
         for cut in _cuts(known, rounded=not dates):

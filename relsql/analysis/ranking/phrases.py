@@ -36,8 +36,8 @@ def label_phrase(label: Feature) -> str | None:
         return None
     counted, test = label.of, (label.operator, label.constant)
     if isinstance(counted, Aggregate) and phrase(counted).startswith("number of ") and counted.of is None:
-        amount = {("=", 0): "no", (">", 0): "some", (">=", 1): "some"}.get(test)
-        if amount:
+        amounts: dict[tuple, str] = {("=", 0): "no", (">", 0): "some", (">=", 1): "some"}
+        if amount := amounts.get(test):
             return phrase(counted).replace("number of", amount, 1)
     return f"{phrase(counted)} {label.operator} {written(label.constant)}"
 

@@ -45,6 +45,7 @@ def recorded(study: Study, hubs: Sequence[HubPath]) -> list[HubPath]:
 def records(study: Study, hubs: Sequence[HubPath]) -> Iterator[Family]:
     """A family for each path on which some row has a record."""
     for hub in hubs:
+        assert study.times is not None and study.known is not None
         itself = hub == study.itself
         incidence = study.incidences([hub])[0]
         means, counts = past_means(incidence, study.y, study.times, study.known, bool(study.task.horizon))
@@ -64,7 +65,7 @@ def records(study: Study, hubs: Sequence[HubPath]) -> Iterator[Family]:
                 (control,),
                 record_of=hub.name,
                 buildable=bool(built),
-                describe=lambda _, o=owner: o,
+                describe={name: owner}.__getitem__,
             )
 
 

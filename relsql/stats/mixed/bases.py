@@ -103,7 +103,7 @@ class TimeBases:
     def within(self, incidence: sparse.csr_array) -> list[Basis]:
         """Drift of each hub on its own, at every scale that its rows can show."""
         sizes = np.bincount(incidence.indices).astype(np.float64)
-        typical = sizes @ sizes / max(sizes.sum(), 1)
+        typical = float(sizes @ sizes) / max(incidence.nnz, 1)
         scales = _scales(2, 4, min(typical, self.n_times) / 1.5)
         return [partial(with_hats, incidence, self._positions, k) for k in scales]
 

@@ -137,7 +137,7 @@ class NullModel:
         score, information = scores[0], np.where(testable, np.square(scores[1:]).mean(axis=0), np.nan)
         model_z, variance = score / np.sqrt(information), information.copy()
         if len(chosen := np.flatnonzero(np.abs(model_z) > _PROMISING)):
-            own = [settings[each] for each in chosen]
+            own = [settings[each] for each in chosen.tolist()]
             left, residuals = self._adjusted(features[:, chosen], own)
             residuals *= left
             for origins, run in _runs([setting.origins for setting in own]):
@@ -165,7 +165,7 @@ class NullModel:
         products -= solved * slope[chosen].astype(np.float32)
         products *= left
         solved *= left / information[chosen].astype(np.float32)
-        for origins, run in _runs([settings[each].origins for each in chosen]):
+        for origins, run in _runs([settings[each].origins for each in chosen.tolist()]):
             followed, own, width = (
                 follows(left[:, run], origins),
                 chosen[run],
