@@ -63,13 +63,13 @@ def read(paths: Sequence[Path], encoding: str | None = None, type: str = TYPE, *
         ends = {i: _constants(rows[i]) for i in range(arity) if (predicate, i) in arguments}
         keys += ends.values()
         if arity == 1:
-            attributes[name] = rows["true"].set_axis(ends[0]).groupby(level=0).first()
+            attributes[name] = rows["true"].set_axis(pd.Index(ends[0])).groupby(level=0).first()
         elif arity > 2:
             _add_reified(document, name, type, rows, ends)
         elif len(ends) == 2:
             document["links"][name] = _link(type, ends[0], type, ends[1])
         else:
-            values = _values(rows[1]).set_axis(ends[0])
+            values = _values(rows[1]).set_axis(pd.Index(ends[0]))
             attributes[name] = values if values.index.is_unique else values.groupby(level=0).agg(list)
     index = pd.concat(keys).unique()
     columns = {
