@@ -39,7 +39,7 @@ def odd(on_both):
 
 SCALARS = [
     "n / 2, n / 0, x / n, far / far, 1 / far, n // 2, n % 3, -n, n * x, n + 1.5, x // 2, "
-    "x % 2, n / money, n ^ 2",
+    "x % 2, n / money, n ^ 2, -g::INTEGER // 2",
     "x::BIGINT, TRY_CAST(x AS INT), TRY_CAST(far AS INT), b::INT, b::DOUBLE, money::DOUBLE, "
     "money::INT, n::FLOAT",
     'x::VARCHAR, n::VARCHAR, b::VARCHAR, day::VARCHAR, "at"::VARCHAR, money::VARCHAR, tags::VARCHAR',
@@ -176,7 +176,8 @@ def test_only_what_cannot_change_is_remembered(odd):
     for kept in ("n", "g"):
         odd.agree_on(f"CREATE OR REPLACE TEMPORARY TABLE again AS SELECT {kept} AS v FROM objects_t")
         odd.agree_on("SELECT sum(v) FROM again")
-    odd.agree_on("DROP TABLE again")
+    for db in (odd.duckdb, odd.spark):
+        db.sql("DROP TABLE again")
 
 
 def test_parameters_stay_values(odd):

@@ -91,6 +91,8 @@ def native(terms: Terms, node: exp.Expr, sql_type: str, of: Operand) -> str:
             return "bigint(datediff({}, {}))".format(*alike(*operands))
         return template.format(*results(*operands))
     match node:
+        case exp.IntDiv() if sql_type == "INTEGER":
+            return "int({} DIV {})".format(*results(node.this, node.expression))
         case exp.Add() | exp.Sub() if sql_type == "TIMESTAMP" and (shift := _shift(node)):
             return f"timestampadd({shift}, {terms.native(of(node.this), sql_type)})"
         case exp.Cast():
