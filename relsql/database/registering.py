@@ -7,8 +7,8 @@ class Registering(Base):
     def register_aggregate(self, name: str, sql: str) -> None:
         """Define an aggregate of your own, which features and labels can then use by its name.
 
-        It obeys the rules of time and leaks like any other, but is never enumerated. It lasts until the
-        database is closed, and a model or a transformer that is fitted meanwhile keeps its definition.
+        It obeys the rules of time and leaks like any other, and is enumerated if `aggregates` names it. It
+        lasts until the database is closed, and a model or a transformer that is fitted meanwhile keeps it.
 
         Parameters
         ----------

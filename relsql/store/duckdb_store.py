@@ -24,6 +24,8 @@ SETTINGS = {
     "python_enable_replacements": "false",
     "enable_progress_bar": "false",
     "TimeZone": "UTC",
+    # Deep in a query DuckDB may guess a few rows where there are millions, and then loop over all pairs.
+    "asof_loop_join_threshold": "0",
 }
 _WRONG_CALL = (duckdb.ParserException, duckdb.BinderException, duckdb.CatalogException)
 _CANNOT_WRITE = (duckdb.IOException, duckdb.TransactionException, duckdb.FatalException)

@@ -16,6 +16,7 @@ from relsql.features.aggregates.families import within
 from relsql.features.aggregates.functions import AGGREGATES
 from relsql.features.aggregates.methods import varies
 from relsql.features.aggregates.names import distinct_names, safe_name
+from relsql.features.aggregates.registered import registered
 from relsql.features.aggregates.tree import Cutoff, Feature
 from relsql.store.connection import Store
 from relsql.tasks.labels import where_sql
@@ -160,7 +161,10 @@ class FeatureRequest:
                 )
             return []
         include, exclude, aggregates = narrowing
-        functions = [one_of("aggregate", name.lower(), AGGREGATES) for name in aggregates]
+        functions = [
+            one_of("aggregate", name.lower(), [*AGGREGATES, *registered(builder.store)])
+            for name in aggregates
+        ]
         depth = 1 if self.depth is None else self.depth
         families = builder.families(depth, include, exclude, functions, windows, most)
         return [member for family in families for member in family.members]

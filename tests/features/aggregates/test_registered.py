@@ -51,6 +51,13 @@ def test_a_bad_definition_is_refused(shop, name, sql, problem):
         shop.register_aggregate(name, sql)
 
 
+def test_it_is_enumerated_when_asked_for_on_the_values_that_it_takes(shop):
+    shop.register_aggregate("spread", "max(value) - min(value)")
+    found = shop.features("customer", include=["amount", "kind"], aggregates="spread")
+    assert list(found) == ["spread(bought@amount)"]
+    assert_same(found.iloc[:, 0], [7, 0, None], "spread")
+
+
 def test_a_saved_model_keeps_the_definition(tmp_path):
     rng = np.random.default_rng(0)
     links = pd.DataFrame({"who": np.repeat(range(120), 3), "what": range(360), "amount": rng.random(360)})

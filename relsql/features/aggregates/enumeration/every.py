@@ -9,8 +9,9 @@ from relsql.features.aggregates.enumeration.promise import Ranked, best, merged
 from relsql.features.aggregates.enumeration.scales import scales
 from relsql.features.aggregates.enumeration.values import fetched, is_single, kind_of, level_tests
 from relsql.features.aggregates.families import windowed
-from relsql.features.aggregates.functions import AGGREGATES, aggregates_with
+from relsql.features.aggregates.functions import AGGREGATES, Function, aggregates_with
 from relsql.features.aggregates.methods import hops_back
+from relsql.features.aggregates.registered import registered
 from relsql.features.aggregates.tree import Aggregate, Apply, Compare, Feature, Step
 from relsql.store.paths import Hop, Path
 from relsql.tasks.clock import clocks
@@ -85,9 +86,12 @@ class EveryAggregate:
     def _suited(self, value: Feature) -> Sequence[str]:
         kind, inner = kind_of(value), fetched(value)
         # One that is no default for anything, such as a user's own, goes wherever it can when asked for.
-        asked = [name for name in self.functions if not AGGREGATES[name].default_for]
+        asked = [name for name in self.functions if not self._entry(name, value).default_for]
         sort = "text" if kind == "categories" else value.sort
-        names = [*aggregates_with(kind), *(name for name in asked if sort in AGGREGATES[name].takes)]
+        names = [
+            *aggregates_with(kind),
+            *(name for name in asked if {sort, value.sort} <= {*self._entry(name, value).takes}),
+        ]
         if kind == "truths" and isinstance(inner, Compare) and not inner.of.is_list:
             return ["share"]
         if kind != "numbers":
@@ -105,21 +109,28 @@ class EveryAggregate:
         always_one = not first and hop.to_one and hop.link.n_links >= hop.start.n_objects and not clocks(hop)
         counts = {"count": not always_one, "n_links": hop.repeats}
         timed = self.rules.clock is not None and bool(clocks(hop))
-        asked = [name for name in self.functions if AGGREGATES[name].bare]
+        asked = [name for name in self.functions if self._entry(name).bare]
         names = dict.fromkeys([*aggregates_with("paths"), *asked])
         return [name for name in names if name in functions and counts.get(name, timed)]
 
     def _each(self, functions: list[str], step: Step, value: Feature | None) -> list[Aggregate]:
         ordered = len({clock.dated for clock in clocks(step.hop)}) == 1
         return [
-            Aggregate(name, (step,), value, parameter)
+            Aggregate(
+                name, (step,), value, parameter, None if name in AGGREGATES else self._entry(name, value)
+            )
             for name in functions
-            if ordered or not AGGREGATES[name].by_time
+            if ordered or not self._entry(name, value).by_time
             for parameter in self._parameters(name, step.hop)
         ]
 
+    def _entry(self, name: str, value: Feature | None = None) -> Function:
+        return AGGREGATES.get(name) or registered(self.rules.store)[name].function(
+            value.sort if value else None
+        )
+
     def _parameters(self, function: str, hop: Hop) -> Sequence[Window | float | None]:
-        needed, clock = AGGREGATES[function].parameter, self.rules.clock
+        needed, clock = self._entry(function).parameter, self.rules.clock
         if needed == "half-life":
             return scales(self.profile.history(hop), clock, self.rules.task.horizon) if clock else ()
         return _FRACTIONS if needed else [None]
