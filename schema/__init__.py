@@ -108,8 +108,19 @@ load_entries = Table(
     Column("header", String, nullable=False),
     # As a JSON object, each column's decimal mark or date format, or which markers meant "missing" in it.
     Column("written_as", String, nullable=False),
-    # For a table with no key, a hash of its rows, whatever their order.
+    # For a table with no key, a hash of each file's rows, whatever their order, with spaces between.
     Column("digest", String),
+)
+
+overwrites = Table(
+    "overwrites",
+    metadata,
+    Column("family", String, nullable=False),
+    Column("type", String, nullable=False),
+    # An attribute whose stored values an update has changed. NULL for the ends of a link type's links.
+    Column("attribute", String),
+    # The user has said that its updates only correct mistakes, so features may go on reading it.
+    Column("corrections", Boolean, nullable=False),
 )
 
 rejects = Table(

@@ -25,3 +25,10 @@ def upgrade() -> None:
         Column("written_as", String, nullable=False),
         Column("digest", String),
     )
+    op.create_table(
+        "overwrites",
+        Column("family", String, nullable=False),
+        Column("type", String, nullable=False),
+        Column("attribute", String),
+        Column("corrections", Boolean, nullable=False),
+    )

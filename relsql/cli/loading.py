@@ -1,5 +1,6 @@
 """Commands that change a database, or move data in and out of one."""
 
+import logging
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -97,9 +98,13 @@ def load(
         "schema": schema,
     }
     options |= meanings(time, no_time, outcomes, known_at, entities)
-    with _writing(database, create=True) as db:
+    with _writing(database, create=True) as db, _keys_in_table(form):
         loaded = db.load(source, replace=replace, append=append, update=update, where=where, **options)
-    print_rows(loaded.columns, loaded.rows, form)
+    if form is Format.TABLE and loaded.keys:
+        rows = [(*row, loaded.keys.get(row[:2])) for row in loaded.rows]
+        print_rows([*loaded.columns, "key"], rows, form)
+    else:
+        print_rows(loaded.columns, loaded.rows, form)
     updated = f"updated {loaded.n_updated:,}; " if loaded.n_updated else ""
     notice(
         f"Loaded {loaded.n_objects:,} objects and {loaded.n_links:,} links; {updated}"
@@ -157,7 +162,9 @@ def declare(
     entities: Entities = None,
     plain: Annotated[
         list[str] | None,
-        typer.Option(metavar="COLUMN", help="A column that is no outcome after all, nor known late."),
+        typer.Option(
+            metavar="COLUMN", help="A column that is no outcome, nor known late: updates only correct it."
+        ),
     ] = None,
     date_format: DateFormat = None,
 ) -> None:
@@ -215,6 +222,17 @@ def upgrade(database: DatabasePath) -> None:
     with _writing(database) as db:
         stored = db.upgrade()
     notice(f"{database} has format {stored}, the current one.")
+
+
+@contextmanager
+def _keys_in_table(form: Format) -> Iterator[None]:
+    """Keep back the notice of each key that is found, if the table of the load will show them."""
+    logger = logging.getLogger("relsql.keys")
+    logger.disabled = form is Format.TABLE
+    try:
+        yield
+    finally:
+        logger.disabled = False
 
 
 @contextmanager

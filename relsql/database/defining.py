@@ -35,7 +35,8 @@ class Defining(Base):
             Columns whose values are things of their own. Each becomes a type and a link to it, which later
             loads keep up to date. A dict names each column's type, which may exist already.
         plain : str or list of str, optional
-            Attributes that are no longer outcomes, and no longer known late.
+            Attributes that are no longer outcomes or known late, and that updates only correct. A link
+            type's own name says the last of its links.
         date_format : str, optional
             How times that are stored as text are written, such as ``"%d/%m/%Y"``.
 

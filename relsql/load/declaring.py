@@ -6,8 +6,8 @@ from dataclasses import replace
 from relsql.errors import UsageError
 from relsql.load.options import ANY_ENTRY, ENTITIES, Document, checked
 from relsql.load.single_table import read_dates
-from relsql.store import declarations, derived, entities, records
-from relsql.store.catalog import Attributed, Catalog, LinkType, ObjectType
+from relsql.store import declarations, derived, entities, overwrites, records
+from relsql.store.catalog import Attributed, Catalog, LinkType, ObjectType, find
 from relsql.store.changes import Change, either_type
 from relsql.store.changing import changing
 from relsql.store.connection import Store
@@ -21,7 +21,12 @@ def declare(
     owner = either_type(Catalog.read(store), name)
     declared = Declared(**checked(options, {**ANY_ENTRY, "entities": ENTITIES}, (), f"of {owner.name}"))
     _check_call(owner, declared, plain)
+    # A link type's own name stands for the ends of its links.
+    ends = [name for name in plain if isinstance(owner, LinkType) and name.lower() == owner.name.lower()]
+    ends = [name for name in ends if not find(name, owner.attributes)]
+    plain = [owner.attribute(name).name for name in plain if name not in ends]
     with changing(store) as change:
+        overwrites.call_corrections(store, owner, [*plain, *(None for _ in ends)])
         for moment in declared.times:
             owner = _read_as_time(change, owner, moment, date_format)
         cleared = {

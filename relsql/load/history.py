@@ -3,6 +3,7 @@
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from relsql.load.mapping import Document, Entry, Origin
@@ -15,6 +16,8 @@ from relsql.store.connection import Store
 _OF_THE_FILE = ("file", "url", "table", "data", "encoding")
 # Among the stored options, this marks an entry that nobody wrote.
 _DISCOVERED = "#discovered"
+# A file with another delimiter was saved under other settings, so its numbers may be written otherwise too.
+_DELIMITER = "#delimiter"
 _PRIME = 2_147_483_647
 
 
@@ -28,6 +31,7 @@ class PastEntry:
     source_table: str | None
     options: Document
     discovered: bool
+    delimiter: str | None
     header: Sequence[str]
     written_as: Mapping[str, str | dict[str, bool]]
     digest: str | None
@@ -38,7 +42,8 @@ def read(store: Store) -> list[PastEntry]:
     past = []
     for row in named_rows(store, "FROM load_entries ORDER BY load_id, rowid"):
         row |= {name: json.loads(row[name]) for name in ("options", "header", "written_as")}
-        past.append(PastEntry(**row, discovered=row["options"].pop(_DISCOVERED, False)))
+        discovered, delimiter = row["options"].pop(_DISCOVERED, False), row["options"].pop(_DELIMITER, None)
+        past.append(PastEntry(**row, discovered=discovered, delimiter=delimiter))
     return past
 
 
@@ -52,7 +57,9 @@ def row(entry: Entry, staged: Staged, *, discovered: bool) -> Document:
     options = {name: value for name, value in entry.options.items() if name not in _OF_THE_FILE}
     return {
         "section": entry.section,
-        "options": json.dumps(options | {_DISCOVERED: discovered}, default=list),
+        "options": json.dumps(
+            options | {_DISCOVERED: discovered, _DELIMITER: staged.delimiter}, default=list
+        ),
         "header": json.dumps([column.name for column in staged.columns]),
         "written_as": json.dumps(
             {c.name: how for c in staged.columns if (how := c.written_as or c.is_missing)}
@@ -62,7 +69,12 @@ def row(entry: Entry, staged: Staged, *, discovered: bool) -> Document:
 
 def prepare(staged: Staged, past: Sequence[PastEntry]) -> None:
     """Tell each column how earlier loads read it. One that showed no side takes those of the others."""
-    shown = [(name.lower(), how) for each in past for name, how in each.written_as.items()]
+    shown = [
+        (name.lower(), how)
+        for each in past
+        for name, how in each.written_as.items()
+        if each.delimiter == staged.delimiter or how not in (".", ",")
+    ]
     sides = {name: how for name, how in shown if isinstance(how, str)}
     for column in staged.columns:
         name = column.name.lower()
@@ -83,8 +95,14 @@ def table_name(origin: Origin) -> str | None:
     return "/".join(filter(None, [Path(name).stem, origin.table]))
 
 
-def digest(staged: Staged) -> str:
-    """The same for tables with the same rows in any order. Another release of DuckDB may hash otherwise."""
+def digests(staged: Staged) -> dict[str, str]:
+    """For each file with rows, a hash of them in any order. Another release of DuckDB may hash otherwise."""
     columns = sorted(staged.columns, key=lambda column: column.name.lower())
     row_hash = f"hash({', '.join(column.sql for column in columns)})"
-    return f"{staged.n_rows}:{staged.store.value(f'SELECT sum({row_hash} % {_PRIME}) FROM {staged.table}')}"
+    starts = staged.starts or {staged.label: 0}
+    total = f"SELECT sum({row_hash} % {_PRIME}) FROM {staged.table} WHERE rowid"
+    return {
+        label: f"{end - start}:{staged.store.value(f'{total} >= {start} AND rowid < {end}')}"
+        for label, (start, end) in zip(starts, pairwise([*starts.values(), staged.n_rows]), strict=True)
+        if start < end
+    }

@@ -1,5 +1,7 @@
 """Load a source or a frame: get its mapping, read its tables, and write them in one transaction."""
 
+from dataclasses import replace
+
 from relsql.errors import UsageError
 from relsql.load import history, mapping, sources
 from relsql.load.entry_reader import stage
@@ -36,7 +38,7 @@ def load(
         _add_meanings(found.document, meanings)
         loaded = _write(tables, found, shown, if_exists, where)
     found.unsettled.report(found.document, store.path or "DB")
-    return loaded
+    return replace(loaded, keys=found.keys)
 
 
 def load_document(store: Store, document: Document, label: str, if_exists: IfExists) -> Loaded:

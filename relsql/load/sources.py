@@ -42,6 +42,8 @@ class SourceMapping:
     unsettled: Unsettled = field(default_factory=Unsettled)
     # For tables that came with no mapping, what the database knew of them.
     recalled: Recalled | None = None
+    # The keys that were found, in words, by family and type.
+    keys: dict[tuple[str, str], str] = field(default_factory=dict)
 
 
 def mapping_text(store: Store, source: Sources, options: Document, folder: Path | None = None) -> str:
@@ -194,10 +196,10 @@ def _of_tables(
     tables: Staging, found: list[SourceTable], into: Destination, *, declared: bool = False
 ) -> SourceMapping:
     """The mapping of some tables: as before for those that were loaded before, else discovered."""
-    recalled, document, unsettled = recall(found, into), {}, Unsettled()
+    recalled, document, unsettled, keys = recall(found, into), {}, Unsettled(), {}
     if recalled.unknown:
         found = [*recalled.unknown, *recalled.known]
         unsettled = unsettled if declared else infer(tables, found, recalled.stored)
         document = to_mapping.mapping_of(found, recalled.stored)
-        to_mapping.describe(document)
-    return SourceMapping(recalled.merged(document), unsettled=unsettled, recalled=recalled)
+        keys = to_mapping.describe(document)
+    return SourceMapping(recalled.merged(document), unsettled=unsettled, recalled=recalled, keys=keys)

@@ -1,7 +1,7 @@
 """A table that has been read into a temporary table, whose columns are __c0, __c1, ..."""
 
 import logging
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -46,6 +46,8 @@ class Staged:
     # What has been found out about its values, so that no entry pays for it twice.
     known: dict[Any, Any] = field(default_factory=dict)
     places: list[tuple[int, Callable[[int], str]]] = field(default_factory=list)
+    # The first row of each of its files, by the file's name.
+    starts: dict[str, int] = field(default_factory=dict)
 
     @property
     def rows(self) -> str:
@@ -69,6 +71,7 @@ class Staged:
         # A DELETE would leave gaps in the row numbers.
         self.table = self.keep(f"SELECT * FROM {self.table} WHERE rowid NOT IN ({rows}) ORDER BY rowid")
         self.n_rows -= len(dropped)
+        self.starts = {name: start - bisect_left(dropped, start) for name, start in self.starts.items()}
         before, kept_above = replace(self), [row - n for n, row in enumerate(dropped)]
         self.places = [(0, lambda row: before.place(row + bisect_right(kept_above, row)))]
         return len(dropped)

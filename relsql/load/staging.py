@@ -99,6 +99,7 @@ class Staging:
             sql = f"FROM {self.store.catalog_table(origin.table)}"
             self._add(staged, list(self.store.columns(sql)), sql)
         for path in _paths(origin):
+            staged.starts[str(path) if path.name in staged.starts else path.name] = staged.n_rows
             if not path.is_dir() and database_kind(path):
                 self._read_database(staged, path, origin.table)
             elif path.is_dir() or is_parquet(path):

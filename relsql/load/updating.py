@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
+from statistics import median
 
 from relsql.errors import DataError
 from relsql.load import history
+from relsql.load.discover.names import column_names
 from relsql.load.entry_reader import Earlier, EntryReader, stage
 from relsql.load.keyless import KeylessRows
 from relsql.load.mapping import ROW_NUMBER, CheckedMapping, End, Entry, Origin
@@ -13,7 +15,7 @@ from relsql.load.options import as_names
 from relsql.load.recall import Recalled
 from relsql.load.staging import Staging
 from relsql.sql.text import quote
-from relsql.store import declarations, link_rows, linking, records
+from relsql.store import appending, declarations, link_rows, linking, overwrites, records
 from relsql.store.catalog import Attributed, LinkType, ObjectType, find
 from relsql.store.changes import Change
 from relsql.store.declarations import Declared
@@ -45,6 +47,8 @@ class Updating:
         for entry in self.plan.entries:
             if self.if_exists.adds and entry.section == "objects" and entry.key == (ROW_NUMBER,):
                 self._number_rows(entry)
+            elif self.if_exists is IfExists.UPDATE and entry.section == "objects":
+                self._refuse_restarted_counter(entry)
 
     def rows(self, entry: Entry) -> NewRows:
         row_key = self._row_keys.get(entry.origin, "__row + 1")
@@ -82,8 +86,10 @@ class Updating:
             # The links that a row holds are all that its object has of this type.
             given = (f"{end} IN (SELECT __key FROM ({self.rows(owner).sql}))" for owner, end in owners)
             ids = f"SELECT __id FROM ({stored}) WHERE {' OR '.join(given)}"
+            self._note_relinked(old, f"FROM ({stored}) WHERE __id IN ({ids})", links.sql, owners[0][1])
         else:
             matches = self.tables.kept(compared.by_key(key) if key else compared.matches(label))
+            self._note_changed(old, stored, links.sql, matches)
             ids, links = f"SELECT __id FROM {matches}", self._completed(links, old, stored, matches)
         removed = link_rows.unlink(self.change, old, ids)
         self.change.count(old, -removed, updated=removed)
@@ -104,10 +110,31 @@ class Updating:
             name = None if name in aliases and self.if_exists.adds else name
             rows.append(
                 history.row(entry, staged, discovered=discovered)
-                | {"load_id": self.change.load_id, "type": owner.name, "digest": self._digests.get(entry)}
-                | {"source_table": aliases.get(name, name)}
+                | {
+                    "load_id": self.change.load_id,
+                    "type": owner.name,
+                    "source_table": aliases.get(name, name),
+                }
+                | {"digest": " ".join(self._digests.get(entry, {}).values()) or None}
             )
         history.write(self.store, rows)
+
+    def _note_relinked(self, link: LinkType, stored: str, new: str, end: str) -> None:
+        """Note if objects that were stored before, at one `end` of the links, get other links."""
+        owner = self.change.object_types[link.source_type if end == _ENDS[0] else link.target_type]
+        earlier = f"{end} IN (SELECT __key FROM {owner.table} WHERE __id < {self.change.first_object})"
+        was, now = (f"SELECT __source, __target FROM ({rows}) WHERE {earlier}" for rows in (stored, new))
+        if self.store.rows(f"SELECT 1 FROM (({was} EXCEPT {now}) UNION ALL ({now} EXCEPT {was})) LIMIT 1"):
+            overwrites.note(self.store, link, [None])
+
+    def _note_changed(self, link: LinkType, stored: str, new: str, matches: str) -> None:
+        """Note the attributes and the ends in which new links differ from those that they stand for."""
+        pairs = f"({new}) AS new JOIN {matches} USING (__row) JOIN ({stored}) AS old USING (__id)"
+        changed: list[str | None] = [*appending.changes(self.store, link, new, pairs)[1]]
+        moved = " OR ".join(f"new.{end} <> old.{end}" for end in _ENDS)
+        if self.store.rows(f"SELECT 1 FROM {pairs} WHERE {moved} LIMIT 1"):
+            changed.append(None)
+        overwrites.note(self.store, link, changed)
 
     def _stored(self, entry: Entry) -> Attributed | None:
         before = self.change.before
@@ -170,7 +197,7 @@ class Updating:
         return next(found, None)
 
     @cached_property
-    def _digests(self) -> dict[Entry, str]:
+    def _digests(self) -> dict[Entry, dict[str, str]]:
         """A hash of each file or table that has no key by which a second copy would be refused."""
         staged = {
             entry: stage(self.tables, self.plan, entry)
@@ -178,18 +205,40 @@ class Updating:
             if entry.origin.data is None and not entry.distinct
             if entry.key == (ROW_NUMBER,) or (entry.section == "links" and not self._owner_of(entry))
         }
-        digests = {table: history.digest(table) for table in set(staged.values()) if table.n_rows}
-        return {entry: digests[table] for entry, table in staged.items() if table in digests}
+        digests = {table: history.digests(table) for table in set(staged.values())}
+        return {entry: digests[table] for entry, table in staged.items()}
 
     def _refuse_known_tables(self) -> None:
-        for entry, digest in self._digests.items():
-            for each in history.of_type(self.past, entry):
-                if each.digest == digest:
+        for entry, digests in self._digests.items():
+            known = {
+                digest: f"in {each.type} already, from load {each.load_id}"
+                for each in history.of_type(self.past, entry)
+                for digest in (each.digest or "").split()
+            }
+            for label, digest in digests.items():
+                if digest in known:
                     raise DataError(
-                        f"The rows of {stage(self.tables, self.plan, entry).label} are in {each.type} "
-                        f"already, from load {each.load_id}. Leave that table out, or give --update to add "
-                        "only what is new (in Python, update=True)."
+                        f"The rows of {label} are {known[digest]}. Leave that table out, or give --update "
+                        "to add only what is new (in Python, update=True)."
                     )
+                known[digest] = f"those of {label} too"
+
+    def _refuse_restarted_counter(self, entry: Entry) -> None:
+        """A key such as ROW_ID may count each file's rows anew, and then names no stored row."""
+        old = self._stored(entry)
+        if not (old and self.recalled and len(entry.key) == 1 and column_names(entry.key)[0].is_row_counter):
+            return
+        rows = self.rows(entry).sql
+        if not self.store.value(f"SELECT max(TRY_CAST(__key AS BIGINT)) <= count(*) FROM ({rows})"):
+            return
+        pairs = f"({rows}) AS new JOIN {old.table} AS old USING (__key)"
+        count, changed = appending.changes(self.store, old, rows, pairs)
+        if changed and 2 * median(changed.get(name, 0) for name in old.attributes) > count:
+            raise DataError(
+                f"{entry.key[0]} seems to number the rows of {stage(self.tables, self.plan, entry).label} "
+                f"anew, so an update would overwrite {count:,} unrelated rows of {old.name}. Number the new "
+                "rows on from the stored ones, or load the whole table with --replace."
+            )
 
     def _number_rows(self, entry: Entry) -> None:
         """New rows count on from the last. In an update, one that stands for a stored row takes its key."""

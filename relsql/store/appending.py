@@ -52,18 +52,19 @@ def updated(store: Store, old: ObjectType, numbered: str) -> ObjectType:
         return extended(store, old, f"FROM {table}", replacing=True)
 
 
-def changes(store: Store, old: ObjectType, rows: NewRows) -> tuple[int, dict[str, int]]:
-    """How many new rows have stored keys, and in how many of them each attribute has another value."""
-    types = attribute_columns(store, rows.sql)
+def changes(store: Store, old: Attributed, rows: str, pairs: str) -> tuple[int, dict[str, int]]:
+    """How many new `rows` stand for stored ones, and in how many of them each attribute has another value.
+
+    `pairs` joins the two, as `new` and `old`.
+    """
+    types = attribute_columns(store, rows)
     shared = {name: each for name in types if (each := find(name, old.attributes))}
     terms = "".join(
         f", count(CASE WHEN {key_text(f'new.{quote(name)}', types[name])} IS DISTINCT FROM "
         f"{key_text(f'old.{each.column}', each.sql_type)} THEN 1 END)"
         for name, each in shared.items()
     )
-    [(count, *changed)] = store.rows(
-        f"SELECT count(*){terms} FROM ({rows.sql}) AS new JOIN {old.table} AS old USING (__key)"
-    )
+    [(count, *changed)] = store.rows(f"SELECT count(*){terms} FROM {pairs}")
     return count, {each.name: n for each, n in zip(shared.values(), changed, strict=True) if n}
 
 
@@ -99,6 +100,25 @@ def check_new_keys(store: Store, old: ObjectType, rows: NewRows) -> None:
         raise DataError(
             f"{rows.place(row)}: duplicate key {key!r}: that {old.name} is already in the database{more}.\n"
             "Append only new rows, or give --update to overwrite the stored ones (in Python, update=True)."
+        )
+
+
+def check_padding(store: Store, old: ObjectType, rows: NewRows) -> None:
+    """Refuse keys that are stored ones less their leading zeros, as a spreadsheet saves them."""
+    if old.implied or not store.rows(f"SELECT 1 FROM {old.table} WHERE __key > '0' AND __key < '1' LIMIT 1"):
+        return
+    digits = f"FROM {old.table} WHERE regexp_full_match(__key, '[0-9]+')"
+    [(shortest, longest)] = store.rows(f"SELECT min(length(__key)), max(length(__key)) {digits}")
+    # Where stored keys differ in length, 1 and 01 may well be two codes.
+    if not longest or shortest < longest:
+        return
+    for row, key in store.rows(
+        f"SELECT __row, __key FROM ({rows.sql}) WHERE length(__key) < {longest} "
+        f"AND lpad(__key, {longest}, '0') IN (SELECT __key {digits}) ORDER BY __row LIMIT 1"
+    ):
+        raise DataError(
+            f"{rows.place(row)}: the key {key!r} looks like the stored {key.zfill(longest)!r} without its "
+            f"leading zeros, and would be a second {old.name}. Save that column as text."
         )
 
 

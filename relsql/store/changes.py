@@ -1,7 +1,7 @@
 """The state of one write to a database: the catalog so far, what was touched, and the counts and rejects."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
 from relsql.sql.text import literal, quote
@@ -26,10 +26,14 @@ class Count:
 
 @dataclass(frozen=True)
 class Loaded:
-    """What a load added. `load_id` finds it in the tables `loads` and `rejects`."""
+    """What a load added. `load_id` finds it in the tables `loads` and `rejects`.
+
+    `keys` has, by family and type, the key or foreign key that was found for each table with no mapping.
+    """
 
     load_id: int
     counts: tuple[Count, ...]
+    keys: Mapping[tuple[str, str], str] = field(default_factory=dict, compare=False, repr=False)
 
     @property
     def n_objects(self) -> int:

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from datetime import UTC, datetime
 
 from relsql.sql.text import union_all
-from relsql.store import derived_links, entities, linking, records
+from relsql.store import derived_links, entities, linking, overwrites, records
 from relsql.store.changes import Change
 from relsql.store.connection import Store
 from relsql.store.views import rebuild_views
@@ -24,6 +24,7 @@ def changing(store: Store, source: str | None = None) -> Iterator[Change]:
         linking.retry_rejects(change)
         _drop_unlinked(change)
         derived_links.refresh(change)
+        overwrites.forget_dropped(store, change.catalog)
         if source is not None:
             _log(change, source)
         rebuild_views(store)

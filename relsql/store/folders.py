@@ -17,7 +17,7 @@ MANIFEST_FILE = "catalog.json"
 MAPPING_FILE = "mapping.toml"
 
 _ANEW = "Load it into a new folder: `relsql --spark MASTER load NEW SOURCE`."
-_CATALOG_TABLES = ("object_types", "link_types", "attribute_catalog", "loads")
+_CATALOG_TABLES = ("object_types", "link_types", "attribute_catalog", "loads", "overwrites")
 
 
 @dataclass(frozen=True)
@@ -56,11 +56,13 @@ def is_uri(place: object) -> bool:
 
 def write(store: Store, folder: Path, tables: Mapping[str, StoredTable]) -> None:
     """Describe a folder whose tables and mapping are in place."""
+    # A database or a folder of format 0001 has no `overwrites`.
+    present = [table for table in _CATALOG_TABLES if (table,) in store.rows("SHOW TABLES")]
     content = {
         "format": formats()[-1],
         "files": _fingerprints(Listing.of(folder), tables),
         "tables": {name: asdict(table) for name, table in tables.items()},
-        "catalog": {table: list(named_rows(store, f"FROM {table}")) for table in _CATALOG_TABLES},
+        "catalog": {table: list(named_rows(store, f"FROM {table}")) for table in present},
     }
     (folder / MANIFEST_FILE).write_text(json.dumps(content, default=str), encoding="utf-8")
 
@@ -101,7 +103,7 @@ def checked(folder: Path | str, listing: Listing) -> Manifest:
 
 def restore_catalog(store: Store, manifest: Manifest) -> None:
     for table in _CATALOG_TABLES:
-        records.insert(store, table, manifest.catalog[table])
+        records.insert(store, table, manifest.catalog.get(table, []))
 
 
 def _fingerprints(listing: Listing, tables: Mapping[str, StoredTable]) -> dict[str, int | str]:

@@ -147,7 +147,7 @@ def _refuse_misspelling(change: Change, name: str, keys: str) -> None:
     declared = {
         owner.name.lower(): owner
         for owner in change.object_types.values()
-        if not owner.implied and abs(len(owner.name) - len(name)) < 2
+        if owner.key_column and not owner.implied and abs(len(owner.name) - len(name)) < 2
     }
     for near in get_close_matches(name.lower(), declared, cutoff=0.75):
         shared = f"SELECT avg((__key IN (SELECT __key FROM {declared[near].table}))::INT) FROM ({keys})"

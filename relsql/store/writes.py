@@ -6,7 +6,7 @@ from enum import Enum
 
 from relsql.errors import DataError, UsageError
 from relsql.sql.text import literal, quote
-from relsql.store import appending, declarations, derived, link_rows, records
+from relsql.store import appending, declarations, derived, link_rows, overwrites, records
 from relsql.store.catalog import Attributed, LinkType, ObjectType, find
 from relsql.store.changes import Change
 from relsql.store.connection import Store
@@ -56,8 +56,10 @@ def write_objects(change: Change, new: ObjectType, rows: NewRows, if_exists: IfE
         owner = records.rewrite(store, new, numbered)
     elif if_exists is IfExists.APPEND:
         appending.check_new_keys(store, old, rows)
+        appending.check_padding(store, old, rows)
         owner = appending.extended(store, old, numbered)
     elif if_exists is IfExists.UPDATE:
+        appending.check_padding(store, old, rows)
         _count_updates(change, old, rows)
         owner = appending.updated(store, old, numbered)
     else:
@@ -167,16 +169,10 @@ def report_losses(old: Attributed, new: Attributed) -> None:
 
 
 def _count_updates(change: Change, old: ObjectType, rows: NewRows) -> None:
-    count, changed = appending.changes(change.store, old, rows)
+    pairs = f"({rows.sql}) AS new JOIN {old.table} AS old USING (__key)"
+    count, changed = appending.changes(change.store, old, rows.sql, pairs)
     change.count(old, updated=count)
-    declared = declarations.declared_of(old) | rows.declared
-    late = {name.lower() for name in [*declared.outcomes, *declared.known_at, *declared.times]}
-    if not old.timeless and (names := [name for name in changed if name.lower() not in late]):
-        logger.warning(
-            f"{old.name}: the update changed {', '.join(names)}, and features as of any past time will read "
-            f"the new values. If that gives the future away, run `relsql declare DB {old.name} --outcome "
-            f"{names[0]}`, or date it with --known-at."
-        )
+    overwrites.note(change.store, old, changed)
 
 
 def _reject_orphans(change: Change, old: ObjectType, rows: NewRows) -> None:

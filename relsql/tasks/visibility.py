@@ -19,6 +19,7 @@ from relsql.tasks.copies import Copies
 from relsql.tasks.dating import INHERITED, Dating
 from relsql.tasks.leaks import Leaks, known_at, sources, without_known_at
 from relsql.tasks.neighbor_labels import NeighborLabels
+from relsql.tasks.overwritten import Overwritten
 from relsql.tasks.snapshot import Snapshot
 from relsql.tasks.task import Task
 from relsql.tasks.windows import Window
@@ -129,6 +130,11 @@ class Visibility:
     def root(self) -> ObjectType:
         return self.catalog.object_types[self.task.type.name]
 
+    @cached_property
+    def overwritten(self) -> Overwritten:
+        """What updates have changed. Rows with no time see the present, so to them nothing has."""
+        return Overwritten.of(self.store) if self.clock and not self.looks_forward else Overwritten()
+
     @property
     def owners(self) -> list[Attributed]:
         return self.catalog.owners
@@ -207,11 +213,13 @@ class Visibility:
         """Refuse an attribute that may not be read at this many links from the row."""
         if self.hides(read):
             self._check_hidden(read, depth)
+        self._note_overwritten(read.owner, read.attribute.name)
         for stamp in self.waits(read):
             self._check_clock(Clock.of(read.owner, stamp))
 
     def check_hop(self, hop: Hop) -> None:
         """Refuse a hop along which the future could not be hidden."""
+        self._note_overwritten(hop.link)
         self._check_dated(hop.link)
         self._check_dated(hop.end)
         for each in clocks(hop):
@@ -271,6 +279,11 @@ class Visibility:
                 raise UsageError(problem)
             if owner.identity in self.dating.inferred:
                 tell(self.store, [self.dating.notice])
+
+    def _note_overwritten(self, owner: Attributed, attribute: str | None = None) -> None:
+        # Rows with no label are being predicted, for which the present values are the right ones.
+        if self.task.label:
+            tell(self.store, self.overwritten.notices(owner, attribute))
 
     def _check_clock(self, other: Clock) -> None:
         if self.clock:

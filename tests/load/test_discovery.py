@@ -77,6 +77,24 @@ def test_ways_to_name_a_reference(found, table, key, column):
     assert found(**tables) == {f"facts.{column}>{table}"}
 
 
+@pytest.mark.parametrize("n", [8, 50])
+def test_equal_small_or_round_counts_are_a_coincidence(found, caplog, n):
+    assert not found(depots={"id": count(n)}, orders={"id": count(900), "carrier_id": draw(n, 900)})
+    assert "orders.carrier_id could refer to depots.id" in caplog.text
+
+
+def test_single_letters_need_a_name(found):
+    assert not found(blocks={"block": list("ABCDEF")}, pupils={"id": count(60), "grade": list("ABCDF") * 12})
+
+
+def test_a_thing_and_its_day_are_not_the_ends_of_a_link(db, folder):
+    days = pd.date_range("2020-01-01", periods=9).astype(str)
+    prices = {"store_id": np.repeat(count(3), 9), "date": [*days] * 3, "fuel": 2}
+    sales = {"store_id": draw(3, 90), "date": days[draw(9, 90, 1) - 1], "amount": 5}
+    db.load(folder(stores={"store_id": count(3)}, prices=prices, sales=sales))
+    assert (len(objects(db, "sales")), len(links(db, "sales_prices"))) == (90, 90)
+
+
 def test_scattered_numbers_need_no_name(found):
     keys = np.random.default_rng(0).choice(10**6, 100, replace=False)
     facts = {"x": keys[draw(99, 50)], "y": draw(10**6, 50, 1)}

@@ -131,9 +131,20 @@ def test_a_name_whose_values_do_not_join_is_no_link(db, tmp_path, caplog):
     assert "too few of its values join" in caplog.text
 
 
-def test_a_repeated_id_is_an_error_and_not_a_table_without_a_key(db, tmp_path):
-    with pytest.raises(DataError, match=r"movies\.csv, line 5: duplicate key '1'"):
-        db.load(write(tmp_path, FILMS | {"movies.csv": FILMS["movies.csv"] + "1,D,1,1\n"}).parent)
+@pytest.mark.parametrize("row, fault", [("1,D,1,1", "repeats '1'"), (",D,1,1", "has none")])
+def test_an_id_that_is_no_key_becomes_a_type_so_that_no_row_or_link_is_lost(db, tmp_path, caplog, row, fault):
+    db.load(write(tmp_path, FILMS | {"movies.csv": f"{FILMS['movies.csv']}{row}\n"}).parent)
+    assert f"is no key (movies.csv, line 5 {fault})" in caplog.text
+    assert (len(objects(db, "movies")), ends(db)["cast"]) == (4, ("movie_id", "people"))
+    assert links(db, "cast") == [("1", "1", 1), ("2", "1", 1), ("3", "2", 2)]
+    assert links(db, "movies_movie")[:3] == [("1", "1"), ("2", "2"), ("3", "3")]
+
+
+def test_an_id_stays_the_key_where_only_whole_rows_repeat(db, tmp_path, caplog):
+    movies = FILMS["movies.csv"] + FILMS["movies.csv"].splitlines(True)[1]
+    db.load(write(tmp_path, FILMS | {"movies.csv": movies}).parent)
+    assert (list(objects(db, "movies")), ends(db)["cast"]) == (["1", "2", "3"], ("movies", "people"))
+    assert "left out 1 row" in caplog.text
 
 
 def test_a_table_with_another_tables_key_is_linked_to_it(db, tmp_path):

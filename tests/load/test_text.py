@@ -209,8 +209,10 @@ def test_a_truncated_gzip_file_is_refused(read):
         ("order_date", ["20201399"], [20201399]),
         *(
             (name, ["43861"], [43861])
-            for name in ("candidate", "sales_per_day", "year_to_date", "date_id", "time")
+            for name in ("candidate", "sales_per_day", "year_to_date", "date_id", "time", "days_since_date")
         ),
+        ("cpu_time", ["400000000"], [400_000_000]),
+        ("v", ["CAD100", "CAD200"], ["CAD100", "CAD200"]),
         ("v", ["USD 1200", "30 USD"], [1200, 30]),
         ("v", ["₹1200", "-₹30"], [1200, -30]),
         ("v", ['"$1,212.50"', "30", "($5.00)"], [1212.5, 30, -5]),

@@ -136,7 +136,7 @@ def test_plain_files_are_read_by_the_mapping_that_read_them_first(shop, load, ca
     load("update", orders="order_id,placed\n99,2020-03-02\n")
     assert (("99", "4") in links(shop, "placed_by"), objects(shop, "order")["99"]["total"]) == (True, 16)
     load("update", items="order_id,product,quantity\n99,fig,2\n", orders_10=orders.replace("16", "17"))
-    assert (objects(shop, "order")["99"]["total"], "the update changed" in caplog.text) == (17, False)
+    assert (objects(shop, "order")["99"]["total"], "order: the update" in caplog.text) == (17, False)
     with pytest.raises(DataError, match="no column customer_id, from which the links placed_by come"):
         load("replace", orders="order_id,placed\n99,2020-03-02\n")
 
@@ -145,12 +145,6 @@ def test_a_new_table_may_come_with_new_rows_of_the_one_it_refers_to(db, load):
     load(customers=CUSTOMERS)
     load("append", customers="customer_id,age\n3,50\n", calls="call_id,customer_id\n1,1\n2,3\n3,3\n")
     assert links(db, "calls_customer") == [("1", "1"), ("2", "3"), ("3", "3")]
-
-
-def test_a_change_that_past_rows_would_see_gets_a_notice(load, caplog):
-    load(customers=CUSTOMERS)
-    load("update", customers="customer_id,age\n1,31\n")
-    assert "customers: the update changed age" in caplog.text
 
 
 def test_an_object_that_many_rows_name_keeps_the_links_of_its_other_rows(db, load, tmp_path):
@@ -196,6 +190,38 @@ def test_rows_with_no_key_are_not_added_twice(db, load):
     assert (loaded.n_links, loaded.n_updated, len(links(db, "sales"))) == (1, 3, 4)
     with pytest.raises(DataError, match=r"1 of the rows of sales\.csv could be changed rows or new ones"):
         load("update", sales=SALES + new.replace(",7", ",8"))
+
+
+def test_each_file_of_a_folder_is_appended_once(db, load):
+    load(customers=CUSTOMERS, products="product_id,price\n1,5\n2,6\n", sales=SALES + "1,1,2020-01-01,5\n")
+    weeks = {f"sales_{n}": f"{SALES}1,2,2020-02-0{n},7\n" for n in (1, 2, 3)}
+    with pytest.raises(DataError, match=r"sales_2\.csv are those of sales_1\.csv too"):
+        load("append", sales_1=weeks["sales_1"], sales_2=weeks["sales_1"])
+    load("append", sales_1=weeks["sales_1"], sales_2=weeks["sales_2"])
+    with pytest.raises(DataError, match=r"sales_2\.csv are in sales already, from load 2"):
+        load("append", sales_2=weeks["sales_2"], sales_3=weeks["sales_3"])
+    assert len(links(db, "sales")) == 3
+
+
+def test_an_update_is_not_misled_by_keys_that_a_spreadsheet_changed(db, load):
+    load(staff="staff_id,age\n001,30\n002,40\n", calls="row_id,minutes\n1,5\n2,6\n3,6\n")
+    with pytest.raises(DataError, match="'1' looks like the stored '001'"):
+        load("update", staff="staff_id,age\n1,31\n")
+    with pytest.raises(DataError, match=r"row_id seems to number the rows of calls\.csv anew"):
+        load("update", calls="row_id,minutes\n1,50\n2,60\n")
+    assert load("update", calls="row_id,minutes\n1,5\n2,6\n3,70\n4,8\n").n_objects == 1
+
+
+def test_a_line_number_completes_a_key_however_few_the_rows(db, load):
+    load(orders="order_id,x\n1,1\n2,2\n", lines="order_id,line_no,q\n1,1,5\n1,2,6\n2,1,7\n")
+    load("update", lines="order_id,line_no,q\n1,2,60\n2,2,8\n")
+    assert [line["q"] for line in objects(db, "lines").values()] == [5, 60, 7, 8]
+
+
+def test_a_file_with_another_delimiter_has_its_own_decimal_mark(db, load):
+    load(t="id;v\n1;1,5\n")
+    load("append", t="id,v\n2,1.125\n")
+    assert objects(db, "t")["2"] == {"v": 1.125}
 
 
 def test_an_export_that_grows_needs_no_key_and_no_date(db, load):

@@ -100,7 +100,7 @@ class Binder:
     def _automatic(self, owner: ObjectType) -> list[str]:
         hidden = {*self.rules.hidden(owner), *self._masked(owner)}
         usable = [a for a in owner.attributes.values() if a.kind == "categorical" and not a.is_identifier]
-        return [attribute.name for attribute in usable if attribute.name not in hidden]
+        return [a.name for a in usable if not (a.name in hidden or self.rules.overwritten.has(owner, a.name))]
 
     def _masked(self, owner: Attributed) -> frozenset[str]:
         return self.examples.masked if owner == self.examples.type else frozenset()

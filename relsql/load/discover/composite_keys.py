@@ -64,6 +64,8 @@ def _unique_parts(sample: TableSample, schema: Schema) -> Parts:
 
 def _is_by_design(parts: Parts) -> bool:
     """Whether the columns' having no repeats is more than luck, so that later rows will have none either."""
+    if parts[-1].name.has(names.SEQUENCES) and all(part.is_linked for part in parts[:-1]):
+        return True
     staged = parts[0].table.staged
     terms = ", ".join(f"approx_count_distinct({part.column.sql})" for part in parts)
     [counts] = staged.store.rows(f"SELECT {terms} FROM {staged.table}")

@@ -27,6 +27,8 @@ _NAME_WEIGHTS = {
 _SCALES = 8
 # And this is the chance that it is any one round number, such as 50 or 1000.
 _ROUND = 0.015
+# With fewer keys than this, two unrelated tables often have equally many.
+_FEW_KEYS = 20
 _ROLES = names.PARENTS | names.PERSON_ROLES | names.ENDS
 
 
@@ -125,6 +127,19 @@ def is_ruled_out(source: ColumnProfile, target: TargetKey, schema: Schema) -> bo
     )
 
 
+def is_coincidence(source: ColumnProfile, target: TargetKey, schema: Schema, by_name: float) -> bool:
+    """Whether all that speaks for a link is that numbers end at a counter's small or round end.
+
+    Eight carriers and eight warehouses, or fifty agents and fifty products, are too common to rest a link on.
+    """
+    key = target.profile
+    if not (key and key.is_counter) or by_name >= NAMED or schema.matches(source)[target.table]:
+        return False
+    return key.table.staged.n_rows < _FEW_KEYS or bool(
+        re.fullmatch("[1-9]5?0+", str(key.table.staged.n_rows))
+    )
+
+
 def _is_lookup(source: ColumnProfile, key: ColumnProfile) -> bool:
     return source.name.is_id and key.sample.name.is_lookup_of(source.sample.name)
 
@@ -147,7 +162,7 @@ def value_weight(source: ColumnProfile, target: TargetKey, share: float, *, is_n
     if are_numbers:
         unlikely = _against_chance(source, target, len(joined))
     elif source.form == "text":
-        unlikely = sum(3 if len(value) > 1 else 1.2 for value in joined)
+        unlikely = sum(3 if len(value) > 1 else 0.4 for value in joined)
     else:
         unlikely = 0
     is_extract = are_numbers and source.name.is_id and unlikely >= _BEYOND_CHANCE

@@ -19,6 +19,8 @@ logger = logging.getLogger("relsql")
 ENOUGH, LEAD, DOUBTFUL = 2.0, 2.0, -1.0
 # What the links that are already known can add.
 _MOST_FROM_OTHERS = 4
+# Worth a word, but no link even to a table that has no other.
+_MOST_BY_COINCIDENCE = -0.5
 
 
 @dataclass(frozen=True)
@@ -87,6 +89,8 @@ def _candidates(source: ColumnProfile, targets: Sequence[TargetKey], schema: Sch
         else:
             # An empty column has only its name.
             weight, share = by_name - 3 if source.name.is_code and target.is_primary else -99, 1
+        if evidence.is_coincidence(source, target, schema, by_name):
+            weight = min(weight, _MOST_BY_COINCIDENCE)
         if not target.is_primary:
             weight -= 0 if share >= 0.9 and target.table in namesakes else 3 if share >= 0.9 else 99
         candidate = Candidate(target, by_name, weight, share)

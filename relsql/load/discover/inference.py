@@ -8,6 +8,7 @@ from relsql.load.discover import foreign_keys, names, primary_keys
 from relsql.load.discover.composite_keys import add_composite_keys
 from relsql.load.discover.doubts import Unsettled
 from relsql.load.discover.profiles import ColumnProfile, TableSample
+from relsql.load.discover.repeated_ids import settle_repeated_id
 from relsql.load.discover.schema import Schema
 from relsql.load.discover.shared_ids import add_shared_ids, is_entity_id
 from relsql.load.discover.targets import find_targets
@@ -37,6 +38,7 @@ def infer(staging: Staging, tables: Sequence[SourceTable], stored: Catalog) -> U
     keyless = [sample for sample in new if not sample.table.key]
     for sample in keyless:
         primary_keys.choose_key(sample, schema)
+        settle_repeated_id(staging, sample, schema)
 
     sources = [
         profile

@@ -22,7 +22,9 @@ _ORDINARY_WORDS = _set(
     "paid unpaid prepaid valid invalid grid bid acid fluid liquid solid rapid hybrid humid void android aid "
     "mid kid lid rid lipid thyroid steroid covid medicaid turkey monkey hockey whiskey"
 )
-_ROW_COUNTERS = _set("row rowid rownum rownumber rowno rownames index idx unnamed recordid recno")
+_ROW_COUNTERS = _set(
+    "row rowid rownum rownumber rowno rownames index idx unnamed recordid recno sno srno slno"
+)
 # Words of a table's name that do not say what its rows are.
 _TABLE_WORDS = _set("tbl table t d dim fact stg raw data dataset master list lookup")
 _LOOKUP_WORDS = _set("type types name names code codes header")

@@ -10,15 +10,12 @@ from relsql.store.catalog import default_kind
 
 logger = logging.getLogger("relsql")
 
-# With this share of distinct values, a column that is called a key is a faulty one, not a group's id.
-_NEARLY_UNIQUE = 0.7
-
 
 def choose_key(sample: TableSample, schema: Schema) -> None:
     """Give a table the likeliest of its unique columns as its key, if any is likely."""
     ranks = {profile: _rank(profile, schema) for profile in sample.profiles if profile.seems_unique}
     likely = sorted((profile for profile in ranks if ranks[profile]), key=ranks.__getitem__)
-    if key := next((profile for profile in likely if profile.is_unique), _faulty_key(sample, schema)):
+    if key := next((profile for profile in likely if profile.is_unique), None):
         sample.table.key = (key.column.name,)
 
 
@@ -43,7 +40,7 @@ def note_spoilt_key(sample: TableSample, schema: Schema) -> None:
     first = sample.first
     if sample.table.key or not first or first.is_linked:
         return
-    if (schema.is_called_key(first) or schema.namesakes(first)) and 0.6 < _distinct_share(first) < 1:
+    if (schema.is_called_key(first) or schema.namesakes(first)) and 0.6 < first.distinct_share < 1:
         logger.warning(
             f"{sample.table.name}.{first.column.name} has repeats or gaps, so it is no key, and nothing "
             "links to it. If it should be one, mend those rows."
@@ -65,26 +62,3 @@ def _rank(profile: ColumnProfile, schema: Schema) -> int:
     if profile is profile.sample.first:
         return 3 if schema.owns(profile) else 4
     return 3 if is_used and schema.owns(profile) else 0
-
-
-def _faulty_key(sample: TableSample, schema: Schema) -> ColumnProfile | None:
-    """A table's own id that others refer to, but that has a few repeats or gaps.
-
-    No other key would let those links be made, so the load stops and names the lines to mend.
-    """
-    if any(profile.name.has(names.SEQUENCES) for profile in sample.profiles):
-        return None
-    is_referred = any(
-        other.name.is_id
-        and other.sample is not sample
-        and schema.matches(other)[sample.table.name] == Match.WHOLE
-        for other in schema.profiles
-    )
-    called = (profile for profile in sample.profiles if profile.name.is_id and schema.is_called_key(profile))
-    return next((each for each in called if is_referred and _distinct_share(each) > _NEARLY_UNIQUE), None)
-
-
-def _distinct_share(profile: ColumnProfile) -> float:
-    staged = profile.table.staged
-    n_values = staged.store.value(f"SELECT count(DISTINCT {profile.column.sql}) FROM {staged.table}")
-    return n_values / max(staged.n_rows, 1)

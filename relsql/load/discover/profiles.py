@@ -93,6 +93,13 @@ class ColumnProfile:
         return self.seems_unique and self.sample.is_unique([self])
 
     @cached_property
+    def distinct_share(self) -> float:
+        """Its distinct values over its rows, in the whole table."""
+        staged = self.table.staged
+        n_values = staged.store.value(f"SELECT count(DISTINCT {self.column.sql}) FROM {staged.table}")
+        return n_values / max(staged.n_rows, 1)
+
+    @cached_property
     def is_counter(self) -> bool:
         """Whether it numbers the rows from 0 or 1, in any order. A few rows cannot show that."""
         n_rows = self.table.staged.n_rows

@@ -42,16 +42,23 @@ def mapping_of(tables: list[SourceTable], stored: Catalog) -> Document:
     return {"objects": objects, "links": links}
 
 
-def describe(document: Document) -> None:
-    """Say what was made of the tables."""
+def describe(document: Document) -> dict[tuple[str, str], str]:
+    """Log what was made of the tables, and return it in brief: each key, by family and type."""
+    log, keys = logger.getChild("keys").info, {}
     for name, entry in document["objects"].items():
-        key = "its row numbers" if entry["key"] == ROW_NUMBER else _spelt(entry["key"])
-        logger.info(f"Type {name}, keyed by {key}.")
+        keys["objects", name] = "its row numbers" if entry["key"] == ROW_NUMBER else _spelt(entry["key"])
+        log(f"Type {name}, keyed by {keys['objects', name]}.")
     for name, entry in document["links"].items():
-        ends = (
-            f"{type_} ({_spelt(key)})" for end in ("source", "target") for type_, key in entry[end].items()
-        )
-        logger.info(f"Link {name}, from {' to '.join(ends)}.")
+        [(source, own)], [(target, far)] = (entry[end].items() for end in ("source", "target"))
+        log(f"Link {name}, from {source} ({_spelt(own)}) to {target} ({_spelt(far)}).")
+        is_junction = _place(entry) != _place(document["objects"].get(source, {}))
+        start = f"{_spelt(own)} -> {source}; " if is_junction else f"{source}."
+        keys["links", name] = f"{start}{_spelt(far)} -> {target}"
+    return keys
+
+
+def _place(entry: Document) -> list:
+    return [entry.get(name) for name in ("file", "url", "table")]
 
 
 def _spelt(columns: str | list[str]) -> str:
@@ -113,6 +120,10 @@ def _is_junction(table: SourceTable, stored: Catalog) -> bool:
         return True
     # As links, the rows whose ends dangle would be rejected, and all their other values with them.
     if len(table.references) != 2 or any(ref.dangles for ref in table.references):
+        return False
+    # A store and that store's day are one thing and a part of it, not two ends.
+    first, second = (_folded(ref.columns) for ref in table.references)
+    if first < second or second < first:
         return False
     ends = tuple(name for ref in table.references for name in ref.columns)
     if any(_folded(ref.columns) == _folded(table.key) for ref in table.references) or table.has_gaps(ends):

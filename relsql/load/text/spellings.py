@@ -146,7 +146,8 @@ _NUMBERS = (
 _CODES = (
     "USD EUR GBP JPY CNY RMB INR CAD AUD NZD CHF SEK NOK DKK PLN CZK HUF RUB TRY BRL MXN ZAR KRW SGD HKD AED"
 )
-CURRENCY = re.compile(rf"[A-Z]{{0,2}}\$|[€£¥₹₩₽₺₪฿₫₴₦₱]|{_CODES.replace(' ', '|')}|zł|Kč|Rs\.?")
+# CAD100 is more likely a product's code than an amount.
+CURRENCY = re.compile(rf"[A-Z]{{0,2}}\$|[€£¥₹₩₽₺₪฿₫₴₦₱]|(?:{_CODES.replace(' ', '|')})(?!\d)|zł|Kč|Rs\.?")
 # Dates that can be read in one way only, and so may stand among others.
 _SURE_DATES = (
     Spelling("date", _ISO, "TRY_CAST({} AS TIMESTAMPTZ)::TIMESTAMP"),
@@ -177,7 +178,10 @@ _CALLED_DATE = re.compile(
     r"(?!.*\b(to|per) date)(date\b.*|.*date|day|dt|.* dt|dob|birthday|.*(datetime|timestamp))"
 )
 _CALLED_TIME = re.compile(r"(.* )?(time|ts|utc|epoch|created|updated)|.* (at|on)")
-_NOT_DATE = re.compile(r".*(\b(id|key|sk|diff|count)|update|candidate|validate|mandate)")
+_NOT_DATE = re.compile(
+    r".*(\b(id|key|sk|diff|count)|update|idate|mandate|todate)"
+    r"|.*\b(days|ytd)\b.*|.*\b(cpu|elapsed|response|wait|total|execution|processing) time"
+)
 # What `types` may force: here the user has said that 007 is a number, or that "yes" is true.
 _FORCED = (
     Spelling("date", r"\d{5}", "(DATE '1899-12-30' + TRY_CAST({} AS INTEGER))"),

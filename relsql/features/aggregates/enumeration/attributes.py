@@ -75,6 +75,8 @@ class Attributes:
         if self.rules.hides(read):
             shared = attribute.name == self.rules.shared_label or self.selection.names(read)
             return depth > 0 and shared and bool(self.rules.shared_label) and self.rules.tells_label(read)
+        if self.rules.overwritten.has(read.owner, attribute.name) and not self.selection.names(read):
+            return False
         identifies = attribute.is_identifier or (_is_whole(read, _ID) and not self._is_code(read))
         return attribute.n_known > 0 and (not identifies or self.selection.names(read))
 

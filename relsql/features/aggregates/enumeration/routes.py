@@ -112,6 +112,9 @@ class Routes:
         """A link within one type is followed both ways, or else with a direction all along the path."""
         came_by = path.hops[-1] if path.hops else None
         for either in hops_from(self.rules.catalog, path.end):
+            is_named = either.link.name.lower() in self.selection.include
+            if self.rules.overwritten.has(either.link) and not is_named:
+                continue
             ways = ("out", "in") if either.within_type else ()
             directed = [follow(self.rules.catalog, path.end, either.link.name, way) for way in ways]
             earlier = {hop.direction == "both" for hop in path.hops if hop.link == either.link}
