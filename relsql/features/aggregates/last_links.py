@@ -37,18 +37,17 @@ class LinkPicker:
         order = ", ".join(f"{each} NULLS FIRST" for each in ["moment", "now", *names])
         count = f"count(link) OVER (PARTITION BY x_id ORDER BY {order} ROWS UNBOUNDED PRECEDING) AS n"
         counted = self.query.select("counted", ["x_id", "now", "link", count], timeline)
+        # DISTINCT drops nothing here. It keeps DuckDB from joining starts to links by their object alone.
+        source = f"{self.starts} AS start JOIN {counted} AS c ON c.x_id = start.id AND c.now = start.now"
+        seen = self.query.select("seen", ["DISTINCT start.*", "c.n"], source)
         # The last k lie in at most two runs of k, which an equality can join.
-        both = (
-            select(["x_id", "now", "n", f"n // {k} - {back} AS run"], counted, "WHERE now IS NOT NULL")
-            for back in range(min(k, 2))
-        )
+        both = (select(["*", f"n // {k} - {back} AS run"], seen) for back in range(min(k, 2)))
         runs = self.query.add("runs", "\nUNION ALL\n".join(both))
         return self.query.select(
             "picked",
-            ["start.*", "past.link"],
-            f"{runs} AS seen JOIN {counted} AS past ON past.x_id = seen.x_id AND past.n // {k} = seen.run",
-            f"JOIN {self.starts} AS start ON start.id = seen.x_id AND start.now = seen.now",
-            f"WHERE past.now IS NULL AND past.n BETWEEN seen.n - {k - 1} AND seen.n",
+            ["DISTINCT start.*", "past.link"],
+            f"{runs} AS start JOIN {counted} AS past ON past.x_id = start.id AND past.n // {k} = start.run",
+            f"WHERE past.now IS NULL AND past.n BETWEEN start.n - {k - 1} AND start.n",
         )
 
     def latest(self) -> str:
