@@ -36,7 +36,7 @@ class Fitting(Base):
         """Fit a model to a task, score it on rows that it has not seen, and fit it again on all rows.
 
         A timed task is tested on its latest fifth, and trained on the labels known before that starts. An
-        untimed one is tested on a fifth made of whole hubs. Every choice is made inside the training rows.
+        untimed one is tested on a quarter made of whole hubs. Every choice is made inside the training rows.
 
         Parameters
         ----------

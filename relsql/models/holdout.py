@@ -95,7 +95,8 @@ def hold_out(
             sides = np.bincount(objects, chosen) > 0
             apart = {name: pairs for name, pairs in links.items() if shared(sides, *pairs) < _NEARLY_WHOLE}
             units = components(len(ids), apart)[objects]
-            return Holdout(everything[~chosen], everything[chosen], f"the rows where {test}", groups, units)
+            which = f"the rows where {test}{', which are not the latest' if timeline else ''}"
+            return Holdout(everything[~chosen], everything[chosen], which, groups, units)
         start = times[chosen].min()
     if timeline and start is None:
         start = timeline.start_of_test(y)

@@ -78,6 +78,13 @@ def test_test_labels_reach_no_feature_even_through_shared_hubs():
     assert predictions[0] == pytest.approx(predictions[1])
 
 
+def test_neighbours_labels_are_kept_past_the_limit_on_features(db):
+    frame = items()
+    market(db, frame, value=frame["value"], part=frame["id"] % 7 < 2)
+    model = db.fit("item.value", test="part", learner="linear", max_features=2)
+    assert model.features["feature"].str.contains("sells.value").any()
+
+
 def test_classes_get_a_probability_each(db):
     frame = items()
     grade = pd.cut(frame["price"] + frame["rating"], [-9, -0.7, 0.7, 9], labels=["low", "mid", "top"])
