@@ -52,7 +52,7 @@ def main() -> None:
     folder = Path(gettempdir(), "relsql-benchmarks")
     parser.add_argument("--folder", type=Path, default=folder, help="where figures are saved as they arrive")
     parser.add_argument("--saved", action="store_true", help="run nothing, and take the saved figures")
-    parser.add_argument("--write", type=Path, metavar="PAGE", help="put the table in docs/benchmarks.md")
+    parser.add_argument("--write", type=Path, metavar="PAGE", help="renew docs/benchmarks.md and .csv")
     arguments = parser.parse_args()
     if unknown := set(arguments.sections) - set(SECTIONS):
         parser.error(f"no section is called {', '.join(sorted(unknown))}")
@@ -65,11 +65,11 @@ def main() -> None:
         arguments.folder.mkdir(parents=True, exist_ok=True)
         for name, path in paths.items():
             run(name, path)
-    found = {f"{SECTIONS[name]}: `{name}`": table.saved(path) for name, path in paths.items()}
-    text = table.markdown({title: figures for title, figures in found.items() if figures})
-    print(f"\n{text}")
+    found = {name: figures for name, path in paths.items() if (figures := table.saved(path))}
+    for name, figures in found.items():
+        print(f"\n{SECTIONS[name]}\n\n{table.markdown(figures)}")
     if arguments.write:
-        table.write_into(arguments.write, text)
+        table.write_into(arguments.write, found)
 
 
 if __name__ == "__main__":

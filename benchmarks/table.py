@@ -1,17 +1,30 @@
-"""The saved figures of a run, and the Markdown table of them."""
+"""The saved figures of a run, and the tables of them."""
 
 import json
 import os
 import platform
 import re
-from dataclasses import asdict
+from collections.abc import Iterable
+from dataclasses import asdict, fields
 from importlib import import_module
 from importlib.metadata import version
 from pathlib import Path
+from subprocess import check_output
+
+import pandas as pd
 
 from benchmarks.figures import Figure
 
 START, END = "<!-- figures start -->", "<!-- figures end -->"
+# The figures that the page opens with: a section, and a pattern for what was measured.
+HEADLINES = [
+    ("models", "rolling"),
+    ("models", "^Retail, AUC"),
+    ("models", "^Retail: .*getml"),
+    ("window_peers", "."),
+    ("features", "^200,000 movies, depth 2.*(hand-written|featuretools)"),
+    ("ranking", "200,000 movies, against"),
+]
 
 
 def save(figure: Figure, path: Path) -> None:
@@ -57,22 +70,37 @@ def hardware() -> str:
     )
 
 
-def markdown(sections: dict[str, list[Figure]]) -> str:
-    """One table, in which each section's figures stand under its title."""
-    judged = [f for each in sections.values() for f in each if f.at_least or f.at_most or f.missed]
-    lines = [
-        hardware(),
-        f"{sum(not figure.missed for figure in judged)} of {len(judged)} targets are met.",
-        "",
-        "| What | Result | Target | Seconds | Peak GB |",
-        "|---|--:|--:|--:|--:|",
+def markdown(figures: Iterable[Figure]) -> str:
+    header = ["| What | Result | Target | Seconds | Peak GB |", "|---|--:|--:|--:|--:|"]
+    return "\n".join([*header, *map(row, figures)])
+
+
+def write_into(page: Path, sections: dict[str, list[Figure]]) -> None:
+    """Renew these sections in the CSV file beside the page, and the headlines between the page's two marks.
+
+    Each row keeps the commit that it was measured at, so a section that was not run again shows its age.
+    """
+    file, commit = page.with_suffix(".csv"), check_output(["git", "rev-parse", "--short", "HEAD"], text=True)
+    new = [
+        {"section": name, **asdict(figure), "commit": commit.strip()}
+        for name, figures in sections.items()
+        for figure in figures
     ]
-    for title, figures in sections.items():
-        lines += [f"| **{title}** | | | | |", *map(row, figures)]
-    return "\n".join(lines)
-
-
-def write_into(page: Path, table: str) -> None:
-    """Replace what stands between the page's two marks."""
+    old = pd.read_csv(file, dtype={"commit": str})
+    table = pd.concat([old[~old["section"].isin(sections)], pd.DataFrame(new)])
+    table.sort_values("section", kind="stable").to_csv(file, index=False, float_format="%.4g")
+    records = table.fillna({"unit": "", "note": ""}).astype(object).where(lambda each: each.notna(), None)
+    figures = [
+        (each["section"], Figure(**{field.name: each[field.name] for field in fields(Figure)}))
+        for each in records.to_dict("records")
+    ]
+    judged = [each for _, each in figures if each.at_least or each.at_most or each.missed]
+    shown = [
+        figure
+        for section, pattern in HEADLINES
+        for name, figure in figures
+        if name == section and re.search(pattern, figure.what)
+    ]
+    met = f"Of all {len(judged)} targets, {sum(not each.missed for each in judged)} are met."
     before, rest = page.read_text().split(START)
-    page.write_text(f"{before}{START}\n{table}\n{END}{rest.split(END)[1]}")
+    page.write_text(f"{before}{START}\n{markdown(shown)}\n\n{hardware()}\n{met}\n{END}{rest.split(END)[1]}")
