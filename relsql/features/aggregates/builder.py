@@ -78,7 +78,8 @@ class Builder:
 
     def indexed(self, features: Sequence[Feature]) -> pa.Table:
         """`table`, after the columns that tell the rows apart."""
-        parts, index, columns = self.parts(features), self.task.index, {}
+        parts, index = self.parts(features), self.task.index
+        columns: dict[Feature, pa.ChunkedArray] = {}
         with progress.task("Computing features", len(parts)) as advance:
             for part in parts:
                 table = self.store.arrow(self.sql(part))
