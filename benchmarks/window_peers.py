@@ -16,7 +16,10 @@ from benchmarks import model_peers, peers
 from benchmarks.figures import Figure, Step, faster, timed
 
 NUMBERS = ["Quantity", "UnitPrice", "amount"]
-NAMES = [f"{name}(bought@{each})" for name in ("sum", "mean", "min", "max", "std") for each in NUMBERS]
+FIVE = ("sum", "mean", "min", "max", "std")
+NAMES = [f"{name}(bought@{each})" for name in FIVE for each in NUMBERS]
+# getML cannot be kept from adding these.
+OF_TIMES = [*(f"{name}(bought@time_since(sold))" for name in FIVE), "mean_gap(bought)"]
 
 
 def tables(copies: int) -> dict[str, pd.DataFrame]:
@@ -57,10 +60,10 @@ def figures(sizes: tuple[int, ...] = (1, 30)) -> Iterator[Figure]:
         with relsql.connect() as db, TemporaryDirectory() as folder:
             ends = {"source": {"customer": "key"}, "target": {"product": "StockCode"}}
             db.add_links("bought", frames["sales"], **ends, time="sold")
-            ours = timed(partial(db.features, "customer", NAMES, cutoff=frames["rows"]))
             for name, frame in frames.items():
                 frame.to_parquet(Path(folder, f"{name}.parquet"))
-            for peer, target in {"getML": 2, "featuretools": 10}.items():
+            for peer, names, target in [("getML", NAMES + OF_TIMES, 2), ("featuretools", NAMES, 10)]:
+                ours = timed(partial(db.features, "customer", names, cutoff=frames["rows"]))
                 theirs = run(peer, folder)
                 # getML's std is that of the population, and its columns come in an order of its own.
                 assert theirs.result.shape == ours.result.shape
@@ -68,5 +71,5 @@ def figures(sizes: tuple[int, ...] = (1, 30)) -> Iterator[Figure]:
                     same = np.isclose(theirs.result, ours.result[[name]].to_numpy(float), 1e-5, 1e-5)
                     assert same.all(axis=0).any(), name
                 sales, rows = map(len, frames.values())
-                what = f"{len(NAMES)} aggregates of {sales:,} sales at {rows:,} cutoffs"
+                what = f"{len(names)} aggregates of {sales:,} sales at {rows:,} cutoffs"
                 yield faster(f"{what}: times as fast as {peer}", ours, theirs, at_least=target)
