@@ -11,9 +11,6 @@ from relsql.store.catalog import Catalog
 from relsql.store.connection import Store
 from relsql.store.views import VIEW_NAMES, view_query
 
-# A user's temporary table or view hides the view of the same name.
-_TEMPORARY = "FROM (SHOW TABLES FROM temp.main) WHERE lower(name) = ?"
-
 
 def narrowed(store: Store, query: str) -> str:
     """A SELECT from one view, behind a CTE of the view's name. Any other query comes back as it is."""
@@ -32,7 +29,8 @@ def narrowed(store: Store, query: str) -> str:
     if name not in VIEW_NAMES or tables[0].db:
         return query
     allowed = allowed_texts(select, tables[0])
-    if not allowed or store.rows(_TEMPORARY, [name]):
+    # A user's temporary table or view hides the view of the same name.
+    if not allowed or any(each.lower() == name for (each,) in store.rows("SHOW TABLES FROM temp.main")):
         return query
     return f"WITH {name} AS ({view_query(Catalog.read(store), name, allowed)})\n{query}"
 
