@@ -94,15 +94,12 @@ class Walker:
         if isinstance(reach, tuple):
             periods = Periods(reach, whole_times(self.rules, hop))
             relation, period = periods.touched(self.query, relation), periods.of(str(links.moment))
-            on += f" AND start.period = {period}"
+            on = _on_time(links.moment, "period", period)
             conditions.append(f"{links.moment} > {periods.bounds('start.now')[0]}")
         elif reach:
             relation = self._picked(hop, ties, starts, place, reach)
-            on += (
-                f" AND start.link = {links.column(hop.link, '__id')}"
-                if ties
-                else f" AND start.moment = {links.moment}"
-            )
+            picked = f"{on} AND start.link = {links.column(hop.link, '__id')}" if ties else None
+            on = picked or _on_time(links.moment, "moment", links.moment)
         columns += [f"start.{key}" for key in starts.keys]
         join = f"JOIN {relation} AS start ON {on}"
         walks = self.query.select("walks", columns, links.source, join, where(conditions), latest)
@@ -167,6 +164,18 @@ def whole_times(rules: Visibility, hop: Hop) -> bool:
 def stamp_column(owner: Attributed, stamp: str) -> str:
     """The column, on walks that have no `now`, with the time at which some attribute became known."""
     return quote(f"known_{owner.family}__{stamp}")
+
+
+def _on_time(moment: str | None, key: str, value: str | None) -> str:
+    """The join of starts to links on the object, and on a `key` that is made from the link's `moment`.
+
+    The moment may be that of the link's far end. Each side of the condition names both, so that DuckDB must
+    join links to their ends first. By the time alone, it could pair each start with every end of that time.
+    """
+    return (
+        f"start.id = CASE WHEN {moment} IS NOT NULL THEN link.x_id END "
+        f"AND start.{key} = CASE WHEN link.x_id IS NOT NULL THEN {value} END"
+    )
 
 
 def _reads(values: Iterable[Feature]) -> list[Read]:

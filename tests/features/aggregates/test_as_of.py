@@ -1,5 +1,6 @@
 """Each way of computing a feature as of many times, against plain loops, and exact where rounding lurks."""
 
+import re
 from dataclasses import replace
 from decimal import Decimal
 
@@ -195,3 +196,18 @@ def test_the_pairs_that_are_refused_are_those_in_the_window(db, monkeypatch):
     for name in ("median(bought@t)", "median(bought[last 1000]@t)"):
         with pytest.raises(relsql.UsageError, match=r"the path bought has .* walks.*shorter window"):
             db.features("customer", name, cutoff=cutoffs)
+
+
+def test_rows_are_never_joined_to_their_neighbours_by_time_alone(db):
+    """That would pair each customer with every sale of the window, whoever made it."""
+    rng = np.random.default_rng(0)
+    sold = pd.Timestamp("2020-01-01") + pd.to_timedelta(rng.integers(300 * 1440, size=20_000), unit="min")
+    sales = pd.DataFrame({"id": range(len(sold)), "who": rng.integers(200, size=len(sold)), "sold": sold})
+    db.add_objects("sale", sales, key="id", time="sold", entities={"who": "customer"})
+    sql = db.feature_sql("customer", "count(sale_customer[last 90 days])", cutoff="2020-10-01")
+    plan = db.sql_rows(f"EXPLAIN (FORMAT JSON) {sql}")[1][0][1]
+    by_period = [
+        each for each in re.findall(r'"Conditions": (\[.*?\]|".*?")', plan, re.S) if "period" in each
+    ]
+    assert by_period
+    assert all("x_id" in each for each in by_period)
