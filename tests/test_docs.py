@@ -31,8 +31,10 @@ def run_console(code, cli):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_every_block_runs(page, movies_file, cli, tmp_path, monkeypatch):
+def test_every_block_runs(page, movies_file, cli, tmp_path, monkeypatch, request):
     shutil.copy(movies_file, tmp_path)
+    if page.name == "tutorial.md":
+        shutil.copy(request.getfixturevalue("data") / "retail" / "online_retail.parquet", tmp_path)
     monkeypatch.chdir(tmp_path)
     run_blocks(page.read_text(encoding="utf-8"), cli)
 
