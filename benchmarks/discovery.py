@@ -25,7 +25,7 @@ from relsql.load.discover.inference import infer
 from relsql.load.source_tables import SourceTable
 from relsql.load.staging import staging
 from relsql.store.catalog import Catalog
-from relsql.store.connection import Store
+from relsql.store.duckdb_store import DuckDBStore
 
 # A table, its column (or columns, joined with +), and the table that they refer to.
 Link = tuple[str, str, str]
@@ -164,7 +164,7 @@ def _found(name: str, *counts: int, at_least: float | None = None) -> Figure:
 
 def search_seconds(folder: Path) -> float:
     """How long the search takes, once the tables have been read."""
-    with closing(Store()) as store, staging(store) as tables:
+    with closing(DuckDBStore()) as store, staging(store) as tables:
         paths = sorted(folder.glob("*.csv"))
         found = [SourceTable(path.stem, {"file": str(path)}, read=tables.get) for path in paths]
         assert all(table.staged.n_rows for table in found)

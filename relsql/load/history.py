@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
+from relsql.errors import DataError
 from relsql.load.mapping import Document, Entry, Origin
 from relsql.load.staged import Staged
 from relsql.store import records
@@ -18,6 +19,8 @@ _OF_THE_FILE = ("file", "url", "table", "data", "encoding")
 _DISCOVERED = "#discovered"
 # A file with another delimiter was saved under other settings, so its numbers may be written otherwise too.
 _DELIMITER = "#delimiter"
+_CURRENCIES = "#currencies"
+_CURRENCY_CODES = {"$": "USD", "US$": "USD", "€": "EUR", "£": "GBP", "₹": "INR", "¥": "JPY"}
 _PRIME = 2_147_483_647
 
 
@@ -32,6 +35,7 @@ class PastEntry:
     options: Document
     discovered: bool
     delimiter: str | None
+    currencies: Mapping[str, str]
     header: Sequence[str]
     written_as: Mapping[str, str | dict[str, bool]]
     digest: str | None
@@ -43,7 +47,8 @@ def read(store: Store) -> list[PastEntry]:
     for row in named_rows(store, "FROM load_entries ORDER BY load_id, rowid"):
         row |= {name: json.loads(row[name]) for name in ("options", "header", "written_as")}
         discovered, delimiter = row["options"].pop(_DISCOVERED, False), row["options"].pop(_DELIMITER, None)
-        past.append(PastEntry(**row, discovered=discovered, delimiter=delimiter))
+        currencies = row["options"].pop(_CURRENCIES, {})
+        past.append(PastEntry(**row, discovered=discovered, delimiter=delimiter, currencies=currencies))
     return past
 
 
@@ -55,6 +60,7 @@ def of_type(past: Sequence[PastEntry], entry: Entry) -> list[PastEntry]:
 def row(entry: Entry, staged: Staged, *, discovered: bool) -> Document:
     """What is remembered of an entry that has been read, but for its load, type, table and digest."""
     options = {name: value for name, value in entry.options.items() if name not in _OF_THE_FILE}
+    options[_CURRENCIES] = {each.name.lower(): each.currency for each in staged.columns if each.currency}
     return {
         "section": entry.section,
         "options": json.dumps(
@@ -81,6 +87,17 @@ def prepare(staged: Staged, past: Sequence[PastEntry]) -> None:
         column.written_before |= {sides[name]} if name in sides else set(sides.values())
         for markers in (how for other, how in shown if other == name and isinstance(how, dict)):
             column.missing_before |= markers
+
+
+def check_currencies(staged: Staged, past: Sequence[PastEntry]) -> None:
+    """Refuse amounts that would lie beside those of another currency, with nothing to tell them apart."""
+    for column in (column for column in staged.columns if column.currency):
+        for mark in filter(None, (each.currencies.get(column.name.lower()) for each in past)):
+            if len({_CURRENCY_CODES.get(each, each) for each in (mark, column.currency)}) > 1:
+                raise DataError(
+                    f"{staged.label} has {column.name} in {column.currency}, but the stored rows had it in "
+                    f"{mark}. Convert those amounts, or take the marks off if they mean the same."
+                )
 
 
 def write(store: Store, rows: Sequence[Document]) -> None:

@@ -24,6 +24,8 @@ class Column:
     # The decimal mark or date format that its values showed, and those that earlier loads showed for it.
     written_as: str | None = None
     written_before: set[str] = field(default_factory=set)
+    # The currency mark that its amounts have.
+    currency: str = ""
     # For a column of text, whether each marker in it, such as NA, means "missing"; and what it meant before.
     is_missing: dict[str, bool] = field(default_factory=dict)
     missing_before: dict[str, bool] = field(default_factory=dict)

@@ -76,6 +76,8 @@ class Updating:
         owners = [owner for entry in entries if (owner := self._owner_of(entry))]
         owners = owners if len(owners) == len(entries) else []
         compared, key = KeylessRows(self.store, old, stored, links.sql, _ENDS), entries[0].key
+        # The attributes that held the key may have been dropped.
+        key = key if all(find(name, old.attributes) for name in key) else ()
         if self.if_exists is IfExists.APPEND:
             if key:
                 compared.refuse_keys(key, label)
@@ -103,6 +105,8 @@ class Updating:
             owner, staged = find(entry.name, types), stage(self.tables, self.plan, entry)
             if owner is None:
                 continue
+            if self.if_exists.adds:
+                history.check_currencies(staged, history.of_type(self.past, entry))
             name = history.table_name(entry.origin)
             earlier = history.of_type(self.past, entry) if name in aliases else []
             discovered = self.recalled is not None and all(each.discovered for each in earlier)

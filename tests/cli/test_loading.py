@@ -45,6 +45,13 @@ def test_reading_options_reach_the_printed_mapping_and_the_load(cli, tmp_path):
         assert str(objects(db, "t")["é"]["day"]) == "2020-02-01"
 
 
+def test_the_keys_that_were_found_are_in_the_table_of_the_load(cli, tmp_path):
+    source = write(tmp_path / "in", {name: SHOP[name] for name in ("customers.csv", "orders.csv")}).parent
+    run = cli("load", tmp_path / "t.duckdb", source)
+    assert "orders.customer_id -> customers" in run.out
+    assert run.err == "Loaded 6 objects and 3 links; rejected 0 rows.\n"
+
+
 def test_the_objects_of_facts_take_the_type_that_is_given(cli, folder):
     write(folder, {"kin.txt": "father(a, b).\nfather(b, c).\n"})
     assert cli("load", "kin.duckdb", "kin.txt", "--as", "facts", "--type", "person").status == 0

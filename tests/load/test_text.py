@@ -233,6 +233,11 @@ def test_a_row_of_totals_is_known_by_its_sums(read, tail):
     assert list(read("id,v\na,5\nb,6\nc,7\n" + tail)) == ["a", "b", "c"]
 
 
+def test_a_row_of_totals_may_have_means_too(read):
+    assert list(read("id,v,rate\na,5,0.1\nb,6,0.2\nc,7,0.3\nAll regions,18,0.2\n")) == ["a", "b", "c"]
+    assert len(read("id,v,year\na,5,2020\nb,6,2020\nc,7,2020\nd,18,2020\n")) == 4
+
+
 @pytest.mark.parametrize(
     "rows",
     [

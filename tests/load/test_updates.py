@@ -224,6 +224,14 @@ def test_a_file_with_another_delimiter_has_its_own_decimal_mark(db, load):
     assert objects(db, "t")["2"] == {"v": 1.125}
 
 
+def test_amounts_in_another_currency_are_refused(db, load):
+    load(t="id,price\n1,$5\n")
+    load("append", t="id,price\n2,USD 6\n")
+    with pytest.raises(DataError, match=r"has price in €, but the stored rows had it in \$"):
+        load("append", t="id,price\n3,€7\n")
+    assert list(objects(db, "t")) == ["1", "2"]
+
+
 def test_an_export_that_grows_needs_no_key_and_no_date(db, load):
     old, new = "weight,colour\n5,red\n5,blue\n6,red\n", "5,red\n"
     load(plants=old)
@@ -259,6 +267,22 @@ def test_links_with_a_key_of_their_own_are_updated_by_it(db, load):
         load("append", orders=header + "8,2,1,paid\n")
     load("update", orders=header + "8,2,1,paid\n9,1,1,paid\n")
     assert links(db, "orders") == [("1", "1", 7, "open"), ("1", "1", 9, "paid"), ("2", "1", 8, "paid")]
+
+
+@pytest.mark.parametrize("remembers", [True, False])
+def test_links_that_were_stored_without_their_key_still_take_new_rows(db, load, remembers):
+    header = "order_id,customer_id,product_id,status\n"
+    load(
+        customers=CUSTOMERS,
+        products="product_id,price\n1,5\n2,6\n",
+        orders=header + "7,1,1,open\n8,2,2,open\n",
+    )
+    db.drop("orders.order_id")
+    if not remembers:
+        db.sql("DELETE FROM load_entries")
+    load("append", orders=header + "9,1,2,open\n")
+    load("update", orders=header + "8,2,2,paid\n")
+    assert links(db, "orders") == [("1", "1", "open"), ("1", "2", "open"), ("2", "2", "paid")]
 
 
 def test_the_values_of_an_entity_are_keys(db, load):

@@ -2,7 +2,7 @@
 
 import math
 import re
-from bisect import bisect_right
+from bisect import bisect_left, bisect_right
 from collections.abc import Set
 from dataclasses import dataclass, field
 
@@ -36,7 +36,8 @@ _ROLES = names.PARENTS | names.PERSON_ROLES | names.ENDS
 class TargetKey:
     """A unique column that others may refer to. That of a stored type may have no `profile`.
 
-    `present` holds all of its values that any column has among its probes and near misses.
+    `present` holds all of its values that any column has among its probes and near misses, unless its values
+    are the whole numbers of a `run`.
     """
 
     table: str
@@ -44,6 +45,21 @@ class TargetKey:
     profile: ColumnProfile | None
     is_primary: bool = True
     present: Set[str] = field(default=frozenset(), repr=False)
+    run: range | None = None
+
+    def among(self, values: Set[str]) -> Set[str]:
+        """Those of some probes or near misses that it has."""
+        if self.run is None:
+            return values & self.present
+        return {value for value in values if WHOLE.fullmatch(value) and int(value) in self.run}
+
+    def joined(self, source: ColumnProfile) -> Set[str]:
+        """The probes of a column that it has."""
+        if self.run is None:
+            return self.among(source.probes)
+        numbers, texts = source.whole_probes
+        start, stop = bisect_left(numbers, self.run.start), bisect_left(numbers, self.run.stop)
+        return source.probes if stop - start == len(source.probes) else frozenset(texts[start:stop])
 
     def __str__(self) -> str:
         return f"{self.table}.{self.profile.column.name if self.profile else 'key'}"
@@ -114,8 +130,10 @@ def _is_end(profile: ColumnProfile) -> bool:
 
 def is_ruled_out(source: ColumnProfile, target: TargetKey, schema: Schema) -> bool:
     """A quick test that spares most pairs the weighing: nothing joins, or only as it would any counter."""
-    if source.probes and source.probes.isdisjoint(target.present):
-        return True
+    return _is_any_counter(source, target, schema) or bool(source.probes and not target.joined(source))
+
+
+def _is_any_counter(source: ColumnProfile, target: TargetKey, schema: Schema) -> bool:
     key, name = target.profile, source.name
     if not (key and key.is_counter and source.form == "whole"):
         return False
@@ -146,16 +164,16 @@ def _is_lookup(source: ColumnProfile, key: ColumnProfile) -> bool:
 
 def joined_share(source: ColumnProfile, target: TargetKey) -> float:
     """The share of a column's values that a key has, or of its rows if that is more."""
-    joined = source.probes & target.present
+    joined = target.joined(source)
     if len(joined) in (0, len(source.probes)):
         return float(bool(joined))
-    n_joined, n_rows = (sum(map(source.counts.__getitem__, values)) for values in (joined, source.probes))
-    return max(n_joined / n_rows, len(joined) / len(source.probes))
+    n_joined = sum(map(source.counts.__getitem__, joined))
+    return max(n_joined / source.n_probed, len(joined) / len(source.probes))
 
 
 def value_weight(source: ColumnProfile, target: TargetKey, share: float, *, is_named: bool) -> float:
     """How much likelier a column's values are if it refers to a key, in which a `share` of them are."""
-    joined = source.probes & target.present
+    joined = target.joined(source)
     if len(joined) < (1 if is_named else 2):
         return -math.inf
     are_numbers = source.form == "whole" or all(map(WHOLE.fullmatch, joined))
@@ -176,7 +194,7 @@ def _against_chance(source: ColumnProfile, target: TargetKey, n_joined: int) -> 
     if target.profile and target.profile.is_counter:
         return 0
     near = source.near_misses
-    chance = (len(near & target.present) + 0.5) / (len(near) + 0.5)
+    chance = (len(target.among(near)) + 0.5) / (len(near) + 0.5)
     share, n_missed = n_joined / len(source.probes), len(source.probes) - n_joined
     if share <= chance:
         return 0
@@ -191,7 +209,7 @@ def _spread(source: ColumnProfile, target: TargetKey) -> float:
     if not (key and key.numbers and source.numbers):
         return 0
     n_keys, n_values, largest = key.table.staged.n_rows, len(source.numbers), source.numbers[-1]
-    if str(largest) not in target.present:
+    if not target.among({str(largest)}):
         return -1
     rank = max(1, round(n_keys * bisect_right(key.numbers, largest) / len(key.numbers)))
     if 2 * rank <= n_keys and key.numbers[0] <= 1:

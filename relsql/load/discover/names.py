@@ -120,16 +120,16 @@ class ColumnWords:
         """Whether it is called like a key, surely or not: `movie_id`, `order_no`, `created_by`."""
         return self.is_id or bool(set(self.words[-1:]) & (_CODE_WORDS | _PREPOSITIONS | ENDS))
 
-    @property
+    @cached_property
     def is_generic(self) -> bool:
         """Whether two tables that both have it need have nothing in common."""
         return not self.stem or self.plain == "name" or self.is_row_counter
 
-    @property
+    @cached_property
     def is_row_counter(self) -> bool:
         return re.sub(r"\d", "", self.plain) in _ROW_COUNTERS
 
-    @property
+    @cached_property
     def is_count(self) -> bool:
         """Whether, as numbers, it counts things: `movies`, `n_movie`."""
         return not self.is_code and (self.plain.endswith("s") or self.has(_set("n num count total")))

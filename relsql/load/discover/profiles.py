@@ -76,9 +76,20 @@ class ColumnProfile:
         return frozenset(map(str, values[:: -math.ceil(len(values) / _PROBES) or -1]))
 
     @cached_property
+    def n_probed(self) -> int:
+        """How many of the sampled rows have one of its probes."""
+        return sum(map(self.counts.__getitem__, self.probes))
+
+    @cached_property
+    def whole_probes(self) -> tuple[list[int], list[str]]:
+        """The probes that are whole numbers, in order: as numbers, and as text."""
+        numbers = sorted(map(int, filter(WHOLE.fullmatch, self.probes)))
+        return numbers, list(map(str, numbers))
+
+    @cached_property
     def near_misses(self) -> frozenset[str]:
         """The numbers next to its probes, which join a table as often as unrelated numbers would."""
-        numbers = [int(value) for value in self.probes if WHOLE.fullmatch(value)]
+        numbers = self.whole_probes[0]
         step = math.gcd(1000, *numbers)
         beside = (number + shift for number in numbers for shift in (-step, step))
         return frozenset(str(number) for number in beside if self.numbers[0] <= number <= self.numbers[-1])

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from functools import cache
+from functools import cache, cached_property
 
 from relsql.load.discover.names import PERSONS, Match, TableWords
 from relsql.load.discover.profiles import ColumnProfile, TableSample
@@ -28,6 +28,19 @@ class Schema:
         """The columns of other tables that have the same name, if that name says anything."""
         found = () if profile.name.is_generic else self._by_name[profile.name.plain]
         return [other for other in found if other.sample is not profile.sample]
+
+    def naming(self, profile: ColumnProfile) -> list[ColumnProfile]:
+        """The columns that are called as this one is, or after its table."""
+        return [*self.namesakes(profile), *self._called_after[profile.table.name]]
+
+    @cached_property
+    def _called_after(self) -> dict[str, list[ColumnProfile]]:
+        found = defaultdict(list)
+        for profile in self.profiles:
+            for table, match in self.matches(profile).items():
+                if match >= Match.ROLE:
+                    found[table].append(profile)
+        return found
 
     def _matches(self, profile: ColumnProfile) -> dict[str, Match]:
         """How well a column's name points to each table."""

@@ -29,7 +29,7 @@ def mapping_of(tables: list[SourceTable], stored: Catalog) -> Document:
         for table in tables
         if table not in junctions
     }
-    links = {table.name: _junction(table, by_name) for table in junctions}
+    links = {table.name: _junction(table, by_name, stored) for table in junctions}
     for table in (table for table in tables if table not in junctions):
         for ref in table.references:
             own = {"source": {table.name: objects[table.name]["key"]}}
@@ -132,14 +132,16 @@ def _is_junction(table: SourceTable, stored: Catalog) -> bool:
     return not table.key or _folded(ends) <= _folded(table.key) or len(others) <= _JUNCTION_ATTRIBUTES
 
 
-def _junction(table: SourceTable, tables: dict[str, SourceTable]) -> Document:
+def _junction(table: SourceTable, tables: dict[str, SourceTable], stored: Catalog) -> Document:
     order = [column.name.lower() for column in table.staged.columns]
     source, target = sorted(table.references, key=lambda ref: [order.index(c.lower()) for c in ref.columns])
     entry = {**table.options, **_end("source", source, tables), **_end("target", target, tables)}
     surrogate = len(table.key) == 1 and table.key[0].lower() not in _folded(
         (*source.columns, *target.columns)
     )
-    if surrogate and len(order) > len((*source.columns, *target.columns, *table.key)):
+    old = find(table.name, stored.link_types)
+    is_kept = surrogate and (old is None or find(table.key[0], old.attributes))
+    if is_kept and len(order) > len((*source.columns, *target.columns, *table.key)):
         # An update needs the key to tell which link has changed. As text, it is no feature.
         kinds = {**table.declares.get("kinds", {}), table.key[0]: "text"}
         return entry | table.declares | {"key": table.key[0], "kinds": kinds}

@@ -131,7 +131,8 @@ class _Dump:
             for options in self.entry(table)
             for row in self._tables.store.rows(f"FROM {self._tables.get(*locate(options)).table}")
         ]
-        return {name: int(number) for number, name in rows if name and number.isdecimal()}
+        numbers = ((name, (number or "").removesuffix(".0")) for number, name in rows)
+        return {name: int(number) for name, number in numbers if name and number.isdecimal()}
 
     def used(self, table: str, column: str, kinds: str) -> dict[str, int]:
         """Those ids of a table of kinds that a column has."""
@@ -140,7 +141,11 @@ class _Dump:
             found = set(
                 self._tables.store.rows(f"SELECT DISTINCT {staged.column(column).sql} FROM {staged.table}")
             )
-        return {name: number for name, number in self.ids(kinds).items() if (str(number),) in found}
+        return {
+            name: number
+            for name, number in self.ids(kinds).items()
+            if {(f"{number}",), (f"{number}.0",)} & found
+        }
 
     def named(self, table: str, column: str) -> str:
         """An expression for the name that a column's id stands for."""

@@ -179,6 +179,7 @@ def _settle(staged: Staged, trial: _Trial) -> str:
             "has a two-digit year, so its century and the order of its parts are ambiguous",
             'Set date_format, such as "%d/%m/%y"',
         )
+    column.currency = spelling.currency
     if len(trial.fitting) == 1:
         column.written_as = spelling.side
     is_news = not staged.dialect.decimal and "," not in column.written_before

@@ -65,7 +65,7 @@ def _is_remark(cells: Cells) -> bool:
 
 
 def _adds_up(staged: Staged, cells: Cells, first: Sequence[Cells], first_row: int, row: int) -> bool:
-    """A row that is called a total needs one right sum. Any other needs all of its numbers to be sums.
+    """A row that is called a total needs one right sum. In any other, the rest must be sums or means.
 
     Those must be no accident either, as 3 is after 1 and 2: the row has a label of its own or none at all,
     and its sums are of several terms, and not tiny.
@@ -80,7 +80,7 @@ def _adds_up(staged: Staged, cells: Cells, first: Sequence[Cells], first_row: in
     )
     if not (numbers and (is_called or is_apart)):
         return False
-    if not is_called and any(_is_too_small(cells[i], [above[i] for above in first]) for i in numbers):
+    if not is_called and all(_is_too_small(cells[i], [above[i] for above in first]) for i in numbers):
         return False
     is_mean = is_called and bool(_MEAN.match(labels[0]))
     n_terms = [
@@ -89,8 +89,18 @@ def _adds_up(staged: Staged, cells: Cells, first: Sequence[Cells], first_row: in
     ]
     if is_called:
         return any(n_terms) and (max(n_terms) > 1 or bool(_TOTAL.fullmatch(labels[0])))
-    largest = max(abs(next(iter(_readings(cells[i]).values()))) for i in numbers)
-    return all(n_terms) and max(n_terms) >= (3 if labels else 2) and largest > 12
+    sums = [i for i, n in zip(numbers, n_terms, strict=True) if n]
+    largest = max((abs(next(iter(_readings(cells[i]).values()))) for i in sums), default=0)
+    others = (i for i in numbers if i not in sums)
+    return (
+        max(n_terms) >= (3 if labels else 2)
+        and largest > 12
+        and all(
+            _count_terms(staged, staged.columns[i], cells[i], range(first_row, row), or_mean=True)
+            and len({above[i] for above in first}) > 1
+            for i in others
+        )
+    )
 
 
 def _is_too_small(total: str | None, first: Cells) -> bool:
