@@ -9,7 +9,9 @@ from relsql.store.connection import Store
 from relsql.store.hubs import HubPath
 from relsql.store.measures import Side
 from relsql.store.paths import Path
+from relsql.store.values import Variable
 from relsql.tasks.labels import Label
+from relsql.tasks.task import Task
 
 # The column of default_measure.sql that holds each measure.
 _COLUMNS = {
@@ -26,25 +28,42 @@ def linkage(store: Store, hub: HubPath, xs: str) -> dict[str, float]:
     return record(store, measures.linkage(hub.ends(xs), xs))
 
 
-def correlation(store: Store, x: Label, path: Path, y: Label, measure: str | None) -> float:
-    """The association of `x` at the start of a path with `y` at its end."""
-    if path.end != y.type:
-        raise UsageError(f"The path {path} ends at {path.end.name}, but {y.text} is about {y.type.name}.")
+def correlation(store: Store, x: Task, path: Path, y: Task, measure: str | None) -> float:
+    """The association of the label of `x` at the start of a path with that of `y` at its end."""
+    assert y.label
+    if path.end.name != y.type.name:
+        raise UsageError(
+            f"The path {path} ends at {path.end.name}, but {y.label.text} is about {y.type.name}."
+        )
     if not path.hops:
         raise UsageError("The path must have a link: an object is never paired with itself.")
     if measure is not None:
         one_of("measure", measure, _COLUMNS)
-    left, right = path_sides(
-        store, path, (x, _is_categorical(store, x, measure)), (y, _is_categorical(store, y, measure))
+    halves = path_halves(store, path, *(None if _covers_type(each) else each.objects for each in (x, y)))
+    left, right = (
+        _side(store, task, walks, measure, second=task is not x)
+        for task, walks in zip((x, y), halves, strict=True)
     )
     return record(store, measures.association(left, right, same_attribute=True))[
         _COLUMNS[measure or "contingency"]
     ]
 
 
-def path_sides(store: Store, path: Path, *ends: tuple[Label, bool]) -> list[Side]:
-    halves = path_halves(store, path, *(None if label.covers_type else label.rows for label, _ in ends))
-    return [label.side(walks, categorical) for walks, (label, categorical) in zip(halves, ends, strict=True)]
+def _covers_type(task: Task) -> bool:
+    return task.label is not None and task.label.stored and task.own_time and task.label.covers_type
+
+
+def _side(store: Store, task: Task, walks: str, measure: str | None, *, second: bool) -> Side:
+    """A task's rows as one end of the pairs, given the `walks` from their objects."""
+    assert task.label
+    rows = f"SELECT id AS __id, label FROM ({task.sql}) AS task"
+    if task.repeats:
+        # Rows need ids that no object has, nor any row of the other task.
+        rows = f"SELECT -2 * position - {2 if second else 1} AS __id, id, label FROM ({task.sql}) AS task"
+        walks = f"SELECT __id AS x_id, y_id FROM ({walks}) AS walks JOIN ({rows}) AS task ON task.id = x_id"
+    categorical = _is_categorical(store, task.label, rows, measure)
+    variable = Variable("label", "label", task.label.expression.sql_type, categorical)
+    return Side(walks, f"({rows}) AS members", [variable])
 
 
 def path_halves(store: Store, path: Path, *ends: str | None) -> list[str]:
@@ -55,7 +74,7 @@ def path_halves(store: Store, path: Path, *ends: str | None) -> list[str]:
     return [half.walks(xs) for half, xs in halves]
 
 
-def _is_categorical(store: Store, label: Label, measure: str | None) -> bool:
+def _is_categorical(store: Store, label: Label, rows: str, measure: str | None) -> bool:
     categorical = label.kind in ("categorical", "text") if measure is None else measure != "pearson"
     sql_type = label.expression.sql_type
     if sql_type == "BOOLEAN":
@@ -64,7 +83,7 @@ def _is_categorical(store: Store, label: Label, measure: str | None) -> bool:
         raise UsageError(f"Pearson's r needs numbers, and {label.text} is {sql_type}. Use 'contingency'.")
     if (
         categorical
-        and (levels := store.value(f"SELECT count(DISTINCT value) FROM ({label.rows})")) > MAX_LEVELS
+        and (levels := store.value(f"SELECT count(DISTINCT label) FROM ({rows}) AS known")) > MAX_LEVELS
     ):
         raise DataError(
             f"{label.text} has {levels:,} different values, and a table of counts takes at most "

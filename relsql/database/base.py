@@ -7,14 +7,12 @@ from typing import TYPE_CHECKING
 
 from relsql.arguments import Names, Rng
 from relsql.database.stated_task import StatedTask, label_question
-from relsql.errors import UsageError
 from relsql.store.catalog import Catalog
 from relsql.store.connection import Store
 from relsql.store.hubs import HubPath
 
 if TYPE_CHECKING:
     from relsql.analysis.study import Study
-    from relsql.tasks.labels import Label
     from relsql.tasks.task import Task
 
 
@@ -32,13 +30,6 @@ class Base:
         'movie'
         """
         return Catalog.read(self._store)
-
-    def _label(self, label: "str | StatedTask", where: str | None = None) -> "Label":
-        """A label that is stored, for the measures that are taken in SQL alone."""
-        with self._task(label, where) as task:
-            if not task.label or not task.label.stored or not task.own_time:
-                raise UsageError("This measure takes a label that is stored. For a task, use `diagnose`.")
-            return task.label
 
     def _task(
         self, label: "str | StatedTask", where: str | None = None, allow: Names = None

@@ -6,12 +6,13 @@ from relsql.arguments import Names, Rng
 from relsql.database.base import Base
 from relsql.database.stated_task import StatedTask
 from relsql.store.hubs import HubPath
-from relsql.store.paths import parse_path
+from relsql.store.paths import Path, parse_path
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from relsql.stats.effective_size import Rule
+    from relsql.tasks.task import Task
 
 
 class Measuring(Base):
@@ -54,14 +55,15 @@ class Measuring(Base):
         return row["linkage_linked" if linked_only else "linkage"]
 
     def autocorrelation(
-        self, label: str, path: str, measure: str | None = None, *, where: str | None = None
+        self, label: str | StatedTask, path: str, measure: str | None = None, *, where: str | None = None
     ) -> float:
         """Measure how alike a label is on the distinct ordered pairs that a path joins: autocorrelation C'.
 
         Parameters
         ----------
-        label : str
-            An attribute, such as ``"movie.receipts"``, or an expression.
+        label : str or task
+            An attribute, such as ``"movie.receipts"``, an expression, or a task. Where an object has several
+            rows, the pairs are of rows.
         path : str
             One that does not return to the label's type is walked there and back, so ``made`` stands for
             ``made|studio|made``.
@@ -83,19 +85,23 @@ class Measuring(Base):
         """
         from relsql.analysis import measures
 
-        x = self._label(label, where)
-        return measures.correlation(
-            self._store, x, parse_path(self.catalog, x.type, path).pair_path(), x, measure
-        )
+        with self._task(label, where) as x:
+            return measures.correlation(self._store, x, self._path_of(x, path).pair_path(), x, measure)
 
     def correlation(
-        self, x: str, path: str, y: str, measure: str | None = None, *, where: str | None = None
+        self,
+        x: str | StatedTask,
+        path: str,
+        y: str | StatedTask,
+        measure: str | None = None,
+        *,
+        where: str | None = None,
     ) -> float:
         """Measure how a value at the start of a path goes with one at its end: relational correlation C.
 
         Parameters
         ----------
-        x, y : str
+        x, y : str or task
             The values at the start and at the end, written as labels are.
         path : str
             The links between them.
@@ -116,9 +122,16 @@ class Measuring(Base):
         """
         from relsql.analysis import measures
 
-        start = self._label(x, where)
-        route = parse_path(self.catalog, start.type, path)
-        return measures.correlation(self._store, start, route, self._label(y), measure)
+        with self._task(x, where) as start, self._task(y) as end:
+            end = start if (x, where) == (y, None) else end
+            return measures.correlation(self._store, start, self._path_of(start, path), end, measure)
+
+    def _path_of(self, task: "Task", path: str) -> Path:
+        """A path from a task's rows. Under cutoffs, it has only the links that exist by the last of them."""
+        from relsql.tasks.visibility import Visibility
+
+        catalog = self.catalog if task.own_time else Visibility.of(self._store, task).catalog
+        return parse_path(catalog, catalog.object_types[task.type.name], path)
 
     def degrees(
         self, label: str | StatedTask, *, where: str | None = None, paths: Names = None, hubs: Names = None

@@ -117,7 +117,7 @@ class Reporting(Inspecting, Measuring, Ranking, Paper, Features):
 
     def reproduce(
         self,
-        label: str,
+        label: str | StatedTask,
         folder: PathLike | None = None,
         *,
         where: str | None = None,

@@ -11,6 +11,8 @@ from relsql.errors import UsageError
 from relsql.store.connection import Store
 
 if TYPE_CHECKING:
+    import pyarrow as pa
+
     from relsql.store.catalog import Catalog
     from relsql.tasks.question import Question
     from relsql.tasks.summary import TaskSummary
@@ -104,6 +106,20 @@ def label_question(label: "str | StatedTask", where: str | None = None) -> "Ques
     return label.question
 
 
+def cutoffs_by_key(cutoff: Any) -> "pa.Table | None":
+    """The `key` and `cutoff` of each row, if the argument lists them in a frame, a Series or a dict."""
+    if not (hasattr(cutoff, "columns") or hasattr(cutoff, "iloc") or isinstance(cutoff, Mapping)):
+        return None
+    import pyarrow as pa
+
+    from relsql.load.listed_rows import as_table, named_rows
+    from relsql.store.frames import to_array
+
+    if isinstance(cutoff, Mapping):
+        cutoff = pa.table({"key": to_array(list(cutoff)), "time": to_array(list(cutoff.values()))})
+    return named_rows(as_table(cutoff), ("key", "cutoff"), what="A frame of cutoffs")
+
+
 def rows_question(type: Any, label: Any, where: Any, keys: Any, cutoff: Any) -> "Question":
     """The rows that the arguments of `Database.features` ask for."""
     import pyarrow as pa
@@ -119,15 +135,13 @@ def rows_question(type: Any, label: Any, where: Any, keys: Any, cutoff: Any) -> 
         return question if type is tasks[0] else replace(question, type=type)
     if label is not None:
         label_question(label)
-    rows, is_frame = None, hasattr(cutoff, "columns")
-    if is_frame or hasattr(cutoff, "iloc") or isinstance(cutoff, Mapping):
-        from relsql.load.listed_rows import as_table, named_rows
-
+    elif type is None:
+        raise UsageError("`type` names the type whose objects are the rows, or is a task. It cannot be None.")
+    rows, is_frame = cutoffs_by_key(cutoff), hasattr(cutoff, "columns")
+    if rows is not None:
         if keys is not None:
             raise UsageError("A cutoff for each key already names the rows, so leave out `keys`.")
-        if isinstance(cutoff, Mapping):
-            cutoff = pa.table({"key": to_array(list(cutoff)), "time": to_array(list(cutoff.values()))})
-        rows, cutoff = named_rows(as_table(cutoff), ("key", "cutoff"), what="A frame of cutoffs"), None
+        cutoff = None
     elif keys is not None:
         rows = pa.table({"key": to_array([keys] if isinstance(keys, str | int) else keys)})
     return Question.of(

@@ -6,11 +6,14 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from relsql.database.base import Base
-from relsql.database.stated_task import StatedTask, table_question
+from relsql.database.stated_task import StatedTask, cutoffs_by_key, table_question
 from relsql.errors import UsageError
 
 if TYPE_CHECKING:
     import pandas as pd
+
+# With a `type`, a label that ends so is the path of a table of labels.
+_FILES = (".csv", ".tsv", ".gz", ".parquet", ".xlsx")
 
 
 class Tasks(Base):
@@ -40,8 +43,9 @@ class Tasks(Base):
         every : str or number, optional
             In place of `at`, the gap between cutoffs, which go back from the end of the data. For a forecast
             it is by default the label's horizon.
-        cutoff : str, date or number, optional
+        cutoff : str, date, number, Series or DataFrame, optional
             In place of both, one row for each object, at this moment or at its own value of this expression.
+            Or the rows themselves: times by key, or a frame of keys and times.
         type : str, optional
             For a table of labels, the type that its keys belong to.
         horizon : str or number, optional
@@ -62,13 +66,19 @@ class Tasks(Base):
         """
         from relsql.tasks.question import Question
 
+        if (rows := cutoffs_by_key(cutoff)) is not None:
+            if at is not None or every is not None or not isinstance(label, str):
+                raise UsageError("`cutoff` lists the rows, so give no `at`, `every` or table of labels.")
+            cutoff = None
         question = Question.of(where=where, at=at, every=every, cutoff=cutoff, type=type, horizon=horizon)
+        if isinstance(label, str) and type is not None and label.lower().endswith(_FILES):
+            label = Path(label)
         if not isinstance(label, str):
             question = table_question(question, label, self.catalog)
         elif horizon is not None:
             raise UsageError("`horizon` is for a table of labels. In a label, write it as [next 30 days].")
         else:
-            question = replace(question, label=label)
+            question = replace(question, label=label, rows=rows, by_cutoff=rows is not None)
         return StatedTask.of(self._store, question, Path(label).name if isinstance(label, PathLike) else None)
 
     def labels(self, label: str | StatedTask, *, where: str | None = None) -> "pd.Series":

@@ -15,9 +15,11 @@ from relsql.features.targets import Target, admitted, scalar_or_none
 from relsql.sql.expressions import Expression
 from relsql.store.catalog import Catalog, ObjectType
 from relsql.store.connection import Store
-from relsql.tasks.cutoffs import THE_CUTOFF, Moment, common_type, cutoff_clock, cutoff_time
+from relsql.store.expressions import on_type
+from relsql.tasks.clock import THE_CUTOFF
+from relsql.tasks.cutoffs import Moment, common_type, cutoff_clock, cutoff_time
 from relsql.tasks.labels import Label, check_label_type, parse_label, where_sql
-from relsql.tasks.leaks import Leaks
+from relsql.tasks.leaks import Leaks, known_at
 from relsql.tasks.listed import Listed
 from relsql.tasks.question import Question
 from relsql.tasks.schedule import Period, cutoffs_back, scheduled_rows
@@ -81,7 +83,13 @@ class _Posing:
     def task(self) -> Task:
         question, text = self.question, self.question.where
         where = scalar_or_none(text or "", lambda: where_sql(self.store, self._root, text))
-        task = self._rows(where or "TRUE")
+        # Rows that have cutoffs of their own must not be chosen by what became known later.
+        own_cutoffs = self._scheduled or self.looks_ahead or (question.by_cutoff and not question.all_rows)
+        reads = on_type(self.store, text, self._root).reads if text and where and own_cutoffs else ()
+        waits = bool(known_at(self._root, reads))
+        task = self._rows("TRUE" if waits else where or "TRUE")
+        if where and waits:
+            task = self._counted(task, task.as_known(where, reads), NOT_ADMITTED)
         if where is None and text:
             task = self._stored(task)
             rules = Visibility.of(self.store, replace(task, label=None), self.allow, snapshot=False)
@@ -228,9 +236,12 @@ class _Posing:
         if not self._count(task):
             reasons = "; ".join(f"{count:,} {why}" for why, count in task.left_out.items())
             span = f" The data runs from {self._period_of_label}." if self.looks_ahead else ""
-            raise DataError(
-                f"No row is left: {reasons or f'no {self._root.name} exists by the cutoffs'}.{span}"
-            )
+            if not reasons and self.question.where:
+                reasons = f"none meets `where` ({self.question.where}) by the cutoffs"
+            elif not reasons:
+                listed = self.question.rows is not None
+                reasons = "the table is empty" if listed else f"no {self._root.name} exists by the cutoffs"
+            raise DataError(f"No row is left: {reasons}.{span}")
         return task
 
     def _counted(self, before: Task, after: Task, why: str) -> Task:

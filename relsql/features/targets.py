@@ -14,6 +14,7 @@ from relsql.features.syntax import unquote
 from relsql.sql.expressions import Expression
 from relsql.store.catalog import Catalog, ObjectType
 from relsql.store.paths import Hop
+from relsql.tasks.hops import is_reference
 from relsql.tasks.labels import Label, check_label_type
 from relsql.tasks.task import Task
 from relsql.tasks.visibility import Visibility
@@ -50,9 +51,9 @@ class Target:
     @classmethod
     def of(cls, catalog: Catalog, text: str) -> "Target":
         if not (match := _TYPE.fullmatch(text)):
-            example = next(iter(catalog.object_types), "customer")
             raise UsageError(
-                f"A label begins with the type that it is about, as in {example}.{text.strip()}."
+                "A label begins with the type that it is about, and names it there alone, as in "
+                f"customer.count(bought[next 30 days]) = 0. The types are {', '.join(catalog.object_types)}."
             )
         return cls(text, catalog.object_type(unquote(match[1])), match[2].strip())
 
@@ -93,14 +94,21 @@ class Target:
         if self.horizon:
             return replace(label, looks_forward=True)
         reads = frozenset((each.owner.identity, each.attribute.name) for each in feature.reads())
-        counts = (each for each in tree.aggregates_in(feature) if not any(each.reads()))
-        counted = tuple(dict.fromkeys(each.steps[-1].hop.link.name for each in counts))
-        return replace(label, reads_elsewhere=reads, counted_links=counted)
+        aggregates = list(tree.aggregates_in(feature))
+        counted = [each.steps[-1].hop for each in aggregates if not any(each.reads())]
+        # Whatever tells which status an order has, such as the status's other columns, tells its name.
+        firsts = (each.steps[0].hop for each in aggregates if each.steps[0].hop.start.name == self.type.name)
+        looked_up = [hop for hop in firsts if is_reference(hop) and not hop.reversed().to_one]
+        links = tuple(dict.fromkeys(hop.link.name for hop in [*counted, *looked_up]))
+        return replace(label, reads_elsewhere=reads, links=links)
 
 
 def admitted(builder: Builder, where: str) -> Task:
     """The builder's rows that meet a condition which is written as a feature."""
-    feature = builder.parse(where)
+    # As in a label, and in a condition that is SQL, the type's name may come first.
+    named = _TYPE.fullmatch(where)
+    own = named and unquote(named[1]).lower() == builder.task.type.name.lower()
+    feature = builder.parse(named[2] if named and own else where)
     if feature.sort != "boolean" or feature.is_list:
         raise UsageError(
             f"`where` must be true or false, but {feature} is not. Compare it, as in {feature} > 0."

@@ -11,6 +11,8 @@ from relsql.tasks.windows import Window
 # The time of a row that has none. Nothing timed is that early, and unlike NULL it can be joined on.
 NEVER = -(2**62)
 
+THE_CUTOFF = "the cutoff"
+
 _DAY = 86_400_000_000
 
 
@@ -47,15 +49,24 @@ class Clock:
     def check_comparable(self, other: "Clock") -> None:
         if self.dated != other.dated:
             dated, plain = (self, other) if self.dated else (other, self)
+            way_out = (
+                "Write cutoffs as dates, such as 2001-12-31, and lengths with a unit, such as 30 days"
+                if plain.name == THE_CUTOFF
+                else "Write cutoffs and lengths as plain numbers"
+                if dated.name == THE_CUTOFF
+                else "Use one sort of time"
+            )
             raise UsageError(
                 f"{dated.name} is a date but {plain.name} is a plain number, so neither can be called "
-                "earlier. Use one sort of time: derive year(...) of the date, or make_date(year, 1, 1) of "
-                "the number, and declare that as the time."
+                f"earlier. {way_out}. To change a table's sort, derive year(...) of its date, or "
+                "make_date(year, 1, 1) of its number, and declare that as the time."
             )
 
     def check_window(self, window: Window) -> None:
         if self.dated and not window.unit:
-            raise UsageError(f"{self.name} is a date, so the window needs a unit, as in {window} days.")
+            raise UsageError(
+                f"{self.name} is a date, so the window needs a unit, as in {window.length} days."
+            )
         if window.unit and not self.dated and not window.counts_links:
             raise UsageError(f"{self.name} is a plain number, so write the window as last {window.length}.")
 

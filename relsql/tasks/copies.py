@@ -7,7 +7,6 @@ known by matching the original value for value, on more rows than chance allows,
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from math import lgamma, log
 
 import numpy as np
 
@@ -15,15 +14,18 @@ from relsql.sql.query import select
 from relsql.store.catalog import Attribute, Attributed, Catalog, Identity, LinkType, ObjectType, default_kind
 from relsql.store.connection import Store
 from relsql.store.paths import Path, hops_from
+from relsql.tasks.clock import clocks
 from relsql.tasks.hops import TimedHop, is_reference
 from relsql.tasks.leaks import Leaks
+from relsql.tasks.matching import as_values, repeats
 from relsql.tasks.task import Task
 
 # Values are compared on a sample: of objects from each of the label's classes, and of what they reach.
 _OBJECTS_A_CLASS, _MOST_OBJECTS, _MOST_ROWS = 300, 3000, 6000
 _MOST_LINKS = 3
-_FEW_LEVELS = 50
-_CHANCE = 1e-4
+_FEW_LEVELS = 20
+# A table of codes, such as the statuses of an order, has at most this many rows.
+_MOST_CODES = 1000
 
 
 @dataclass(frozen=True)
@@ -49,6 +51,20 @@ class Copies:
             self._found[owner.identity] = self.leaks.with_copies(owner, self._root, copies)
         return self._found[owner.identity]
 
+    def lookups(self) -> dict[str, str]:
+        """The links to a table of codes with a row for each value of an original, and the reasons."""
+        found = {}
+        for hop in hops_from(self.catalog, self._root) if self._sql else ():
+            shared = is_reference(hop) and not hop.reversed().to_one and not hop.within_type
+            if shared and hop.link.n_links and hop.end.n_objects <= _MOST_CODES:
+                ids, originals = self._sample
+                rows = self.store.arrays(_reached(ids, Path(self._root, (hop,)), hop.end, []))
+                places, codes = np.searchsorted(ids, rows["id"]), as_values(rows["far_id"])
+                for name, original in originals.items():
+                    if repeats(codes, original[places], [places]):
+                        found[hop.link.name] = self.leaks.repeating(self._root, name)
+        return found
+
     @property
     def _root(self) -> ObjectType:
         return self.catalog.object_types[self.task.type.name]
@@ -62,21 +78,25 @@ class Copies:
             if each.name not in (*stamps, *skipped) and each.n_known and not each.is_list
         ]
         paths = [path for path in self._paths if self._leads_to(path, owner)]
-        if not (self._sql and columns and paths and (columns := list(filter(self._could_match, columns)))):
+        if not (self._sql and columns and paths and (columns := self._could_match(owner, columns))):
             return {}
         found: dict[str, str] = {}
         ids, originals = self._sample
-        for path in paths:
-            rows = self.store.arrays(_reached(ids, path, owner, columns))
+        queries = [(path, _reached(ids, path, owner, columns)) for path in paths]
+        queries += [
+            (path, _reached(ids, path, owner, columns, self._times)) for path in paths if self._dated(path)
+        ]
+        for path, sql in queries:
+            rows = self.store.arrays(sql)
             places = np.searchsorted(ids, rows["id"])
             for number, column in enumerate(columns):
-                values = _values(rows[f"c{number}"])
+                values = as_values(rows[f"c{number}"])
                 for name, original in originals.items():
                     itself, same_name = (
                         column.name == name and not path.hops,
                         column.name.lower() == name.lower(),
                     )
-                    if not itself and _repeats(values, original[places], (places, rows["far_id"]), same_name):
+                    if not itself and repeats(values, original[places], (places, rows["far_id"]), same_name):
                         found.setdefault(column.name, name)
         return found
 
@@ -94,9 +114,30 @@ class Copies:
             return {"": _comparable("task.label", label.expression.sql_type), **found}
         return found
 
+    def _dated(self, path: Path) -> bool:
+        """Whether the path may lead to the task's own table of labels, loaded with the rest.
+
+        An object has several rows there, and only the one that is dated at its cutoff repeats the label.
+        """
+        label, clock = self.task.label, self.task.clock
+        if not (label and clock and len(path.hops) == 1) or label.stored or label.feature:
+            return False
+        return {each.dated for each in clocks(path.hops[0])} == {clock.dated}
+
     @cached_property
     def _sample(self) -> tuple[np.ndarray, dict[str, np.ma.MaskedArray]]:
         """The ids of some objects, in order, and each original's values on them."""
+        rows = self._drawn
+        return rows["id"], {name: as_values(rows[f"o{number}"]) for number, name in enumerate(self._sql)}
+
+    @property
+    def _times(self) -> np.ndarray:
+        """The ticks of the rows in the sample."""
+        return self._drawn["now"]
+
+    @cached_property
+    def _drawn(self) -> dict[str, np.ndarray]:
+        """One row each of some objects, in order of `id`."""
         task, root = self.task, self._root
         if not task.label or task.label.stored:
             # The rows under study may be too few to tell by.
@@ -104,19 +145,28 @@ class Copies:
             task = task.only(f"id IN (SELECT __id FROM {root.table} AS present)") if root.time else task
         numeric = task.label and task.label.kind == "numeric"
         classes = "" if not task.label or task.label.kind == "time" else "PARTITION BY task.label"
-        place = f"row_number() OVER ({classes}{' = 0' if numeric else ''} ORDER BY {_scrambled('task.id')})"
-        columns = ["task.id", *(f"{sql} AS o{number}" for number, sql in enumerate(self._sql.values()))]
+        order = _scrambled("(task.id + task.position * 7919)" if task.repeats else "task.id")
+        place = f"row_number() OVER ({classes}{' = 0' if numeric else ''} ORDER BY {order})"
+        columns = ["task.id", f"{order} AS draw", *(["task.now"] if task.clock else [])]
+        columns += [f"{sql} AS o{number}" for number, sql in enumerate(self._sql.values())]
         source = f"({task.sql}) AS task JOIN {task.type.table} AS own ON own.__id = task.id"
         drawn = select(columns, source, f"QUALIFY {place} <= {_OBJECTS_A_CLASS}")
-        rows = self.store.arrays(f"FROM ({drawn}) AS drawn ORDER BY {_scrambled('id')} LIMIT {_MOST_OBJECTS}")
-        ids, first = np.unique(rows["id"], return_index=True)
-        return ids, {name: _values(rows[f"o{number}"])[first] for number, name in enumerate(self._sql)}
+        rows = self.store.arrays(f"FROM ({drawn}) AS drawn ORDER BY draw LIMIT {_MOST_OBJECTS}")
+        _, first = np.unique(rows["id"], return_index=True)
+        return {name: column[first] for name, column in rows.items()}
 
-    def _could_match(self, column: Attribute) -> bool:
-        """A column with many values is no copy of originals that have few."""
-        if not 1 < self._most_levels <= _FEW_LEVELS:
-            return self._most_levels > 1
-        return column.n_levels is not None and column.n_levels <= 2 * self._most_levels + 2
+    def _could_match(self, owner: Attributed, columns: list[Attribute]) -> list[Attribute]:
+        """A column with many values and no gaps is no copy of originals that have few."""
+        if not 1 < self._most_levels < _FEW_LEVELS:
+            return columns if self._most_levels > 1 else []
+        n_rows = (
+            owner.n_links if isinstance(owner, LinkType) else self.catalog.object_types[owner.name].n_objects
+        )
+        return [
+            each
+            for each in columns
+            if each.n_known < n_rows or (each.n_levels is not None and each.n_levels <= 4 * self._most_levels)
+        ]
 
     @cached_property
     def _most_levels(self) -> int:
@@ -144,8 +194,14 @@ class Copies:
         return path.end.name == owner.name and (not path.hops or owner.name != path.start.name)
 
 
-def _reached(ids: np.ndarray, path: Path, owner: Attributed, columns: Sequence[Attribute]) -> str:
-    """SQL for each `id`, with the `far_id` and the `columns` of what it reaches."""
+def _reached(
+    ids: np.ndarray,
+    path: Path,
+    owner: Attributed,
+    columns: Sequence[Attribute],
+    times: np.ndarray | None = None,
+) -> str:
+    """SQL for each `id`, with the `far_id` and the `columns` of what it reaches, or reaches at its time."""
     sample = f"SELECT unnest(CAST({ids.tolist()} AS BIGINT[])) AS id"
     if not path.hops:
         source, near, far = (
@@ -162,6 +218,10 @@ def _reached(ids: np.ndarray, path: Path, owner: Attributed, columns: Sequence[A
         )
         hop = TimedHop(last, [(owner, each.name) for each in columns])
         source = f"{hop.source} JOIN ({starts}) AS near ON near.y_id = link.x_id"
+        if times is not None:
+            ticks = f"CAST({times.tolist()} AS {'DOUBLE' if times.dtype == float else 'BIGINT'}[])"
+            timed = f"{sample}, unnest({ticks}) AS now"
+            source += f" JOIN ({timed}) AS timed ON timed.id = link.x_id AND timed.now = {hop.moment}"
         near, far = "near.x_id", "link.y_id" if isinstance(owner, ObjectType) else "link.x_id"
     values = [_comparable(TimedHop.column(owner, each.name), each.sql_type) for each in columns]
     listed = [f"{near} AS id", f"{far} AS far_id", *(f"{sql} AS c{i}" for i, sql in enumerate(values))]
@@ -178,30 +238,3 @@ def _comparable(sql: str, sql_type: str) -> str:
 def _scrambled(whole_number: str) -> str:
     """An order that has nothing to do with the order of loading, and is the same on every engine."""
     return f"({whole_number} % 2147483647 * 1103515245) % 2147483647"
-
-
-def _values(column: np.ndarray) -> np.ma.MaskedArray:
-    """Numbers, even where they are written as text. Other text stays text."""
-    try:
-        return np.ma.masked_invalid(np.ma.filled(column, np.nan).astype(float))
-    except ValueError:
-        return np.ma.array(column)
-
-
-def _repeats(
-    column: np.ma.MaskedArray, original: np.ma.MaskedArray, ids: Sequence[np.ndarray], same_name: bool
-) -> bool:
-    """Whether each value of one goes with one value of the other, wherever both are known."""
-    known = ~(np.ma.getmaskarray(column) | np.ma.getmaskarray(original))
-    (levels, a), (others, b) = (
-        np.unique(each.data[known], return_inverse=True) for each in (column, original)
-    )
-    k = len(levels)
-    if k < 2 or len(others) != k or len(np.unique(a * k + b)) != k:
-        return False
-    if same_name and np.array_equal(column.data[known], original.data[known]):
-        return True
-    # Rows that share an object, at either end, are one piece of evidence.
-    counts = np.minimum(*(np.bincount(np.unique(each[known] * k + a) % k, minlength=k) for each in ids))
-    codings = log(2) if np.array_equal(a, b) or np.array_equal(a, k - 1 - b) else lgamma(k + 1)
-    return codings + sum(map(lgamma, counts + 1)) - lgamma(counts.sum() + 1) < log(_CHANCE)

@@ -11,14 +11,12 @@ from relsql.sql.text import literal, quote
 from relsql.store.catalog import ObjectType, default_kind
 from relsql.store.connection import Store
 from relsql.store.expressions import on_type
-from relsql.tasks.clock import NEVER, Clock
+from relsql.tasks.clock import NEVER, THE_CUTOFF, Clock
 from relsql.tasks.leaks import Leaks
 from relsql.tasks.task import RowTime
 
 # A plain number, or a date as ISO text.
 Moment: TypeAlias = str | int | float
-
-THE_CUTOFF = "the cutoff"
 
 
 def read_moment(text: str) -> datetime | None:

@@ -1,16 +1,18 @@
 """Give a time to each table that has one without declaring it, so that a cutoff hides what it should."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass, field, replace
 
 from relsql.errors import UsageError
 from relsql.sql.text import quote, union_all
 from relsql.store.catalog import Attribute, Attributed, Catalog, Identity, LinkType, ObjectType
+from relsql.store.connection import Store
 from relsql.store.declarations import Owner
 from relsql.store.derived import LINK_TIME, link_rows, timed_parts
 from relsql.store.paths import Hop, hops_from, parse_path
 from relsql.tasks.clock import Clock
+from relsql.tasks.date_checks import closes_rows, precedes_all
 from relsql.tasks.hops import is_reference
 
 # The attribute that holds the time which an undated row takes from the rows that it refers to.
@@ -27,12 +29,15 @@ class Dating:
 
     Reading one of `inferred` gives the `notice`, since a time that nobody declared hides its rows.
 
-    `last` is the latest cutoff in ticks, if there is one yet. `as_then` gives a hop to a dated type with the
-    counts that its links had by then. Rows of `early_type` may see their own object before its time.
+    `first` and `last` are the earliest and latest cutoff in ticks, if there are any yet. `as_then` gives a
+    hop to a dated type with the counts that its links had by the latest. Rows of `early_type` may see their
+    own object before its time.
     """
 
+    store: Store
     stored: Catalog
     clock: Clock
+    first: int | float | None
     last: int | float | None
     as_then: Callable[[Hop], Hop]
     early_type: str | None = None
@@ -44,6 +49,14 @@ class Dating:
         self._types = {name: self._by_column(each) for name, each in self.stored.object_types.items()}
         self._links = {name: self._by_column(each) for name, each in self.stored.link_types.items()}
         self.catalog, self._visited = Catalog(self._types, self._links), set[str]()
+        for owner in [
+            each for each in self.catalog.owners if each.identity in self.problems and not each.time
+        ]:
+            # Which of an employee's dates counts is no matter, if all came before the first sale.
+            if self.clock.dated and precedes_all(
+                self.store, self.catalog, owner, self._dates(owner), self.first
+            ):
+                del self.problems[owner.identity]
         for name in self._types:
             self._inherit(name)
         for link in [each for each in self._links.values() if each.path]:
@@ -65,12 +78,29 @@ class Dating:
         """Whether the clock's plain numbers look like years."""
         return not self.clock.dated and (self.last is None or 1000 <= self.last <= 3000)
 
+    def check_own_date(self, root: ObjectType, of_label: Collection[str] = ()) -> None:
+        """Refuse to date the rows' own objects by a column such as `last_order` or `cancelled_on`.
+
+        Which of them seemed to exist at a cutoff would then tell the future.
+        """
+        if (
+            root.time in (self.stored.object_types[root.name].time, INHERITED)
+            or root.identity in self.problems
+        ):
+            return
+        if root.time in of_label or closes_rows(self.store, self.catalog, root, self.last):
+            why = "the label reads it" if root.time in of_label else "it comes after what is linked to them"
+            raise UsageError(
+                f"{root.name}.{root.time} may not be when its rows came to be, since {why}. If not, say "
+                f"db.declare({root.name!r}, time=False) (relsql declare DB {root.name} --no-time); if it is, "
+                f"time={root.time!r} (--time {root.time})."
+            )
+
     def _by_column(self, owner: Owner) -> Owner:
         """A table that declares no time is dated by its one date column."""
         if owner.time or owner.timeless:
             return owner
-        stamps = {each.known_at for each in owner.attributes.values()}
-        dates = [each.name for each in owner.attributes.values() if self._could_date(each, stamps)]
+        dates = self._dates(owner)
         if len(dates) > 1:
             self.problems[owner.identity] = (
                 f"A cutoff must know when each row of {owner.name} came to be, and it could be any of "
@@ -82,8 +112,12 @@ class Dating:
         self.inferred.add(owner.identity)
         self._columns.append((owner.name, dates[0]))
         if problem := self._mismatch(dated):
-            self.problems[owner.identity] = f"{problem} {_way_out(owner, 'COLUMN')}"
+            self.problems[owner.identity] = f"{problem} Or declare that {owner.name} has none: time=False."
         return dated
+
+    def _dates(self, owner: Attributed) -> list[str]:
+        stamps = {each.known_at for each in owner.attributes.values()}
+        return [each.name for each in owner.attributes.values() if self._could_date(each, stamps)]
 
     def _could_date(self, attribute: Attribute, stamps: set[str | None]) -> bool:
         """What is known only later, or says when something else was, cannot be when the row came to be."""

@@ -8,8 +8,6 @@ from relsql.sql.text import quote
 from relsql.store.catalog import Attribute, Catalog, Identity, Kind, ObjectType, default_kind, find
 from relsql.store.connection import Store
 from relsql.store.expressions import on_type
-from relsql.store.measures import Side
-from relsql.store.values import Variable
 
 
 @dataclass(frozen=True)
@@ -18,7 +16,7 @@ class Label:
 
     A label that is not `stored`, as an expression on its type's table, has values only in its task: it came
     in a table of its own, or is the `feature` of that name. Such a feature reads the attributes
-    `reads_elsewhere`, by type, and counts the `counted_links`, unless it `looks_forward` and so reads nothing
+    `reads_elsewhere`, by type, and is decided by the `links`, unless it `looks_forward` and so reads nothing
     that a row could see.
     """
 
@@ -33,7 +31,7 @@ class Label:
     is_category: bool = False
     looks_forward: bool = False
     reads_elsewhere: frozenset[tuple[Identity, str]] = frozenset()
-    counted_links: tuple[str, ...] = ()
+    links: tuple[str, ...] = ()
 
     @property
     def kind(self) -> Kind:
@@ -62,14 +60,6 @@ class Label:
         """SQL for `(id, key, value)` of each object in X."""
         columns = f"__id AS id, __key AS key, {self.expression.sql} AS value"
         return f"SELECT {columns} FROM {self.type.table} WHERE {self.known}"
-
-    def variable(self, categorical: bool) -> Variable:
-        return Variable("label", self.expression.sql, self.expression.sql_type, categorical)
-
-    def side(self, walks: str, categorical: bool) -> Side:
-        """X as one end of a set of pairs."""
-        members = f"(SELECT * FROM {self.type.table} WHERE {self.known}) AS members"
-        return Side(walks, members, [self.variable(categorical)])
 
 
 def parse_label(store: Store, catalog: Catalog, text: str, where: str | None = None) -> Label:

@@ -69,12 +69,17 @@ class Leaks:
         telling, of_label, of_outcomes = self.of_label(root), {}, {}
         for name, original in copies.items():
             kind = of_label if not original or original in telling else of_outcomes
-            kind[owner.identity, name] = f"repeats {f'{root.name}.{original}' if original else 'the label'}"
+            kind[owner.identity, name] = self.repeating(root, original)
         return replace(
             self,
             label_copies={**self.label_copies, **of_label},
             outcome_copies={**self.outcome_copies, **of_outcomes},
         )
+
+    @staticmethod
+    def repeating(root: ObjectType, original: str) -> str:
+        """The reason for hiding a copy of an attribute of `root`, or of the label if `original` is ""."""
+        return f"repeats {f'{root.name}.{original}' if original else 'the label'}"
 
     def hidden(self, owner: Attributed) -> dict[str, str]:
         """Each attribute of an object type or link type that is hidden, with the reason: "is an outcome"."""
@@ -104,9 +109,9 @@ class Leaks:
             owner, reasons, "the label or its source"
         )
 
-    def telling_links(self, catalog: Catalog) -> dict[str, str]:
-        """The links that the label counts, or that were made from a hidden column, each with the reason."""
-        reasons = dict.fromkeys(self.label.counted_links if self.label else (), "is what the label counts")
+    def telling_links(self, catalog: Catalog, lookups: Mapping[str, str]) -> dict[str, str]:
+        """The links that give away the label or a hidden column, the `lookups` too, each with the reason."""
+        reasons = {**lookups, **dict.fromkeys(self.label.links if self.label else (), "decides the label")}
         for link in catalog.link_types.values():
             hidden = self.hidden(catalog.object_types[link.source_type]) if link.entity_column else {}
             if link.entity_column and link.entity_column in hidden:

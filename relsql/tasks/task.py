@@ -1,10 +1,10 @@
 """The rows under study: each an object, perhaps a time, and a label with the time when it is known."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 
 from relsql.errors import UsageError
-from relsql.sql.query import select
+from relsql.sql.query import select, when
 from relsql.sql.text import quote
 from relsql.store.catalog import ObjectType
 from relsql.store.stored import composite_key, key_text
@@ -120,6 +120,17 @@ class Task:
         if self.clock is None or "cutoff" not in self.index:
             return "key"
         return composite_key(["key", key_text("cutoff", self.clock.sql_type)])
+
+    def as_known(self, where: str, reads: Iterable[str]) -> "Task":
+        """The rows that meet a checked condition, where what it `reads` is missing until it is known."""
+        columns = ["task.position AS __position", "own.__id", "own.__key"]
+        for name in (each for each in reads if each in self.type.attributes):
+            stamps = (Clock.of(self.type, at).ticks(f"own.{quote(at)}") for at in known_at(self.type, [name]))
+            columns.append(
+                f"{when([f'{at} <= task.now' for at in stamps], f'own.{quote(name)}')} AS {quote(name)}"
+            )
+        then = select(columns, f"({self.sql}) AS task JOIN {self.type.table} AS own ON own.__id = task.id")
+        return self.only(f"position IN (SELECT __position FROM ({then}) AS seen WHERE {where})")
 
     def only(self, condition: str) -> "Task":
         """The rows that meet a condition on the columns of `sql`."""

@@ -14,7 +14,7 @@ from relsql.sql.text import quote
 from relsql.store.catalog import Attribute, Attributed, Catalog, Identity, LinkType, ObjectType
 from relsql.store.connection import Store
 from relsql.store.paths import Hop, Path
-from relsql.tasks.clock import Clock, clocks
+from relsql.tasks.clock import NEVER, Clock, clocks
 from relsql.tasks.copies import Copies
 from relsql.tasks.dating import INHERITED, Dating
 from relsql.tasks.leaks import Leaks, known_at, sources, without_known_at
@@ -87,14 +87,18 @@ class Visibility:
         catalog, label, dating, later = Catalog.read(store), task.label, None, frozenset[Identity]()
         leaks = Leaks.of(catalog, label, allow)
         if task.clock:
-            then = Snapshot(store, task.clock, _last_cutoff(store, task))
-            dating = Dating(catalog, task.clock, then.last, then.to_dated_end, _early_type(task))
+            first, last = _cutoff_range(store, task)
+            then = Snapshot(store, task.clock, last)
+            dating = Dating(store, catalog, task.clock, first, last, then.to_dated_end, _early_type(task))
             catalog, root = dating.catalog, dating.catalog.object_types[task.type.name]
+            if not _sees_itself(task, root):
+                dating.check_own_date(root, leaks.of_label(root))
             if snapshot:
                 early = not task.own_time and _sees_itself(task, root)
                 later = then.with_later_data(catalog.owners)
                 catalog = then.catalog(catalog, later, task if early else None)
-        telling = leaks.telling_links(catalog)
+        lookups = Copies(store, catalog, task, leaks).lookups() if find_copies else {}
+        telling = leaks.telling_links(catalog, lookups)
         tell(store, (f"The link {name} {why}, so no feature follows it." for name, why in telling.items()))
         catalog = replace(
             catalog, link_types={k: v for k, v in catalog.link_types.items() if k not in telling}
@@ -111,10 +115,11 @@ class Visibility:
         """What the task's label is computed from: nothing is hidden, and its windows may look forward."""
         catalog, dating = Catalog.read(store), None
         if task.clock:
-            dating = Dating(
-                catalog, task.clock, _last_cutoff(store, task), lambda hop: hop, _early_type(task)
-            )
-            catalog = dating.catalog
+            first, last = _cutoff_range(store, task)
+            dating = Dating(store, catalog, task.clock, first, last, lambda hop: hop, _early_type(task))
+            catalog, root = dating.catalog, dating.catalog.object_types[task.type.name]
+            if not _sees_itself(task, root):
+                dating.check_own_date(root)
         found = cls(store, task, catalog, Leaks(), dating, looks_forward=True)
         found._check_dated(found.root)
         return found
@@ -314,8 +319,9 @@ class Visibility:
             )
 
 
-def _last_cutoff(store: Store, task: Task) -> int | float | None:
-    return store.value(f"SELECT max(now) FROM ({task.sql}) AS task")
+def _cutoff_range(store: Store, task: Task) -> tuple[int | float | None, int | float | None]:
+    [(first, last)] = store.rows(f"SELECT min(nullif(now, {NEVER})), max(now) FROM ({task.sql}) AS task")
+    return first, last
 
 
 def _early_type(task: Task) -> str | None:

@@ -8,6 +8,7 @@ import relsql
 from relsql.analysis.sample import Sample
 from relsql.errors import DataError, UsageError
 from relsql.store.hubs import hub_paths
+from relsql.tasks.labels import parse_label
 from relsql.tasks.task import Task
 
 N = 600
@@ -28,7 +29,7 @@ def load(db, order=1):
 
 
 def sampled(db, share, seed=0, **hubs):
-    task = Task.labelled(db._label("item.good"))
+    task = Task.labelled(parse_label(db._store, db.catalog, "item.good"))
     with Sample(share, seed).of(db._store, task, hub_paths(db.catalog, task.type, **hubs)) as narrowed:
         return {int(key) for _, key in db._store.rows(narrowed.objects)}
 

@@ -109,3 +109,61 @@ def test_a_link_that_was_made_from_the_label_is_not_followed(db):
     db.add_objects("film", films, key="id", entities=["genre", "studio"])
     names = " ".join(db.feature_names("film", depth=2, label="film.genre = 'a'"))
     assert "studio" in names and "genre" not in names
+
+
+def strongest(db, task):
+    """The greatest correlation of the label with a default feature, or with its being missing."""
+    X, y = db.features(task), db.labels(task).astype(float)
+    columns = pd.concat([pd.get_dummies(X).astype(float).fillna(0), X.isna().add_prefix("no ")], axis=1)
+    return columns.loc[:, columns.nunique() > 1].astype(float).corrwith(y).abs().max()
+
+
+@pytest.mark.parametrize(
+    ("label", "name", "coding"),
+    [
+        ("hit", "flag", lambda hit, gross: np.where(hit, "Y", None)),
+        ("hit", "bonus", lambda hit, gross: np.where(hit, gross, np.nan)),
+        ("hit", "flag", lambda hit, gross: np.where(hit, np.where(gross > 0.5, "Yes", "yes"), "no")),
+        ("hit", "Hit", lambda hit, gross: hit ^ (np.arange(len(hit)) == 7)),
+        ("gross", "rounded", lambda hit, gross: gross.round(2)),
+    ],
+)
+def test_a_copy_may_be_blank_for_no_or_untidy_or_rounded(db, label, name, coding):
+    rng = np.random.default_rng(0)
+    films = pd.DataFrame({"id": range(200), "hit": rng.random(200) < 0.5, "gross": rng.random(200)})
+    db.add_objects("film", films, key="id")
+    links = pd.DataFrame({"id": range(200), "studio": rng.integers(0, 9, 200)})
+    links[name] = coding(films["hit"].to_numpy(), films["gross"].to_numpy())
+    db.add_links("made", links, source={"studio": "studio"}, target={"film": "id"})
+    assert strongest(db, db.task(f"film.{label}")) < 0.3
+
+
+def test_a_strong_predictor_is_no_copy(db):
+    rng = np.random.default_rng(0)
+    skill, hit = rng.random(200), rng.random(200) < 0.5
+    films = {"id": range(200), "hit": hit, "praised": hit ^ (skill < 0.03), "skill": skill}
+    db.add_objects("film", pd.DataFrame(films).assign(gross=skill + rng.normal(0, 0.01, 200)), key="id")
+    assert "praised" in db.feature_names("film", label="film.hit")
+    assert "skill" in db.feature_names("film", label="film.gross")
+
+
+@pytest.mark.parametrize("label", ["sale.mode(has.name) = 'void'", "sale.state = 'v'"])
+def test_a_table_of_codes_does_not_give_the_label_away(db, label):
+    rng = np.random.default_rng(0)
+    code = rng.integers(0, 3, 200)
+    sales = pd.DataFrame({"id": range(200), "x": rng.random(200), "state": np.array(list("opv"))[code]})
+    db.add_objects("sale", sales if "state" in label else sales.drop(columns="state"), key="id")
+    codes = {"id": range(3), "name": ["open", "paid", "void"], "days": [1, 2, 30]}
+    db.add_objects("status", pd.DataFrame(codes), key="id")
+    db.add_links("has", sales[["id"]].assign(code=code), source={"sale": "id"}, target={"status": "code"})
+    assert db.feature_names(db.task(label), depth=2) == ["x"]
+
+
+def test_a_table_of_labels_that_was_loaded_too_is_no_feature(db):
+    rng = np.random.default_rng(0)
+    rows = pd.DataFrame({"who": np.repeat(range(60), 4), "t": [1, 2, 3, 4] * 60, "gone": rng.random(240) < 0.5})
+    loaded = rows.assign(shop="s", spent=rng.random(240))
+    db.add_links("reviewed", loaded, source={"customer": "who"}, target={"shop": "shop"}, time="t")
+    task = db.task(rows, type="customer", horizon=1)
+    assert strongest(db, task) < 0.3
+    assert any("spent" in name for name in db.feature_names(task))

@@ -222,3 +222,41 @@ def f1(data):
     with relsql.connect() as db:
         db.load(data / "f1/f1.toml")
         yield db
+
+
+@pytest.fixture
+def bills(db):
+    rows = pd.DataFrame({"id": list("abcd"), "opened": 0, "closed": [12, 25, None, 40], "kind": list("xxyy")})
+    db.add_objects("bill", rows.assign(paid=True), key="id", time="opened", known_at={"paid": "closed"})
+    payments = pd.DataFrame({"bill": list("aabbcdd"), "t": [11, 12, 15, 25, 22, 24, 40], "to": range(7)})
+    db.add_links("payment", payments, source={"bill": "bill"}, target={"payee": "to"}, time="t")
+    db.add_links("of_kind", rows[["id", "kind"]], source={"bill": "id"}, target={"kind": "kind"})
+    return db
+
+
+def test_a_condition_in_sql_reads_only_what_is_known_at_each_cutoff(bills):
+    task = bills.task("bill.count(payment[next 10])", at=[10, 20, 30], where="closed IS NULL")
+    expected = [("a", 10), ("b", 10), ("b", 20), *((key, t) for key in "cd" for t in (10, 20, 30))]
+    assert bills.labels(task).index.tolist() == expected
+    assert len(bills.sql(task.sql)) == len(expected)
+
+
+def test_a_condition_may_begin_with_the_type_as_a_label_does(bills):
+    task = bills.task("bill.count(payment[next 10])", at=20, where="bill.count(payment) > 0")
+    assert bills.labels(task).to_dict() == {("a", 20): 0, ("b", 20): 1}
+
+
+def test_a_task_takes_a_cutoff_for_each_key(bills):
+    task = bills.task("bill.count(payment[next 10])", cutoff={"d": 20, "a": 10, "b": 35})
+    assert list(bills.labels(task).items()) == [(("d", 20), 1), (("a", 10), 2)]
+    assert bills.features(task, "count(payment)").index.equals(bills.labels(task).index)
+
+
+@pytest.mark.parametrize("at", [[10], [10, 20]])
+def test_a_forecast_has_a_correlation_over_pairs_of_its_rows(bills, at):
+    task = bills.task("bill.count(payment[next 10])", at=at)
+    rows = [(row, row[0] in "ab", y) for row, y in bills.labels(task).items()]
+    pairs = [(y, z) for one, kind, y in rows for other, same, z in rows if kind == same and one != other]
+    expected = pytest.approx(np.corrcoef(np.transpose(pairs))[0, 1])
+    assert bills.autocorrelation(task, "of_kind") == expected
+    assert bills.correlation(task, "of_kind|kind|of_kind", task) == expected

@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 
 import relsql
+from relsql.tasks.labels import parse_label
 from relsql.tasks.leaks import Leaks, known_at
 
 
@@ -25,7 +26,7 @@ def loans():
 
 
 def hidden(db, label=None, allow=None, family="object_types"):
-    leaks = Leaks.of(db.catalog, label and db._label(label), allow)
+    leaks = Leaks.of(db.catalog, label and parse_label(db._store, db.catalog, label), allow)
     return leaks.hidden(getattr(db.catalog, family)["loan"])
 
 
@@ -61,7 +62,11 @@ def test_a_value_waits_for_all_its_sources_and_a_time_stamp_for_itself(loans):
 
 
 def hidden_by(db, label):
-    return Leaks.of(db.catalog, db._label(label)).of_label(db.catalog.object_types["film"]).keys()
+    return (
+        Leaks.of(db.catalog, parse_label(db._store, db.catalog, label))
+        .of_label(db.catalog.object_types["film"])
+        .keys()
+    )
 
 
 def test_columns_computed_from_one_dropped_column_hide_each_other(db, tmp_path):

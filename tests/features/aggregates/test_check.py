@@ -3,6 +3,7 @@ import pytest
 import relsql
 from relsql.features.aggregates.builder import Builder
 from relsql.features.aggregates.tree import compare, missing
+from relsql.tasks.labels import parse_label
 from relsql.tasks.task import Task
 
 MISTAKES = [
@@ -70,7 +71,7 @@ def test_a_feature_past_a_limit_is_refused_briefly(shop, text, problem):
 
 
 def test_every_name_parses_back_to_its_tree(shop):
-    builder = Builder.of(shop._store, Task.labelled(shop._label("customer.big")))
+    builder = Builder.of(shop._store, Task.labelled(parse_label(shop._store, shop.catalog, "customer.big")))
     families = list(builder.families(2))
     trees = [member for family in families for member in family.members]
     trees += [each for f in families if f.path.hops for each in (f.walks(), f.ends(), f.reached())]
@@ -103,5 +104,5 @@ def test_every_name_parses_back_to_its_tree(shop):
     ],
 )
 def test_a_name_is_printed_in_one_way(shop, typed, printed):
-    builder = Builder.of(shop._store, Task.labelled(shop._label("customer.big")))
+    builder = Builder.of(shop._store, Task.labelled(parse_label(shop._store, shop.catalog, "customer.big")))
     assert str(builder.parse(typed)) == printed and builder.parse(printed) == builder.parse(typed)

@@ -6,6 +6,7 @@ import pytest
 
 import relsql
 from relsql.features.aggregates.builder import Builder
+from relsql.tasks.labels import parse_label
 from relsql.tasks.task import Task
 from tests.features.aggregates.oracle import World
 
@@ -120,7 +121,7 @@ def test_named_features_count_towards_the_limit_and_are_never_dropped(movies):
 
 
 def test_a_family_counts_the_values_that_it_rests_on(shop):
-    builder = Builder.of(shop._store, Task.labelled(shop._label("customer.big")))
+    builder = Builder.of(shop._store, Task.labelled(parse_label(shop._store, shop.catalog, "customer.big")))
     [family] = builder.families(2, include="age", exclude="self")
     assert (str(family.path), family.attribute, str(family.own)) == ("bought|product|bought", "age", "age")
     table = builder.table([family.walks(), family.ends(), family.reached()])
