@@ -161,7 +161,9 @@ def test_a_table_of_codes_does_not_give_the_label_away(db, label):
 
 def test_a_table_of_labels_that_was_loaded_too_is_no_feature(db):
     rng = np.random.default_rng(0)
-    rows = pd.DataFrame({"who": np.repeat(range(60), 4), "t": [1, 2, 3, 4] * 60, "gone": rng.random(240) < 0.5})
+    rows = pd.DataFrame(
+        {"who": np.repeat(range(60), 4), "t": [1, 2, 3, 4] * 60, "gone": rng.random(240) < 0.5}
+    )
     loaded = rows.assign(shop="s", spent=rng.random(240))
     db.add_links("reviewed", loaded, source={"customer": "who"}, target={"shop": "shop"}, time="t")
     task = db.task(rows, type="customer", horizon=1)

@@ -14,7 +14,7 @@ def shop(db, **dates):
     """Each of `dates` gives a column of the customers from the days of their orders."""
     rng = np.random.default_rng(0)
     orders = pd.DataFrame({"id": range(200), "who": np.arange(200) % 40, "t": rng.integers(0, 200, 200)})
-    columns = {name: day(orders.groupby("who")["t"].agg(how)) for name, how in dates.items()}
+    columns = {name: day(orders.groupby("who")["t"].agg(how).to_numpy()) for name, how in dates.items()}
     db.add_objects("customer", pd.DataFrame({"id": range(40), "age": range(40), **columns}), key="id")
     db.add_objects("order", orders[["id"]].assign(t=day(orders["t"])), key="id")
     db.add_links("placed", orders[["id", "who"]], source={"order": "id"}, target={"customer": "who"})
@@ -39,7 +39,9 @@ def test_a_customer_is_dated_by_signing_up_unless_the_label_reads_that(db):
 
 def test_several_dates_need_no_choice_if_they_precede_all_else(db):
     shop(db)
-    staff = pd.DataFrame({"id": [1, 2], "born": day(pd.Series([-9000, -8000])), "hired": day(pd.Series([-90, -9]))})
+    staff = pd.DataFrame(
+        {"id": [1, 2], "born": day(pd.Series([-9000, -8000])), "hired": day(pd.Series([-90, -9]))}
+    )
     db.add_objects("agent", staff, key="id")
     served = pd.DataFrame({"who": range(40), "by": [1, 2] * 20})
     db.add_links("served", served, source={"customer": "who"}, target={"agent": "by"})

@@ -52,7 +52,9 @@ class Profile:
                 f"SELECT x_id FROM ({hop.edges()}) AS link {_existing('y_id', hop.end)}"
                 for hop in hops_from(self._rules.catalog, read.owner)
             )
-            joined = f"{table} AS own LEFT JOIN ({links}) AS links ON links.x_id = own.__id"
+            # An object that only links name is not there before the first of them.
+            join = "JOIN" if read.owner.implied else "LEFT JOIN"
+            joined = f"{table} AS own {join} ({links}) AS links ON links.x_id = own.__id"
             table = f"(SELECT own.{read.attribute.column} FROM {joined}) AS linked"
         value = stored_value(read, read.attribute.column)
         values = f"SELECT {f'unnest({value})' if read.is_list else value} AS value FROM {table}"
