@@ -135,8 +135,6 @@ def rows_question(type: Any, label: Any, where: Any, keys: Any, cutoff: Any) -> 
         return question if type is tasks[0] else replace(question, type=type)
     if label is not None:
         label_question(label)
-    elif type is None:
-        raise UsageError("`type` names the type whose objects are the rows, or is a task. It cannot be None.")
     rows, is_frame = cutoffs_by_key(cutoff), hasattr(cutoff, "columns")
     if rows is not None:
         if keys is not None:

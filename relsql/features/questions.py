@@ -220,6 +220,11 @@ class _Posing:
         return Period.shared_by(self._whole_data, self._label.hops_ahead(self._whole_data))
 
     def _labelled(self, task: Task, target: Target) -> Task:
+        if self.looks_ahead and not task.clock:
+            raise UsageError(
+                "The rows of a forecast are objects at times, and these have only keys. Give a key and a "
+                "time for each, as the index of db.labels(task) does."
+            )
         builder = Builder(Visibility.for_labels(self.store, task), self.standalone)
         labelled = target.labelled(builder, values=not (self.looks_ahead and self.question.all_rows))
         if self.question.all_rows or not self.looks_ahead:

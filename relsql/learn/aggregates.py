@@ -167,6 +167,10 @@ class AggregateFeatures(OnDatabase, TransformerMixin, BaseEstimator):
         """The rows in X, with the label that their features must not read."""
         stated = next((each for each in (self.type, self.label) if isinstance(each, StatedTask)), None)
         if stated:
+            if self.cutoff is not None:
+                raise UsageError(
+                    "A task already gives its rows their times. Give `cutoff` to db.task instead."
+                )
             question = stated.question
             if question.label_name and y is not None:
                 # With the labels' values, a stored copy of them can be found.

@@ -239,7 +239,7 @@ class Visibility:
     def check_cutoff(self, *, hides_something: bool) -> None:
         """Refuse a cutoff that was given to keep out the future, where the features read no time at all."""
         label = self.task.label
-        if not (hides_something or self.own_time or self.root.time or (label and label.looks_forward)):
+        if not (hides_something or self.own_time or self.root.time or (label and label.feature)):
             raise UsageError(
                 "Nothing that these features read has a time, so the cutoff would hide nothing. Say when "
                 "rows came to be with db.declare(TYPE, time=COLUMN) (relsql declare), or give no cutoff."

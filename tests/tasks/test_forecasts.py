@@ -260,3 +260,21 @@ def test_a_forecast_has_a_correlation_over_pairs_of_its_rows(bills, at):
     expected = pytest.approx(np.corrcoef(np.transpose(pairs))[0, 1])
     assert bills.autocorrelation(task, "of_kind") == expected
     assert bills.correlation(task, "of_kind|kind|of_kind", task) == expected
+
+
+def test_a_transformer_does_not_pass_over_a_cutoff_beside_a_task(bills):
+    with pytest.raises(relsql.UsageError, match=r"`cutoff` to db\.task"):
+        AggregateFeatures(bills, bills.task("bill.kind"), "count(payment)", cutoff=11).fit(["a"])
+
+
+def test_keys_alone_are_no_rows_of_a_forecast(bills):
+    with pytest.raises(relsql.UsageError, match="a key and a time"):
+        bills.features("payee", label="payee.count(payment[next 10])", keys=[1])
+
+
+def test_saved_sql_stops_once_another_time_is_declared(bills):
+    query = bills.feature_sql("kind", "count(of_kind)", cutoff=20)
+    assert bills.sql(query)["count(of_kind)"].tolist() == [2, 2]
+    bills.declare("bill", time="closed")
+    with pytest.raises(relsql.RelsqlError, match="Generate it again"):
+        bills.sql(query)
