@@ -6,6 +6,7 @@ This is `ranges` the other way round, for events that cease to count for reasons
 from relsql.features.aggregates.as_of.blocks import Blocks
 from relsql.features.aggregates.as_of.events import History
 from relsql.features.aggregates.as_of.summaries import Summary
+from relsql.tasks.clock import NEVER
 from relsql.tasks.windows import Window
 
 
@@ -24,7 +25,9 @@ def over_spells(history: History, summary: Summary, window: Window | None) -> st
         )
         return f"ASOF LEFT JOIN {edges} AS {alias} ON {alias}.x_id = event.x_id AND {time} <= {alias}.edge"
 
-    joins = [first_with("enters", history.high, "seen"), first_with("ends", history.high, "until")]
+    # DuckDB 1 drops the rows of an ASOF LEFT JOIN whose time is NULL.
+    until = f"coalesce(until, {-NEVER})"
+    joins = [first_with("enters", history.high, "seen"), first_with("ends", history.high, until)]
     joins += [first_with("leaves", history.low(window), "moment")] if window else []
     end = "least(enters.n, ends.i, leaves.i)" if window else "least(enters.n, ends.i)"
     columns = ["event.*", "enters.i AS a", f"{end} AS b"]
