@@ -34,7 +34,8 @@ def log_p_of_score(
 def log_p_of_term(term: Term, residual: np.ndarray, precision: Precision, rng: np.random.Generator) -> float:
     """Refer `|Z' P y|^2` to the chi-square that has its first three cumulants, the traces of `(Z' P Z)^j`.
 
-    The traces are exact for a few hubs, and otherwise come from random probes.
+    The traces are exact for a few hubs, and otherwise come from random probes. A skewed label adds to the
+    third, or two cases of a rare label in one small hub would prove that hubs differ.
     """
     hubs, width = term.single, term.shared.shape[1]
     probes = np.eye(width) if width <= _PROBES else rng.choice([-1, 1], (width, _PROBES)) / np.sqrt(_PROBES)
@@ -45,6 +46,9 @@ def log_p_of_term(term: Term, residual: np.ndarray, precision: Precision, rng: n
     )
     if not first > 1e-4 * width / precision.covariance.variances.sum():
         return np.nan
+    cubes = term.shared.power(3)
+    pairs = np.sum(cubes.sum(axis=0) ** 2) - cubes.power(2).sum()
+    third += pairs * np.mean(residual.astype(np.float64) ** 3) ** 2 / 2
     freedom = second**3 / third**2
     statistic = (np.sum((hubs.T @ residual) ** 2.0) - first) * np.sqrt(freedom / second) + freedom
     if (tail := chdtrc(freedom, max(statistic, 0))) > 1e-300:

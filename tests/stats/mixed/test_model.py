@@ -1,15 +1,21 @@
 """The iterative code against dense matrices written straight from the definitions."""
 
+from dataclasses import replace
+from itertools import product
+
 import numpy as np
 import pytest
 from scipy import optimize, sparse, stats
+from sklearn.isotonic import IsotonicRegression
 
 from relsql.errors import DataError
 from relsql.stats.mixed import reml, solver
+from relsql.stats.mixed.bases import indicators
 from relsql.stats.mixed.controls import Control
 from relsql.stats.mixed.covariance import Covariance, Term
 from relsql.stats.mixed.covariates import coordinates, count_columns, new_directions, span_of, with_intercept
 from relsql.stats.mixed.model import NullModel, Setting
+from relsql.stats.mixed.rare import RareTail
 from relsql.stats.mixed.variance_tests import log_p_of_score
 
 N = 240
@@ -144,6 +150,50 @@ def test_the_test_of_a_term_follows_its_formula(hubs, tolerance):
     statistic = (np.sum((z.T @ p @ label) ** 2) - first) * np.sqrt(freedom / second) + freedom
     found = NullModel(label, world.covariance, world.x, 16, 0).test_term(Term.of(sparse.csr_array(z)))
     assert found == pytest.approx(stats.chi2.logsf(statistic, freedom), rel=tolerance)
+
+
+@pytest.mark.parametrize("pairs", [2, 3])
+def test_a_few_cases_of_a_rare_label_in_one_hub_do_not_prove_that_hubs_differ(pairs):
+    n, rng = 2000, np.random.default_rng(0)
+    label = np.isin(np.arange(n), [*range(0, 5 * (10 - pairs), 5), *range(1, 5 * pairs, 5)]) * 1.0
+    model = NullModel(
+        label, Covariance([Term.identity(n)], np.array([label.var()])), with_intercept(n), 16, 0
+    )
+    hubs = rng.integers(400, size=(100_000, 10))
+    shared = ((hubs[:, :, None] == hubs[:, None]).sum(axis=(1, 2)) - 10) / 2
+    found = np.exp(model.test_term(Term.of(indicators(np.arange(n) // 5))))
+    assert 0.1 < found / np.mean(shared >= pairs) < 10
+
+
+def test_the_rare_tail_is_that_of_its_sum_where_rows_depend_on_each_other():
+    world = World(12, (0.1, 0.02, 0.02))
+    hidden = world.covariance.simulate(1, world.rng)[:, 0]
+    label = (hidden > np.quantile(hidden, 0.75)) * 1.0
+    p, rows = dense_p(world.s, world.x), np.r_[np.flatnonzero(label)[:11], np.flatnonzero(label == 0)[:3]]
+    weights, residual = np.diag(p), p @ label
+    predicted = label - residual / weights
+    chances = IsotonicRegression(y_min=0.025, y_max=0.925).fit_transform(predicted, label)[rows]
+    outcomes = np.array(list(product([0, 1], repeat=len(rows))))
+    sums = (outcomes - predicted[rows]) @ weights[rows]
+    observed = residual[rows].sum()
+    beyond = sums >= observed - weights[rows].mean() / 4
+    expected = 2 * np.where(outcomes, chances, 1 - chances).prod(axis=1)[beyond].sum()
+    tail = RareTail(label, residual, solver.Precision(world.covariance, world.x), 0)
+    assert expected < 0.05
+    assert tail.log_p(rows, observed / np.sqrt(weights[rows].sum())) == pytest.approx(
+        np.log(expected), rel=0.15
+    )
+
+
+def test_shares_and_effective_sizes_follow_their_definitions():
+    world = World(13)
+    between = [t * z.var(axis=0).sum() for t, z in zip(world.covariance.variances, world.zs, strict=True)]
+    named = [replace(term, source=str(place)) for place, term in enumerate(world.terms)]
+    shares = Covariance(named, world.covariance.variances).shares()
+    np.testing.assert_allclose([*shares.values()], between / np.sum(between), atol=0.005)
+    features = world.features(1, 5)
+    kept = world.s[0, 0] * N / np.diag(features.T @ world.s @ features)
+    np.testing.assert_allclose(world.covariance.kept_shares(features), kept, rtol=1e-4)
 
 
 @pytest.mark.parametrize("hits", [4, 7, 12])
