@@ -155,7 +155,8 @@ def _shows(family: Family, source: Source) -> bool:
         return any(
             re.fullmatch(forms.format(re.escape(name)), family.attribute, re.I) for name in source.attributes
         )
-    return bool(family.path and not family.path.hops and family.attribute in source.attributes)
+    hops = source.path.hops if source.path else ()
+    return bool(family.path and family.path.hops == hops and family.attribute in source.attributes)
 
 
 def _links(path: Path) -> tuple[str, ...]:

@@ -187,7 +187,7 @@ def test_hubs_and_paths_add_to_the_default_ones(db):
         **noise,
     )
     add_hubs(db, hub)
-    assert db.rank("row.y")["verdict"].eq("holds").sum() >= 5
+    assert db.rank("row.y", ignore="branch")["verdict"].eq("holds").sum() >= 5
     result = db.rank("row.y", hubs="branch", paths="self")
     assert result["attribute"][result["verdict"] == "holds"].tolist() == ["branch"]
 
