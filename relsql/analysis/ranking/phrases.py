@@ -43,10 +43,11 @@ def label_phrase(label: Feature) -> str | None:
 
 
 def _short(constant: str) -> str:
-    """A long fraction, to three digits."""
-    return re.sub(
-        r"^-?\d*\.\d{3,}$", lambda long: f"{float(long[0]):.{max(3, long[0].index('.') + 1)}g}", constant
-    )
+    """A long fraction, to about four digits. Rounded, it would split the rows elsewhere, so that is said."""
+    if not re.fullmatch(r"-?\d*\.\d{3,}", constant):
+        return constant
+    short = f"{float(constant):.{max(4, constant.index('.') + 1)}g}"
+    return constant if float(short) == float(constant) else f"about {short}"
 
 
 def phrase(feature: Feature) -> str:

@@ -85,6 +85,7 @@ def rank(candidates: Candidates, options: Options, rng: Rng) -> pd.DataFrame:
         "label_description": _described(candidates),
         "x_type": label.type.name,
         "label_type": {None: "numeric", 2: "binary"}.get(dependence.study.n_classes, "categorical"),
+        "label_is_time": label.kind == "time",
         "n_x": len(dependence.study),
         "repeats": dependence.study.task.repeats,
         "sources": list(dict.fromkeys(term.source for term in dependence.fitted)),

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from relsql.report.sentences import findings
+from relsql.report.sentences import finding_sentence, findings
 
 LABEL = "movie.receipts"
 
@@ -47,6 +47,25 @@ def test_a_reversal_is_flagged_and_said(db, options, turn):
         f"Patients whose treated is true are more often dead: {dead} of {treated.sum():,} ("
     )
     assert found.caveats == [f"But once {turn} is allowed for, it goes the other way."]
+
+
+@pytest.mark.parametrize(
+    ("name", "values", "said"),
+    [
+        ("is_readmitted", [False, True], "are more often readmitted: 40 of 40, against 0 of 40."),
+        ("target", [0, 1], "more often have target = 1: 40 of 40"),
+        ("grade", list("0001111122"), "less often have grade = 0: 0 of 40"),
+        ("left", pd.date_range("2020-01-01", periods=4), "have a later left on average: 2020-01-03 over 40,"),
+    ],
+)
+def test_each_kind_of_label_is_said_in_words(db, name, values, said):
+    dose = 40.1 + np.arange(80) / 100_000
+    add_table(db, dose=dose, **{name: pd.Series(values).repeat(80 // len(values)).to_numpy()})
+    result = db.rank(f"patient.{name}", method="chi_square")
+    row = result.iloc[0].copy()
+    assert row["description"] == "dose is above about 40.1"
+    row["description"] = "ward's number of beds is above 1"
+    assert finding_sentence(row, result.attrs).startswith(f"Patients whose ward has 2 or more beds {said}")
 
 
 def test_a_count_is_not_tested_given_a_near_copy_of_itself(db):
