@@ -28,7 +28,9 @@ class DescriptionKernel:
         self.db, self.type, self.generators = db, type, generators
         automatic = options.get("pairs") is None and has_wildcard(generators)
         self.normalize = normalize
-        self.options = options | {"label": stored_label(options.get("label"), automatic=automatic)}
+        self.options: dict[str, Any] = options | {
+            "label": stored_label(options.get("label"), automatic=automatic)
+        }
 
     def __call__(self, keys: Any, other_keys: Any = None) -> np.ndarray:
         if not self.normalize:

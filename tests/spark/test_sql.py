@@ -104,6 +104,8 @@ QUERIES = [
     "objects_t ORDER BY n DESC, __key",
     "SELECT type, count(*) FROM objects GROUP BY ALL",
     "FROM links ORDER BY ALL",
+    "FROM correlation WHERE x_attribute = 'n' AND y_attribute = 'n'",
+    "FROM autocorrelation_counts WHERE attribute = 'b' ORDER BY ALL",
     "FROM rejects; -- the end",
     "SELECT -n AS n FROM main.objects_t ORDER BY (n)",
     "SELECT [tags] FROM objects_t GROUP BY (1) ORDER BY (1)",

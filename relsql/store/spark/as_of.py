@@ -17,7 +17,7 @@ _ORDERS: dict[type, tuple[str, bool]] = {
 _MIRRORED: dict[type, type] = {exp.GTE: exp.LTE, exp.GT: exp.LT, exp.LTE: exp.GTE, exp.LT: exp.GT}
 
 
-def joined_as_of(join: exp.Expr, expressions: Expressions, left: str, right: str, alias: str) -> str:
+def joined_as_of(join: exp.Join, expressions: Expressions, left: str, right: str, alias: str) -> str:
     """What follows FROM for the join of two sources. Rebinds the scope."""
     terms, scope = expressions.terms, expressions.scope
     if join.args.get("using") or join.kind or join.side not in ("", "LEFT"):
