@@ -109,9 +109,8 @@ class Reporting(Inspecting, Measuring, Ranking, Paper, Features):
                 if model and model.label != task.summary.label:
                     raise UsageError(f"The model predicts {model.label}, not {task.summary.label}.")
                 name, analyses = task.summary.label, self._analyses(task, options)
-            found = Findings(
-                label=name, catalog=self.catalog, analyses=analyses, model=model and _results(model)
-            )
+            results = _results(model) if model else None
+            found = Findings(label=name, catalog=self.catalog, analyses=analyses, model=results)
             draft.write_text(page.render(found, options, self._store.path), encoding="utf-8")
         return Path(path)
 

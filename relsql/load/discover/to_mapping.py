@@ -140,7 +140,7 @@ def _junction(table: SourceTable, tables: dict[str, SourceTable], stored: Catalo
         (*source.columns, *target.columns)
     )
     old = find(table.name, stored.link_types)
-    is_kept = surrogate and (old is None or find(table.key[0], old.attributes))
+    is_kept = surrogate and (old is None or find(table.key[0], old.attributes) is not None)
     if is_kept and len(order) > len((*source.columns, *target.columns, *table.key)):
         # An update needs the key to tell which link has changed. As text, it is no feature.
         kinds = {**table.declares.get("kinds", {}), table.key[0]: "text"}

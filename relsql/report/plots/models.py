@@ -1,6 +1,7 @@
 """Plots of a model's test."""
 
 from itertools import cycle
+from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
@@ -31,7 +32,7 @@ def scores_by_cutoff(scores: pd.DataFrame, ax: Axes | None = None, *, metric: st
 def calibration(bins: pd.DataFrame, ax: Axes | None = None) -> Axes:
     """`model.calibration`: what happened against what was predicted or, for a number, the residuals."""
     ax, predicted = axes(ax, 3.2), bins["predicted"]
-    ideal = {"color": GREY, "linestyle": "dashed", "linewidth": 1, "label": "Ideal"}
+    ideal: dict[str, Any] = {"color": GREY, "linestyle": "dashed", "linewidth": 1, "label": "Ideal"}
     if "median" in bins:
         low, high = bins["lower_quartile"] - predicted, bins["upper_quartile"] - predicted
         ax.vlines(predicted, low, high, color=BLUE, alpha=0.35, linewidth=6, label="Middle half")
