@@ -59,7 +59,8 @@ class Loading(Adding, Defining):
         append : bool
             Add rows. A key that is stored, or a file that is in already, is refused.
         update : bool
-            Add the rows that are new, and overwrite those that are stored.
+            Add the rows that are new, and overwrite those that are stored. Timed rows get no default
+            features of what this changes, since its earlier values are not kept (see `plain` in `declare`).
         where : str, optional
             Keep the objects of one type that meet this condition, and whatever they reach.
         time, outcomes, known_at, entities : optional

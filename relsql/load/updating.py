@@ -7,6 +7,7 @@ from statistics import median
 
 from relsql.errors import DataError
 from relsql.load import history
+from relsql.load.changed_links import note_changed, note_relinked
 from relsql.load.discover.names import column_names
 from relsql.load.entry_reader import Earlier, EntryReader, stage
 from relsql.load.keyless import KeylessRows
@@ -15,7 +16,7 @@ from relsql.load.options import as_names
 from relsql.load.recall import Recalled
 from relsql.load.staging import Staging
 from relsql.sql.text import quote
-from relsql.store import appending, declarations, link_rows, linking, overwrites, records
+from relsql.store import appending, declarations, link_rows, linking, records
 from relsql.store.catalog import Attributed, LinkType, ObjectType, find
 from relsql.store.changes import Change
 from relsql.store.declarations import Declared
@@ -88,10 +89,10 @@ class Updating:
             # The links that a row holds are all that its object has of this type.
             given = (f"{end} IN (SELECT __key FROM ({self.rows(owner).sql}))" for owner, end in owners)
             ids = f"SELECT __id FROM ({stored}) WHERE {' OR '.join(given)}"
-            self._note_relinked(old, f"FROM ({stored}) WHERE __id IN ({ids})", links.sql, owners[0][1])
+            note_relinked(self.change, old, f"FROM ({stored}) WHERE __id IN ({ids})", links.sql, owners[0][1])
         else:
             matches = self.tables.kept(compared.by_key(key) if key else compared.matches(label))
-            self._note_changed(old, stored, links.sql, matches)
+            note_changed(self.change, old, stored, links.sql, matches)
             ids, links = f"SELECT __id FROM {matches}", self._completed(links, old, stored, matches)
         removed = link_rows.unlink(self.change, old, ids)
         self.change.count(old, -removed, updated=removed)
@@ -122,23 +123,6 @@ class Updating:
                 | {"digest": " ".join(self._digests.get(entry, {}).values()) or None}
             )
         history.write(self.store, rows)
-
-    def _note_relinked(self, link: LinkType, stored: str, new: str, end: str) -> None:
-        """Note if objects that were stored before, at one `end` of the links, get other links."""
-        owner = self.change.object_types[link.source_type if end == _ENDS[0] else link.target_type]
-        earlier = f"{end} IN (SELECT __key FROM {owner.table} WHERE __id < {self.change.first_object})"
-        was, now = (f"SELECT __source, __target FROM ({rows}) WHERE {earlier}" for rows in (stored, new))
-        if self.store.rows(f"SELECT 1 FROM (({was} EXCEPT {now}) UNION ALL ({now} EXCEPT {was})) LIMIT 1"):
-            overwrites.note(self.store, link, [None])
-
-    def _note_changed(self, link: LinkType, stored: str, new: str, matches: str) -> None:
-        """Note the attributes and the ends in which new links differ from those that they stand for."""
-        pairs = f"({new}) AS new JOIN {matches} USING (__row) JOIN ({stored}) AS old USING (__id)"
-        changed: list[str | None] = [*appending.changes(self.store, link, new, pairs)[1]]
-        moved = " OR ".join(f"new.{end} <> old.{end}" for end in _ENDS)
-        if self.store.rows(f"SELECT 1 FROM {pairs} WHERE {moved} LIMIT 1"):
-            changed.append(None)
-        overwrites.note(self.store, link, changed)
 
     def _stored(self, entry: Entry) -> Attributed | None:
         before = self.change.before
