@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from relsql.analysis.label_bins import label_bins
+from relsql.analysis.label_bins import has_values, label_bins, two_sides
 
 
 @given(st.lists(st.none() | st.integers(0, 30), min_size=2, max_size=80), st.integers(0, 30))
@@ -29,6 +29,23 @@ def test_a_rare_category_is_shown_where_it_is_the_finding():
     bins = label_bins(row, values, pd.Series(["no"] * 18 + ["yes", "no"]))
     assert [(each.name, each.n, each.mean) for each in bins if each.meets] == [("it's", 1, 1)]
     assert [(each.name, each.n) for each in bins[-2:]] == [("all others", 6), ("missing", 1)]
+
+
+def test_a_track_record_is_shown_by_its_two_sides(db):
+    rng = np.random.default_rng(0)
+    who, day = rng.integers(30, size=400), rng.permutation(400)
+    films = pd.DataFrame({"id": range(400), "director": who, "day": day, "seen": day + 1})
+    films["hit"] = rng.random(400) < rng.beta(1, 1, 30)[who]
+    db.add_objects("film", films, key="id", time="day", known_at={"hit": "seen"}, entities=["director"])
+    ranking = db.rank("film.hit")
+    row = ranking[ranking["attribute"] == "(track record)"].iloc[0]
+    assert not has_values(row)
+    others, above = two_sides(row)
+    assert (above.name.startswith("above 0."), above.n, others.mean) == (
+        True,
+        row["n_true"],
+        row["mean_if_false"],
+    )
 
 
 def test_dates_and_truths_are_named_plainly():
