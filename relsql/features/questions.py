@@ -11,7 +11,7 @@ import pyarrow as pa
 from relsql.arguments import Names
 from relsql.errors import DataError, UsageError
 from relsql.features.aggregates.builder import Builder
-from relsql.features.targets import Target, admitted, scalar_or_none
+from relsql.features.targets import Target, admitted, scalar_or_none, sql_and_feature
 from relsql.sql.expressions import Expression
 from relsql.store.catalog import Catalog, ObjectType
 from relsql.store.connection import Store
@@ -81,22 +81,7 @@ class _Posing:
     standalone: bool = False
 
     def task(self) -> Task:
-        question, text = self.question, self.question.where
-        where = scalar_or_none(text or "", lambda: where_sql(self.store, self._root, text))
-        # Rows that have cutoffs of their own must not be chosen by what became known later.
-        own_cutoffs = self._scheduled or self.looks_ahead or (question.by_cutoff and not question.all_rows)
-        reads = on_type(self.store, text, self._root).reads if text and where and own_cutoffs else ()
-        waits = bool(known_at(self._root, reads))
-        task = self._rows("TRUE" if waits else where or "TRUE")
-        if where and waits:
-            task = self._counted(task, task.as_known(where, reads), NOT_ADMITTED)
-        if where is None and text:
-            task = self._stored(task)
-            rules = Visibility.of(self.store, replace(task, label=None), self.allow, snapshot=False)
-            kept = admitted(Builder(rules, self.standalone), text)
-            if task.label:
-                kept = task.only(f"position IN (SELECT position FROM ({kept.sql}) AS admitted)")
-            task = self._counted(task, kept, NOT_ADMITTED)
+        question, task = self.question, self._admitted()
         if isinstance(self._label, Target):
             task = self._labelled(self._stored(task), self._label)
         if (
@@ -105,6 +90,29 @@ class _Posing:
             and (task.left_out or not task.label.stored or self._scheduled)
         ):
             task = self._with_rows(task)
+        return task
+
+    def _admitted(self) -> Task:
+        """The rows that meet `where`, which is SQL on one row, a feature, or both joined by `and`."""
+        question, sql, feature = self.question, self.question.where, None
+        if sql and not scalar_or_none(sql, lambda: where_sql(self.store, self._root, question.where)):
+            scalar, feature = sql_and_feature(sql)
+            sql = scalar or None
+        where = where_sql(self.store, self._root, sql)
+        # Rows that have cutoffs of their own must not be chosen by what became known later.
+        own_cutoffs = self._scheduled or self.looks_ahead or (question.by_cutoff and not question.all_rows)
+        reads = on_type(self.store, sql, self._root).reads if sql and own_cutoffs else ()
+        waits = known_at(self._root, reads)
+        task = self._rows("TRUE" if waits else where)
+        if waits and task.clock:
+            task = self._counted(task, task.as_known(where, reads), NOT_ADMITTED)
+        if feature:
+            task = self._stored(task)
+            rules = Visibility.of(self.store, replace(task, label=None), self.allow, snapshot=False)
+            kept = admitted(Builder(rules, self.standalone), feature)
+            if task.label:
+                kept = task.only(f"position IN (SELECT position FROM ({kept.sql}) AS admitted)")
+            task = self._counted(task, kept, NOT_ADMITTED)
         return task
 
     @cached_property
@@ -252,7 +260,8 @@ class _Posing:
     def _counted(self, before: Task, after: Task, why: str) -> Task:
         after = self._stored(after)
         lost = 0 if self.standalone else self._count(before) - self._count(after)
-        return replace(after, left_out={**before.left_out, why: lost}) if lost else after
+        counts = {**before.left_out, why: before.left_out.get(why, 0) + lost}
+        return replace(after, left_out=counts) if lost else after
 
     def _count(self, task: Task) -> int:
         return self.store.value(f"SELECT count(*) FROM ({task.sql}) AS task")

@@ -25,6 +25,8 @@ Scalar = TypeVar("Scalar")
 _TYPE = re.compile(r'\s*("(?:[^"]|"")+"|[^".(]+?)\s*\.(.*)', re.DOTALL)
 _TEXT = re.compile(r"""'(?:[^']|'')*'|"(?:[^"]|"")*\"""")
 _FORWARD = re.compile(r"\bnext\s+\d[\d.e+-]*(?:\s*(?!and\b)[a-z]+)?", re.IGNORECASE)
+_SQL_ONLY = re.compile(r"\b(in|is|between|i?like)\b", re.IGNORECASE)
+_JOINT = re.compile(rf"{_TEXT.pattern}|[][()]|\b(?:and|or|between)\b", re.IGNORECASE)
 
 
 def scalar_or_none(text: str, parse: Callable[[], Scalar]) -> Scalar | None:
@@ -32,12 +34,38 @@ def scalar_or_none(text: str, parse: Callable[[], Scalar]) -> Scalar | None:
     try:
         return parse()
     except UsageError:
-        functions = "|".join([*AGGREGATES, "time_since", "missing"])
-        if re.search(
-            rf"\b({functions})\s*\(|\[\s*(next|last)\s|\bcutoff\b", _TEXT.sub("", text), re.IGNORECASE
-        ):
+        if _is_feature(text):
             return None
         raise
+
+
+def sql_and_feature(where: str) -> tuple[str, str]:
+    """Part a condition into the terms that only SQL can read, and the rest, if `and` joins them all.
+
+    >>> sql_and_feature("age BETWEEN 30 AND 40 and count(bought) > 0")
+    ('age BETWEEN 30 AND 40', 'count(bought) > 0')
+    """
+    terms, start, depth, in_range = [], 0, 0, False
+    for joint in _JOINT.finditer(where):
+        word = joint[0].lower()
+        depth += (word in ("(", "[")) - (word in (")", "]"))
+        if depth or word not in ("and", "or", "between"):
+            continue
+        if word == "or":
+            return "", where
+        if word == "and" and not in_range:
+            terms.append(where[start : joint.start()].strip())
+            start = joint.end()
+        in_range = word == "between"
+    terms.append(where[start:].strip())
+    sql = [each for each in terms if _SQL_ONLY.search(_TEXT.sub("", each)) and not _is_feature(each)]
+    return " AND ".join(sql), " and ".join(each for each in terms if each not in sql) if sql else where
+
+
+def _is_feature(text: str) -> bool:
+    functions = "|".join([*AGGREGATES, "time_since", "missing"])
+    pattern = rf"\b({functions})\s*\(|\[\s*(next|last)\s|\bcutoff\b"
+    return bool(re.search(pattern, _TEXT.sub("", text), re.IGNORECASE))
 
 
 @dataclass(frozen=True)

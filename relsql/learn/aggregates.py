@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
-from dataclasses import fields
+from dataclasses import fields, replace
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -149,7 +149,7 @@ class AggregateFeatures(OnDatabase, TransformerMixin, BaseEstimator):
             raise UsageError("X has a cutoff for each key, so leave out `cutoff`.")
         seed, self._training = int(np.random.default_rng(self.rng).integers(2**31)), self._labels(given, y)
         options = {each.name: getattr(self, each.name) for each in fields(FeatureRequest) if not each.kw_only}
-        request = FeatureRequest(**options | {"rng": seed}, training=self._training)
+        request = replace(FeatureRequest(**options), rng=seed, training=self._training)
         with self._store() as store, self._task(store, given, y) as task, request.plan(store, task) as plan:
             chosen = FeatureSet.of(request, plan, self.max_categories)
             columns = {number: each for each in plan.features for number in _as_numbers(each, chosen)}

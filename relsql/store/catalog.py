@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any, ClassVar, Literal, TypeVar
 from weakref import WeakKeyDictionary
 
-from relsql.errors import unknown_name
+from relsql.errors import UsageError, unknown_name
 from relsql.sql.text import quote
 from relsql.store.connection import Store
 
@@ -147,6 +147,8 @@ class Catalog:
 
     object_types: Mapping[str, ObjectType]
     link_types: Mapping[str, LinkType]
+    # The links that are left out because they would leak, each with the sentence that says so.
+    withheld_links: Mapping[str, str] = field(default_factory=dict, compare=False)
 
     @classmethod
     def read(cls, store: Store) -> "Catalog":
@@ -179,6 +181,8 @@ class Catalog:
         return require("type", name, self.object_types)
 
     def link_type(self, name: str) -> LinkType:
+        if why := find(name, self.withheld_links):
+            raise UsageError(why)
         return require("link", name, self.link_types)
 
 

@@ -34,7 +34,7 @@ def plain_moment(given: Any) -> Moment | None:
         try:
             given = float(given)
         except ValueError:
-            return (moment := read_moment(given)) and str(moment)
+            return str(moment) if (moment := read_moment(given)) else None
     if isinstance(given, Real) and not isinstance(given, bool):
         number = int(given) if isinstance(given, Integral) else float(given)
         return None if not abs(number) < -NEVER else int(number) if number % 1 == 0 else number

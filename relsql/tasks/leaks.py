@@ -66,7 +66,7 @@ class Leaks:
 
     def with_copies(self, owner: Attributed, root: ObjectType, copies: Mapping[str, str]) -> "Leaks":
         """`copies` maps attributes of `owner` to those of `root` that they repeat, or to "" for the label."""
-        telling, of_label, of_outcomes = self.of_label(root), {}, {}
+        telling, of_label, of_outcomes = self.of_label(root), dict[Place, str](), dict[Place, str]()
         for name, original in copies.items():
             kind = of_label if not original or original in telling else of_outcomes
             kind[owner.identity, name] = self.repeating(root, original)

@@ -1,6 +1,6 @@
 """What a user asks, before any database has answered it: the arguments of `Database.task`, as plain data."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sized
 from dataclasses import dataclass, field, fields, replace
 from typing import TYPE_CHECKING, Any
 
@@ -90,7 +90,7 @@ def _moments(at: Any) -> tuple[Moment, ...]:
     if at is None:
         return ()
     given = at if isinstance(at, Iterable) and not isinstance(at, str) else [at]
-    if hasattr(given, "__len__") and len(given) > MAX_CUTOFFS:
+    if isinstance(given, Sized) and len(given) > MAX_CUTOFFS:
         raise UsageError(f"`at` has {len(given):,} cutoffs, and the limit is {MAX_CUTOFFS:,}.")
     moments: dict[Moment, None] = {}
     for each in given:

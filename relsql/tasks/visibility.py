@@ -99,10 +99,12 @@ class Visibility:
                 catalog = then.catalog(catalog, later, task if early else None)
         lookups = Copies(store, catalog, task, leaks).lookups() if find_copies else {}
         telling = leaks.telling_links(catalog, lookups)
-        tell(store, (f"The link {name} {why}, so no feature follows it." for name, why in telling.items()))
-        catalog = replace(
-            catalog, link_types={k: v for k, v in catalog.link_types.items() if k not in telling}
-        )
+        withheld = {
+            name: f"The link {name} {why}, so no feature follows it." for name, why in telling.items()
+        }
+        tell(store, withheld.values())
+        links = {name: link for name, link in catalog.link_types.items() if name not in withheld}
+        catalog = Catalog(catalog.object_types, links, withheld)
         if neighbors:
             catalog, label = neighbors.readable_in(catalog)
             leaks = replace(leaks, label=label)

@@ -157,6 +157,8 @@ def test_a_table_of_codes_does_not_give_the_label_away(db, label):
     db.add_objects("status", pd.DataFrame(codes), key="id")
     db.add_links("has", sales[["id"]].assign(code=code), source={"sale": "id"}, target={"status": "code"})
     assert db.feature_names(db.task(label), depth=2) == ["x"]
+    with pytest.raises(relsql.UsageError, match=r"The link has .* so no feature follows it"):
+        db.features(db.task(label), "mean(has.days)")
 
 
 def test_a_table_of_labels_that_was_loaded_too_is_no_feature(db):

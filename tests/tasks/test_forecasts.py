@@ -278,3 +278,13 @@ def test_saved_sql_stops_once_another_time_is_declared(bills):
     bills.declare("bill", time="closed")
     with pytest.raises(relsql.RelsqlError, match="Generate it again"):
         bills.sql(query)
+
+
+@pytest.mark.parametrize(
+    "sql", ["kind IN ('x', ' or ')", "kind BETWEEN 'a' AND 'x'", "(kind LIKE 'x' OR FALSE)"]
+)
+def test_a_condition_may_join_sql_and_a_feature(bills, sql):
+    where = f"count(payment[@t > 11 and @t < 99]) > 0 AND {sql} and closed IS NULL"
+    assert bills.labels(bills.task("bill.count(payment[next 10])", at=[20, 30], where=where)).to_dict() == {
+        ("b", 20): 1
+    }

@@ -74,7 +74,7 @@ class FeatureRequest:
             raise UsageError(
                 "`neighbor_labels` is a condition as text, such as \"split = 'train'\", or True."
             )
-        if not isinstance(self.rng, Integral | np.random.Generator | np.random.SeedSequence | None):
+        if not isinstance(self.rng, Integral | np.random.Generator | np.random.RandomState | None):
             raise UsageError(f"`rng` is a whole number or a numpy Generator, not {self.rng!r}.")
         at_least("max_features", self.max_features, 1)
 
