@@ -4,6 +4,7 @@ import re
 
 from relsql.english import plural
 from relsql.features.aggregates.tree import Aggregate, Apply, Compare, Feature, Read, Step, written
+from relsql.tasks.clock import clocks
 
 _ADJECTIVES = {"sum": "total", "min": "lowest", "max": "highest", "mode": "commonest", "last": "latest"}
 _ADJECTIVES |= {"mean": "mean", "median": "median", "first": "first", "decayed_mean": "recent mean"}
@@ -15,9 +16,9 @@ _OF_PATH = {
     "n_links": "number of links to {ends}",
     "n_times": "number of separate times with {ends}",
     "decayed_count": "recent number of links to {ends}",
-    "mean_gap": "usual gap between {ends}",
-    "time_since_first": "time since the first {end}",
-    "time_since_last": "time since the latest {end}",
+    "mean_gap": "usual gap{unit} between {ends}",
+    "time_since_first": "time{unit} since the first {end}",
+    "time_since_last": "time{unit} since the latest {end}",
 }
 
 
@@ -57,14 +58,16 @@ def phrase(feature: Feature) -> str:
     if isinstance(feature, Apply) and feature.function == "missing":
         return f"{phrase(feature.of)} is missing"
     if isinstance(feature, Apply):
-        part = "time since" if feature.function == "time_since" else f"{feature.function} of"
+        since = "time in days since" if feature.of.sort == "date" else "time since"
+        part = since if feature.function == "time_since" else f"{feature.function} of"
         return f"{part} {phrase(feature.of)}"
     if not isinstance(feature, Aggregate) or len(feature.steps) > 1 or feature.steps[0].filters:
         return str(feature)
     [step], inner = feature.steps, feature.of
     end, ends = _ends(step, many=False), _ends(step, many=True)
     if inner is None:
-        return _OF_PATH.get(feature.function, "").format(end=end, ends=ends) or str(feature)
+        unit = " in days" if any(clock.dated for clock in clocks(step.hop)) else ""
+        return _OF_PATH.get(feature.function, "").format(end=end, ends=ends, unit=unit) or str(feature)
     if step.last_links == 1 and not isinstance(inner, Compare):
         return f"latest {_owner(step)}'s {phrase(inner)}"
     if step.hop.to_one and not inner.on_link and not isinstance(inner, Compare):

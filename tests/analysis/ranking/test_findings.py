@@ -94,3 +94,21 @@ def test_the_short_list_has_each_cause_once_and_folds_its_copies(db):
     assert [each.feature[0] for each in found] == list("abc")
     assert [[name[0] for name in each.like] for each in found] == [["a", "a"], ["b", "b"], ["c", "c"]]
     assert "have a higher cost on average" in found[0].sentence
+
+
+def test_a_length_of_time_is_said_with_its_unit(db):
+    days = pd.to_timedelta(np.random.default_rng(0).integers(300, size=(2, 60)).ravel(), "D")
+    born, seen = np.split((pd.Timestamp("2020-01-01") - days).to_numpy(), 2)
+    db.add_objects(
+        "patient",
+        pd.DataFrame({"id": range(60), "at": pd.Timestamp("2021"), "born": born, "cost": range(60)}),
+        key="id",
+        time="at",
+    )
+    visits = pd.DataFrame({"patient": range(60), "clinic": 0, "at": seen})
+    db.add_links(
+        "clinic_visit", visits, source={"patient": "patient"}, target={"clinic": "clinic"}, time="at"
+    )
+    said = db.rank("patient.cost").set_index("attribute")["description"]
+    assert said["born"].startswith("time in days since born is above")
+    assert said["(timing)"].startswith("time in days since the")
