@@ -13,11 +13,6 @@ _NAMES_SHOWN, _LIKE_SHOWN, _FINDINGS_SHOWN = 5, 3, 10
 _FAVOURED = 1.3
 
 
-def ranking_sentences(ranking: pd.DataFrame) -> list[str]:
-    """The short list, and then what only looked significant. The rows may be in any order."""
-    return [*short_list_sentences(ranking), *verdict_sentences(ranking)]
-
-
 def short_list_sentences(ranking: pd.DataFrame) -> list[str]:
     """How many features hold, and a paragraph for each that adds something, with those that repeat it."""
     label, found = ranking.attrs["label"], findings(ranking)

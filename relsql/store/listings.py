@@ -48,7 +48,7 @@ def check_listing(store: Store, query: str, parameters: Parameters) -> None:
     for reading in readings:
         ends = [[each for each in reading.conditions if _is_about(each, end)] for end in _OF_END]
         streamed, others = _count(store, members, ends, named)
-        if (walks := others + streamed * (not reading.limited)) > MAX_WALKS:
+        if (walks := others + (0 if reading.limited else streamed)) > MAX_WALKS:
             raise UsageError(
                 f"This query would list about {walks:.1e} pairs, and relsql lists at most {MAX_WALKS:.0e}. "
                 f"{_WAY_OUT}"

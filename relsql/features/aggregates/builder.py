@@ -14,9 +14,9 @@ from relsql.features.aggregates.check import checked
 from relsql.features.aggregates.compiler import Compiler
 from relsql.features.aggregates.enumeration.profile import COMMON_LEVELS, Profile
 from relsql.features.aggregates.enumeration.search import Enumeration
-from relsql.features.aggregates.families import Family
+from relsql.features.aggregates.families import FeatureFamily
 from relsql.features.aggregates.memory import working_bytes
-from relsql.features.aggregates.pairs import Listing
+from relsql.features.aggregates.pairs import ListedWalks
 from relsql.features.aggregates.saved_sql import still_true
 from relsql.features.aggregates.selection import Selection
 from relsql.features.aggregates.tree import Constant, Feature, Read
@@ -66,7 +66,7 @@ class Builder:
         functions: Sequence[str] = (),
         windows: Sequence[Window] = (),
         most: int | None = None,
-    ) -> list[Family]:
+    ) -> list[FeatureFamily]:
         """The enumerated features or, if there are more, the `most` promising of them."""
         selection = Selection.of(self.rules, include, exclude)
         return Enumeration(self.rules, selection, self._profile, depth, functions, windows, most).families()
@@ -116,7 +116,7 @@ class Builder:
         self, kept: Sequence[str], features: Sequence[Feature], names: Sequence[str], *clauses: str
     ) -> str:
         """One query for the columns `kept` of `Visibility.rows`, and the features, all called `names`."""
-        query, listed = Query(), list[Listing]()
+        query, listed = Query(), list[ListedWalks]()
         rows = query.add("rows", self.rules.rows)
         plain, telling = self._sides(features)
         compiler = Compiler(Walker(self._workload, query), listed, narrow=self._workload.few_rows)
@@ -145,7 +145,7 @@ class Builder:
         rows: str,
         features: list[Feature],
         labels: NeighborLabels,
-        listed: list[Listing],
+        listed: list[ListedWalks],
     ) -> str:
         """These features, computed for each fold's rows from the labels that they may read."""
         rules = self.rules

@@ -24,7 +24,7 @@ from relsql.features.aggregates.methods import (
     leaves_out,
     merges_links,
 )
-from relsql.features.aggregates.pairs import Listing
+from relsql.features.aggregates.pairs import ListedWalks
 from relsql.features.aggregates.places import Here
 from relsql.features.aggregates.recount import recounted
 from relsql.features.aggregates.subtraction import subtracted
@@ -40,7 +40,7 @@ class Compiler:
     `listed` collects the walks that the query lists, for their number to be checked.
     """
 
-    def __init__(self, walker: Walker, listed: list[Listing], *, narrow: bool) -> None:
+    def __init__(self, walker: Walker, listed: list[ListedWalks], *, narrow: bool) -> None:
         self._walker, self._rules, self._query = walker, walker.rules, walker.query
         self._workload, self._narrow = walker.workload, narrow
         self._lister = Lister(walker, listed, self._look_up)

@@ -12,7 +12,7 @@ from relsql.tasks.windows import Window
 
 
 @dataclass(frozen=True)
-class Family:
+class FeatureFamily:
     """The features of one attribute on one path or, with no `read`, of its counts or of the cutoff."""
 
     path: Path

@@ -15,7 +15,7 @@ from relsql.features.aggregates.methods import (
     merges_links,
     varies,
 )
-from relsql.features.aggregates.pairs import Listing
+from relsql.features.aggregates.pairs import ListedWalks
 from relsql.features.aggregates.places import Here
 from relsql.features.aggregates.tree import Aggregate, Feature, Step
 from relsql.features.aggregates.walks import Reach, Starts, Walker
@@ -29,7 +29,7 @@ LookUp = Callable[[Here, Sequence[Feature]], tuple[str, dict[Feature, str]]]
 class Lister:
     """`look_up` gives a FROM clause on some walks, and the SQL of values on it."""
 
-    def __init__(self, walker: Walker, listed: list[Listing], look_up: LookUp) -> None:
+    def __init__(self, walker: Walker, listed: list[ListedWalks], look_up: LookUp) -> None:
         self._walker, self._rules, self._query = walker, walker.rules, walker.query
         self._workload, self._listed, self._look_up = walker.workload, listed, look_up
 
@@ -90,7 +90,7 @@ class Lister:
         if pairs and (hop.repeats or not hop.to_one) and not own_links:
             xs = f"SELECT id FROM ({self._rules.task.sql}) AS task" if len(path.hops) == place.depth else None
             by_time = narrowed or ("now" in starts.keys and self._rules.several_times)
-            self._listed.append(Listing(path, xs, pairs if by_time else None, narrowed))
+            self._listed.append(ListedWalks(path, xs, pairs if by_time else None, narrowed))
         return Here(walks, place, path, narrowed)
 
 

@@ -45,7 +45,7 @@ class Periods:
 
 
 @dataclass(frozen=True)
-class Listing:
+class ListedWalks:
     """The walks along a `path` that a query lists. It starts at the objects `xs`, or else at all.
 
     `pairs` is SQL that counts them, where that depends on times. With `narrowed`, windows on the way make

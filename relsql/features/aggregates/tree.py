@@ -345,11 +345,6 @@ def picked(feature: Feature | None) -> Read | None:
     return feature if isinstance(feature, Read) else None
 
 
-def compare(feature: Feature, operator: str, constant: Constant) -> Compare:
-    """`feature` against a Python or NumPy scalar of its own sort."""
-    return Compare(feature, operator, constant.item() if hasattr(constant, "item") else constant)
-
-
 def missing(feature: Feature) -> Apply:
     return Apply(feature, "missing")
 

@@ -14,7 +14,7 @@ from relsql.features.languages.examples import Examples
 from relsql.features.languages.options import ExtractionOptions
 from relsql.features.languages.parser import parse_role
 from relsql.features.languages.resolved import Route
-from relsql.features.languages.tree import OTHER, Automatic, Member, Node, Role, Sensor
+from relsql.features.languages.tree import OTHER, Automatic, Node, Role, Sensor, SomeMember
 from relsql.store.catalog import Attribute, Attributed, LinkType, ObjectType, find
 from relsql.store.paths import Hop, follow, hops_from, parse_path
 from relsql.tasks.clock import Clock, clocks
@@ -75,7 +75,7 @@ class Binder:
             return [self._sensor(Sensor(name), place) for name in self._automatic(place.type)]
         if isinstance(node, Sensor):
             return [self._sensor(node, place)]
-        if isinstance(node, Member) and self.members is None:
+        if isinstance(node, SomeMember) and self.members is None:
             return self._bind(node.body, place)
         if isinstance(node, Role):
             role = self._role(node, place.type)
@@ -170,7 +170,7 @@ class Binder:
         if node.name.lower() == OTHER and self.examples.other_type and not isinstance(node, tree.Each):
             return replace(node, name=OTHER, direction=None, route=Route(None, self.examples.other_type))
         try:
-            hop = self.members if isinstance(node, Member) and self.members else self._hop(node, start)
+            hop = self.members if isinstance(node, SomeMember) and self.members else self._hop(node, start)
             self.rules.check_hop(hop)
         except UsageError as error:
             raise node.error(error) from None

@@ -67,9 +67,9 @@ class RGF:
     def given(self, *formulae: Any) -> "RGF":
         """Conditioning (Definition 4.8): of this RGF's features, only these formulae."""
         kept = Union(*formulae)
-        ranges = self.templates(tree.Member)
+        ranges = self.templates(tree.SomeMember)
         for formula in formulae:
-            for node in formula.templates(tree.Member):
+            for node in formula.templates(tree.SomeMember):
                 if not tree.is_ground(node) or not any(_generates(each, node) for each in ranges):
                     raise UsageError(f"{formula!r} is not a formula in the range of {self!r}.")
         return kept

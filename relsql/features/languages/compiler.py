@@ -116,7 +116,7 @@ class TreeCompiler:
         )
         joins, codes, weights = joined(keyed, e)
         weights += ["m.w"] if by_link(node) else []
-        every, having = self.roles != "some" and not isinstance(node, tree.Member), None
+        every, having = self.roles != "some" and not isinstance(node, tree.SomeMember), None
         if every and not is_single(node):
             keys = "e, x_id AS id" if e else "x_id AS id"
             degrees = self.steps.add(

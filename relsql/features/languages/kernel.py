@@ -97,7 +97,7 @@ def _factors(node: Node, options: ExtractionOptions) -> bool:
         return len({tree.shape(part) for part in node.parts}) == len(node.parts)
     if not isinstance(node, Role) or isinstance(node, tree.Each) or varies(node):
         return False
-    adds_up = options.measure == "count" and (options.roles == "some" or isinstance(node, tree.Member))
+    adds_up = options.measure == "count" and (options.roles == "some" or isinstance(node, tree.SomeMember))
     on_link = any(map(reads_link, tree.conjuncts(node.body)))
     return (adds_up or is_single(node)) and not on_link and _factors(node.body, options)
 

@@ -9,7 +9,7 @@ from relsql.errors import UsageError
 from relsql.features.languages import calculus, sensors, tree
 from relsql.features.languages.calculus import RGF
 from relsql.features.languages.parser import parse, role_text
-from relsql.features.languages.tree import And, Member, Node, Role, Sensor
+from relsql.features.languages.tree import And, Node, Role, Sensor, SomeMember
 
 Generator: TypeAlias = str | Node | RGF
 Generators: TypeAlias = Generator | Iterable[Generator]
@@ -20,7 +20,7 @@ _NO_COUNTERPART = {
     tree.Each: "a role that must reach every object",
     tree.Pool: "features that forget their position; use window(...) or containing(positions=True)",
     tree.Automatic: "a wildcard over attributes; name each sensor",
-    Member: "a conjunction over separate members of an instance; use together(...)",
+    SomeMember: "a conjunction over separate members of an instance; use together(...)",
 }
 
 
@@ -35,9 +35,9 @@ def templates(generators: Generators) -> list[Node]:
 
 def _templates(generator: object) -> list[Node]:
     if isinstance(generator, RGF):
-        return generator.templates(Member)
+        return generator.templates(SomeMember)
     if isinstance(generator, str | Node):
-        return [Member(parse(generator) if isinstance(generator, str) else generator)]
+        return [SomeMember(parse(generator) if isinstance(generator, str) else generator)]
     raise UsageError(f"{generator!r} is neither a description nor an RGF.")
 
 
@@ -66,7 +66,7 @@ def to_fdl(rgf: RGF, *, within: bool = False) -> list[str]:
     ['(next:in word)', 'word', '(next word)']
     """
     found = []
-    for node in calculus.Union(rgf).templates(Member if within else calculus.itself):
+    for node in calculus.Union(rgf).templates(SomeMember if within else calculus.itself):
         body = tree.shown(node)
         for part in tree.walk(body):
             if reason := _NO_COUNTERPART.get(type(part)) or _sensor_problem(part):

@@ -135,7 +135,7 @@ class Role(Unary):
 
 
 @dataclass(frozen=True)
-class Member(Role):
+class SomeMember(Role):
     """Some object of the instance. Where an example is one object, binding removes it."""
 
     head = "SOME"
@@ -260,7 +260,7 @@ def ordered(node: Node) -> Node:
 
 def shown(node: Node) -> Node:
     """What a feature is named after. That it holds of some member of an instance goes without saying."""
-    return node.body if isinstance(node, Member) else node
+    return node.body if isinstance(node, SomeMember) else node
 
 
 def shape(node: Node) -> str:

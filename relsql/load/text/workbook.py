@@ -53,14 +53,14 @@ def copy_sheet(path: Path, name: str | None, copy: Path, dialect: Dialect) -> No
         csv.writer(file).writerows(rows)
 
 
-class _Block(NamedTuple):
+class _MergedCells(NamedTuple):
     """Cells that are merged, counted from 0."""
 
     rows: range
     columns: range
 
 
-def _merged(sheet: Any) -> list[_Block]:
+def _merged(sheet: Any) -> list[_MergedCells]:
     """openpyxl lists these only for a workbook that it holds in memory whole."""
     from openpyxl.worksheet.cell_range import CellRange
 
@@ -69,12 +69,12 @@ def _merged(sheet: Any) -> list[_Block]:
         for _, element in iterparse(source):
             if element.tag.endswith("}mergeCell"):
                 left, top, right, bottom = CellRange(element.attrib["ref"]).bounds
-                blocks.append(_Block(range(top - 1, bottom), range(left - 1, right)))
+                blocks.append(_MergedCells(range(top - 1, bottom), range(left - 1, right)))
             element.clear()
     return blocks
 
 
-def _join_header(rows: list[list[str]], merged: list[_Block]) -> None:
+def _join_header(rows: list[list[str]], merged: list[_MergedCells]) -> None:
     """Make one row of a header in which some names span several below them: Sales 2019, Sales 2020."""
     top = next((i for i, row in enumerate(rows[:-1]) if sum(map(bool, row)) > 1), None)
     if top is None:

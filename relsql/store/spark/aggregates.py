@@ -8,7 +8,7 @@ from sqlglot import exp
 from relsql.store.spark.dialect import called, clause, duckdb_sql, only, unsupported
 from relsql.store.spark.scalars import Operand
 from relsql.store.spark.sql_types import INTEGERS, held_as, is_number
-from relsql.store.spark.terms import Term, Terms
+from relsql.store.spark.terms import SqlTerm, Terms
 
 # Each passes over NULLs on both engines. By name and number of operands.
 _AS_GIVEN = {
@@ -46,12 +46,12 @@ _SHIFTS = ("lag", "lead", "first_value", "last_value")
 class Key:
     """One key of an ORDER BY."""
 
-    term: Term
+    term: SqlTerm
     descending: bool
     nulls_first: bool
 
     @classmethod
-    def of(cls, ordered: exp.Expr, term: Term) -> "Key":
+    def of(cls, ordered: exp.Expr, term: SqlTerm) -> "Key":
         return cls(term, bool(ordered.args.get("desc")), bool(ordered.args.get("nulls_first")))
 
     def value(self, terms: Terms) -> str:
@@ -78,10 +78,10 @@ class Call:
     """A function of many rows, without its window."""
 
     name: str
-    operands: Sequence[Term]
+    operands: Sequence[SqlTerm]
     distinct: bool
     order: Sequence[Key]
-    condition: Term | None
+    condition: SqlTerm | None
 
     @classmethod
     def of(cls, node: exp.Expr, of: Operand) -> "Call":
@@ -98,7 +98,7 @@ class Call:
         return cls(called(node), [of(each) for each in given], distinct, order, condition)
 
     @property
-    def terms(self) -> list[Term]:
+    def terms(self) -> list[SqlTerm]:
         return [*self.operands, *(key.term for key in self.order)]
 
     def duck(self, values: Sequence[str]) -> str:
@@ -109,7 +109,7 @@ class Call:
         return f"{self.name}({operands}{clause('ORDER BY', keys)})"
 
 
-def aggregate(terms: Terms, call: Call) -> Term:
+def aggregate(terms: Terms, call: Call) -> SqlTerm:
     sql_type = terms.type_of(call.duck, call.terms)
     if sql := _native(terms, call, sql_type, ""):
         return terms.input(sql, sql_type)
@@ -119,12 +119,12 @@ def aggregate(terms: Terms, call: Call) -> Term:
     types = ", ".join(f"{name} {term.type}" for name, term in given) or "f INTEGER"
     rows = terms.input(f"collect_list(named_struct({fields})){_filter(terms, call)}", f"STRUCT({types})[]")
     values = [f"__row.f{i}" if term.inputs else term.duck for i, term in enumerate(call.terms)]
-    return Term(
+    return SqlTerm(
         sql_type, f"(SELECT {call.duck(values)} FROM unnest({rows.duck}) AS __rows(__row))", rows.inputs
     )
 
 
-def window(terms: Terms, node: exp.Expr, definition: exp.Expr, of: Operand) -> Term:
+def window(terms: Terms, node: exp.Expr, definition: exp.Expr, of: Operand) -> SqlTerm:
     """`definition` has the partition, the order and the frame: the node's own, or a named window's."""
     call = Call.of(node.this, of)
     sql_type = terms.type_of(lambda values: f"{call.duck(values)} OVER ()", call.terms)

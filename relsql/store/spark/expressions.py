@@ -10,7 +10,7 @@ from relsql.sql.expressions import conjuncts
 from relsql.store.spark import aggregates, scalars
 from relsql.store.spark.dialect import called, duckdb_sql, spark_text, unsupported
 from relsql.store.spark.scope import Relation, Scope, folded
-from relsql.store.spark.terms import NotNativeError, Term, Terms, refusal
+from relsql.store.spark.terms import NotNativeError, SqlTerm, Terms, refusal
 
 _MARK = re.compile(r"\0(\d+)\0")
 # These are written inside an expression, but have no value of their own.
@@ -38,9 +38,9 @@ class Expressions:
         }
         self._windows = {folded(each.name): each for each in select.args.get("windows") or ()}
         # Once rows are grouped: the keys, by their SQL in DuckDB. Spark must see each just as it grouped it.
-        self.keys: dict[str, Term] | None = None
+        self.keys: dict[str, SqlTerm] | None = None
         # Terms for the nodes that the SELECT provides itself: unnest(...), and a numbering of all rows.
-        self.provided: dict[int, Term] = {}
+        self.provided: dict[int, SqlTerm] = {}
         self._in_aggregate = False
 
     def condition(self, node: exp.Expr) -> str:
@@ -59,10 +59,10 @@ class Expressions:
         if delegated:
             inputs = frozenset[str]().union(*(each.inputs for each in delegated))
             arms = " ".join(f"WHEN {each.duck} IS NOT TRUE THEN FALSE" for each in delegated)
-            tests.append(self.terms.spark(Term("BOOLEAN", f"CASE {arms} ELSE TRUE END", inputs)))
+            tests.append(self.terms.spark(SqlTerm("BOOLEAN", f"CASE {arms} ELSE TRUE END", inputs)))
         return " AND ".join(tests)
 
-    def term(self, node: exp.Expr) -> Term:
+    def term(self, node: exp.Expr) -> SqlTerm:
         term = self._term(node)
         return (self.keys or {}).get(term.duck, term)
 
@@ -75,11 +75,11 @@ class Expressions:
             return not (isinstance(node.parent, exp.Filter) and isinstance(node.parent.parent, exp.Window))
         return not isinstance(node, exp.Query) and any(map(self.has_aggregate, node.iter_expressions()))
 
-    def _term(self, node: exp.Expr) -> Term:
+    def _term(self, node: exp.Expr) -> SqlTerm:
         if id(node) in self.provided:
             return self.provided[id(node)]
         if node.is_string:
-            return Term("VARCHAR", duckdb_sql(node), spark=spark_text(node.name))
+            return SqlTerm("VARCHAR", duckdb_sql(node), spark=spark_text(node.name))
         if what := _REFUSED.get(type(node)) or {"columns": "COLUMNS(...)", "unnest": "unnest() here"}.get(
             called(node)
         ):
@@ -105,7 +105,7 @@ class Expressions:
             return aggregates.aggregate(self.terms, call)
         return self._scalar(node)
 
-    def _column(self, node: exp.Column) -> Term:
+    def _column(self, node: exp.Column) -> SqlTerm:
         found, name = self.scope.find(node.name, node.table), folded(node.name)
         ungrouped = found and self.keys is not None and not self._in_aggregate and found.duck not in self.keys
         if (not found or ungrouped) and not node.table and (aliased := self._aliases.pop(name, None)):
@@ -122,7 +122,7 @@ class Expressions:
         parts |= {name: value for name, value in node.args.items() if value}
         return exp.Window(**{name: parts.get(name) for name in ("partition_by", "order", "spec")})
 
-    def _among(self, node: exp.Expr) -> Term:
+    def _among(self, node: exp.Expr) -> SqlTerm:
         if isinstance(node.this, exp.Tuple):
             raise unsupported("IN on several columns", "Use a SEMI JOIN.")
         value, rows = self.term(node.this), self._subquery(node.args["query"])
@@ -143,7 +143,7 @@ class Expressions:
             sql = f"CASE WHEN {sql} THEN TRUE WHEN {unknown} THEN NULL ELSE FALSE END"
         return self.terms.input(sql, "BOOLEAN")
 
-    def _scalar(self, node: exp.Expr) -> Term:
+    def _scalar(self, node: exp.Expr) -> SqlTerm:
         if isinstance(node, exp.BitwiseNot) and isinstance(node.parent, exp.Binary):
             # sqlglot applies it before arithmetic, and DuckDB after.
             raise unsupported("~ beside another operator", "Put it in brackets.")
@@ -162,20 +162,20 @@ class Expressions:
         duck = duck if isinstance(node, exp.Null | exp.Boolean | exp.Literal) else f"({duck})"
         inputs = frozenset[str]().union(*(each.inputs for each in operands))
         if called(node) in self.terms.binder.volatile:
-            return Term(sql_type, duck, inputs or self.terms.input("rand()", "DOUBLE").inputs)
+            return SqlTerm(sql_type, duck, inputs or self.terms.input("rand()", "DOUBLE").inputs)
         if not inputs:
-            return Term(sql_type, duck)
+            return SqlTerm(sql_type, duck)
         by_child = dict(zip(map(id, children), operands, strict=True))
 
-        def of(child: exp.Expr) -> Term:
+        def of(child: exp.Expr) -> SqlTerm:
             if id(child) not in by_child:
                 raise NotNativeError
             return by_child[id(child)]
 
         try:
-            return Term(sql_type, duck, inputs, scalars.native(self.terms, node, sql_type, of))
+            return SqlTerm(sql_type, duck, inputs, scalars.native(self.terms, node, sql_type, of))
         except NotNativeError:
-            return Term(sql_type, duck, inputs)
+            return SqlTerm(sql_type, duck, inputs)
 
 
 def _operands(node: exp.Expr) -> Iterator[exp.Expr]:

@@ -6,9 +6,9 @@ from sqlglot import exp
 
 from relsql.store.spark.dialect import called
 from relsql.store.spark.sql_types import INTEGERS, is_number
-from relsql.store.spark.terms import NotNativeError, Term, Terms
+from relsql.store.spark.terms import NotNativeError, SqlTerm, Terms
 
-Operand = Callable[[exp.Expr], Term]
+Operand = Callable[[exp.Expr], SqlTerm]
 
 _COMPARISONS: dict[type, str] = {
     exp.EQ: "({} = {})",
@@ -142,7 +142,7 @@ def _shift(node: exp.Expr) -> str | None:
     return f"{unit}, {sign}{count}" if unit in _UNITS and count.isdecimal() else None
 
 
-def _call(terms: Terms, name: str, operands: list[Term], sql_type: str) -> str:
+def _call(terms: Terms, name: str, operands: list[SqlTerm], sql_type: str) -> str:
     given = operands[0].type
     if is_number(given) and sql_type in ("DOUBLE", "BOOLEAN"):
         given = "DOUBLE"

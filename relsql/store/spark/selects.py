@@ -10,7 +10,7 @@ from relsql.store.spark.aggregates import Key
 from relsql.store.spark.dialect import called, clause, duckdb_sql, only, unsupported
 from relsql.store.spark.expressions import Expressions
 from relsql.store.spark.scope import Named, Relation, folded
-from relsql.store.spark.terms import Term
+from relsql.store.spark.terms import SqlTerm
 
 PARTS = ("with_", "from_", "joins", "where", "expressions", "group", "having", "windows", "qualify")
 MODIFIERS = ("order", "limit", "offset")
@@ -102,7 +102,7 @@ class Select:
         }
         return f" GROUP BY {', '.join(values)}" if values else ""
 
-    def _item(self, position: int) -> Term:
+    def _item(self, position: int) -> SqlTerm:
         shown = (term for each in self.node.expressions for _, term in self._named(each))
         return next(term for place, term in enumerate(shown, 1) if place == position)
 

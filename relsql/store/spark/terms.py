@@ -14,7 +14,7 @@ Define = Callable[[str, Sequence[tuple[str, str]], str], str]
 
 
 @dataclass(frozen=True)
-class Term:
+class SqlTerm:
     """`duck` computes the value in DuckDB from the `inputs`, which Spark provides; a constant has none.
 
     `spark` computes it in Spark, where that is known to give the same.
@@ -73,19 +73,19 @@ class Terms:
 
     def __init__(self, binder: DuckDBBinder, define: Define) -> None:
         self.binder, self._define, self._constant = binder, define, cache(binder.constant)
-        self._inputs: dict[str, Term] = {}
-        self._by_sql: dict[tuple[str, str], Term] = {}
+        self._inputs: dict[str, SqlTerm] = {}
+        self._by_sql: dict[tuple[str, str], SqlTerm] = {}
 
-    def input(self, spark: str, sql_type: str) -> Term:
+    def input(self, spark: str, sql_type: str) -> SqlTerm:
         """A value that Spark provides: a column, an aggregate or a subquery."""
         if (spark, sql_type) not in self._by_sql:
             name = f"__in{len(self._inputs)}"
-            self._inputs[name] = self._by_sql[spark, sql_type] = Term(
+            self._inputs[name] = self._by_sql[spark, sql_type] = SqlTerm(
                 sql_type, name, frozenset([name]), spark
             )
         return self._by_sql[spark, sql_type]
 
-    def type_of(self, write: Callable[[Sequence[str]], str], operands: Sequence[Term]) -> str:
+    def type_of(self, write: Callable[[Sequence[str]], str], operands: Sequence[SqlTerm]) -> str:
         """The type of the expression that `write` makes of its operands. A constant's type may yield."""
         names = [
             f"__{i}" if each.inputs and each.type != NULL else _bare(each) for i, each in enumerate(operands)
@@ -93,7 +93,7 @@ class Terms:
         types = tuple(each.type if each.inputs and each.type != NULL else "INT" for each in operands)
         return self.binder.type_of(write(names), types)
 
-    def spark(self, term: Term) -> str:
+    def spark(self, term: SqlTerm) -> str:
         """SQL for any term: Spark's own, or else a call of DuckDB on the executors."""
         if term.spark is not None:
             return term.spark
@@ -103,14 +103,14 @@ class Terms:
         function = self._define(term.duck, [(each.duck, each.type) for each in inputs], term.type)
         return f"{function}({', '.join(str(each.spark) for each in inputs)})"
 
-    def native(self, term: Term, sql_type: str | None = None) -> str:
+    def native(self, term: SqlTerm, sql_type: str | None = None) -> str:
         """Spark's own SQL for a term, as the type given."""
         term = self.cast(term, sql_type or term.type)
         if not is_held(term.type) or (term.inputs and term.spark is None):
             raise NotNativeError
         return self.spark(term)
 
-    def common_type(self, terms: Sequence[Term]) -> str:
+    def common_type(self, terms: Sequence[SqlTerm]) -> str:
         """The type in which DuckDB would compare some terms."""
         if len(types := {term.type for term in terms}) == 1:
             return types.pop()
@@ -119,12 +119,12 @@ class Terms:
         except UsageError:
             raise NotNativeError from None
 
-    def cast(self, term: Term, sql_type: str, function: str = "CAST") -> Term:
+    def cast(self, term: SqlTerm, sql_type: str, function: str = "CAST") -> SqlTerm:
         if term.type == sql_type:
             return term
         duck = f"{function}({_bare(term)} AS {sql_type})"
         if term.type == NULL:
-            return Term(sql_type, duck)
+            return SqlTerm(sql_type, duck)
         # Spark holds a HUGEINT in fewer bits, so it would miss values that DuckDB can cast.
         value = term.spark if term.inputs and (function, sql_type) != ("TRY_CAST", "HUGEINT") else None
         if value and term.type in ("FLOAT", "DOUBLE") and sql_type in INTEGERS:
@@ -132,10 +132,10 @@ class Terms:
             value = f"bround({value})"
         elif not _casts_alike(term.type, sql_type):
             value = None
-        return Term(sql_type, duck, term.inputs, value and f"{function}({value} AS {held_as(sql_type)})")
+        return SqlTerm(sql_type, duck, term.inputs, value and f"{function}({value} AS {held_as(sql_type)})")
 
 
-def _bare(term: Term) -> str:
+def _bare(term: SqlTerm) -> str:
     return "NULL" if term.type == NULL else term.duck
 
 

@@ -2,7 +2,7 @@ import pytest
 
 import relsql
 from relsql.features.aggregates.builder import Builder
-from relsql.features.aggregates.tree import compare, missing
+from relsql.features.aggregates.tree import Compare, missing
 from relsql.tasks.labels import parse_label
 from relsql.tasks.task import Task
 
@@ -76,7 +76,7 @@ def test_every_name_parses_back_to_its_tree(shop):
     trees = [member for family in families for member in family.members]
     trees += [each for f in families if f.path.hops for each in (f.walks(), f.ends(), f.reached())]
     constants = {"number": -1.5e-7, "boolean": True, "text": 'it\'s "x"'}
-    trees += [compare(each, "!=", constants[each.sort]) for each in trees] + [missing(each) for each in trees]
+    trees += [Compare(each, "!=", constants[each.sort]) for each in trees] + [missing(each) for each in trees]
     trees.append(builder.parse("max(bought[@on >= '2020-01-01T12:00+01:00'][price>1, any(bought.old)]@on)"))
     assert len(trees) > 300
     assert [builder.parse(str(each)) for each in trees] == trees

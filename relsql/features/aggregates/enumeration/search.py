@@ -15,7 +15,7 @@ from relsql.features.aggregates.enumeration.menus import Menus
 from relsql.features.aggregates.enumeration.profile import Profile
 from relsql.features.aggregates.enumeration.promise import Ranked, best, merged
 from relsql.features.aggregates.enumeration.routes import Routes, meets_hub
-from relsql.features.aggregates.families import Family
+from relsql.features.aggregates.families import FeatureFamily
 from relsql.features.aggregates.methods import Place, lists_pairs
 from relsql.features.aggregates.selection import Selection
 from relsql.features.aggregates.tree import Feature, Read
@@ -42,7 +42,7 @@ class Enumeration:
     windows: Sequence[Window] = ()
     most: int | None = None
 
-    def families(self) -> list[Family]:
+    def families(self) -> list[FeatureFamily]:
         """Shorter paths come first."""
         paths = self._routes.within(self.depth, all_of_them=self.most is None)
         ranks: Ranked = {}
@@ -58,7 +58,7 @@ class Enumeration:
             )
             tell(self.rules.store, [notice])
         families = (
-            Family(*subject, tuple(each for each in members[subject] if each in kept))
+            FeatureFamily(*subject, tuple(each for each in members[subject] if each in kept))
             for subject in sorted(members, key=lambda subject: order.get(subject[0], len(order)))
         )
         return [family for family in families if family.members]
