@@ -32,13 +32,14 @@ class Function:
         `recency` (within a window as well).
     takes, gives : The sorts of its value and of its result. With no `gives`, the result is one of the values.
     bare : Whether it may stand without a value. {v} is then 1 or, with `by_time`, the link's time.
-    parameter : What follows the comma, if anything. A half-life is in ticks.
+    parameter : What follows the comma, if anything: a fraction from 0 to 1, a number of at least 0, or a
+        half-life, which `sql` gets in ticks.
     by_time : Whether it needs the items' times.
     finish : The result from that of `sql`, which is {}.
-    centre : An aggregate that is computed first, and which `sql` reads as {centre}.
+    centre : An aggregate that is computed first, and which `sql` reads as {centre}. {gap} is {x} less that.
     of_one : The result where a group has at most one item.
     of_tally : The result from a row for each distinct `value` and its count `n`.
-    fraction : For a quantile, the share of the values below it.
+    as_quantile : Only where the result is itself a quantile: the share of the values below it.
     without_one : Leave one out: the result for a hub less one member, from totals.
     as_of : As of many times: the result from `PARTS`, which are merged from stretches of time.
     of_distinct : Whether `as_of` is of the distinct values.
@@ -61,7 +62,7 @@ class Function:
     centre: str | None = None
     of_one: str | None = None
     of_tally: str | None = None
-    fraction: str | None = None
+    as_quantile: str | None = None
     without_one: Callable[[Others], str] | None = None
     as_of: str | None = None
     of_distinct: bool = False
@@ -143,9 +144,9 @@ AGGREGATES = {
         "THEN avg({gap} * {gap} * {gap}) / pow(avg({gap} * {gap}), 1.5) "
         "* sqrt(count({v}) * (count({v}) - 1)) / (count({v}) - 2) END",
         "numbers", centre="avg({x})", without_one=Others.skew, holds_values=True, traits="spread sparse"),
-    "median": Function("median({x})", "numbers", of_one="{x}", fraction="0.5", holds_values=True,
+    "median": Function("median({x})", "numbers", of_one="{x}", as_quantile="0.5", holds_values=True,
         traits="spread"),
-    "quantile": Function("quantile_cont({x}, {p})", parameter="fraction", of_one="{x}", fraction="{p}",
+    "quantile": Function("quantile_cont({x}, {p})", parameter="fraction", of_one="{x}", as_quantile="{p}",
         holds_values=True, traits="spread"),
     # Without an order, DuckDB breaks ties differently from run to run.
     "mode": Function("mode({v} ORDER BY {v})", "categories", ANY, None, of_one="{v}", holds_values=True,

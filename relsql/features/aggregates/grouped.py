@@ -36,7 +36,7 @@ def grouped(
             batches[_tallied, each.column].append(each)
         elif each.function.known_only:
             batches[_known, each.column].append(each)
-        elif each.function.fraction and large:
+        elif each.function.as_quantile and large:
             batches[_sorted, each].append(each)
         else:
             batches[_centred if each.function.centre else _totals, each.function.centre].append(each)

@@ -30,7 +30,7 @@ class Measure:
     @property
     def fraction(self) -> str | None:
         """SQL for the share of the values that lie below it, if it is a quantile."""
-        return self.function.fraction and f"CAST({self.sql(self.function.fraction)} AS DOUBLE)"
+        return self.function.as_quantile and f"CAST({self.sql(self.function.as_quantile)} AS DOUBLE)"
 
     def finished(self, result: str) -> str:
         """The feature's SQL on `here`, from that of the aggregate's `result`."""

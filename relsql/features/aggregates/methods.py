@@ -133,7 +133,7 @@ def _can_recount(aggregate: Aggregate, place: Place) -> bool:
         return False
     if aggregate.entry.of_tally:
         return of is not None and of.categorical and not any(r.attribute.is_identifier for r in of.reads())
-    return bool(aggregate.entry.fraction)
+    return bool(aggregate.entry.as_quantile)
 
 
 def _has_events(rules: Visibility, aggregate: Aggregate, place: Place) -> bool:
