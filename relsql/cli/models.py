@@ -99,6 +99,7 @@ def fit(
         )
         if draft:
             model.save(draft)
+        n_objects = db.catalog.object_type(model.feature_set.type).n_objects
     scores, names = model.scores, model.features["feature"]
     if form is Format.TABLE:
         scores = scores[scores["metric"] == model.metric].copy()
@@ -109,7 +110,10 @@ def fit(
         [*model.summary(), f"It uses {model.learner} on {counted(len(names), 'feature')}{leading}."], form
     )
     if output:
-        notice(f"Saved the model to {output}. Next: relsql predict {database} {output} -o scores.csv")
+        # Unless it is a forecast, `predict` scores the objects with no label, and there may be none.
+        all_labelled = model.evaluation.n_rows >= n_objects and "last value" not in model.evaluation.over
+        new = " --with NEW_TABLES/" if all_labelled and not model.question.by_cutoff else ""
+        notice(f"Saved the model to {output}. Next: relsql predict {database} {output}{new} -o scores.csv")
 
 
 @commands.command()

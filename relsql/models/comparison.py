@@ -54,12 +54,13 @@ class BaselineComparison:
     def suspects(self) -> tuple[Suspect, ...]:
         response, metric = self.trials.learners.response, self._metric
         found = leak_check.telling_features(
-            response, self.trials.training, self._importance, self.names, self.origins
+            response, self.trials.folds, self._importance, self.names, self.origins
         )
         ours = self._models[OURS].result().predictions
         for table, trial in self._by_table.items():
             without, share = trial.result().predictions, self._undated[table]
-            if leak_check.leans(share, self.held.gain(metric, ours, without)):
+            own = any(table in each.undated for each in self.origins if each.link is None)
+            if leak_check.leans(share, self.held.gain(metric, ours, without), own=own):
                 scores = (score(metric, self.held.y, each) for each in (ours, without))
                 found.append(leak_check.undated_table(table, share, metric, *scores))
         return tuple(found)

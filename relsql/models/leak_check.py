@@ -6,15 +6,15 @@ from shlex import quote
 
 import numpy as np
 
-from relsql.models.inputs import LabelledMatrix
+from relsql.models.inputs import Fold
 from relsql.models.intervals import Interval
-from relsql.models.metrics import NAMES, figure
+from relsql.models.metrics import NAMES, figure, improvement
 from relsql.models.origins import FeatureOrigin
 from relsql.models.response import Response
 
 # A feature that gives the label away is among the model's most important.
 _SUSPECTS = 12
-_ROWS = 5000
+_ROWS = 2500
 _GIVES_CLASS, _GIVES_NUMBER = 0.8, 0.95
 # An undated table is looked at from the first of these shares in a model, and always named from the second.
 _SMALL_SHARE, _LARGE_SHARE = 0.03, 0.12
@@ -33,22 +33,31 @@ class Suspect:
 
 def telling_features(
     response: Response,
-    training: LabelledMatrix,
+    folds: Sequence[Fold],
     importance: np.ndarray,
     names: Sequence[str],
     origins: Sequence[FeatureOrigin],
 ) -> list[Suspect]:
-    """For each attribute, the feature of it that alone explains nearly all of the label."""
+    """For each attribute, the feature of it that alone explains nearly all of the label.
+
+    It is judged on validation rows, since any column that tells hubs apart gives the label within them.
+    """
     from sklearn.tree import DecisionTreeRegressor
 
-    rows = np.random.default_rng(0).permutation(len(training))[:_ROWS]
-    y = np.eye(len(response.classes))[training.y[rows]] if response.classes else training.y[rows]
-    half, found = len(rows) // 2, dict[str | None, Suspect]()
-    total = np.sum((y[half:] - y[half:].mean(axis=0)) ** 2)
+    def target(y: np.ndarray) -> np.ndarray:
+        return np.eye(len(response.classes))[y] if response.classes else y
+
+    rng, found = np.random.default_rng(0), dict[str | None, Suspect]()
+    samples = [[side.rows(rng.permutation(len(side))[:_ROWS]) for side in fold] for fold in folds]
+    y = np.concatenate([target(judged.y) for _, judged in samples])
+    total = np.sum((y - y.mean(axis=0)) ** 2)
+    tree = DecisionTreeRegressor(max_leaf_nodes=max(32, len(response.classes)), min_samples_leaf=2)
     for place in np.argsort(-importance, kind="stable")[:_SUSPECTS] if total else []:
-        x, origin = training.X[rows, place][:, None], origins[place]
-        tree = DecisionTreeRegressor(max_leaf_nodes=max(32, len(response.classes)), min_samples_leaf=2)
-        explained = 1 - np.sum((y[half:] - tree.fit(x[:half], y[:half]).predict(x[half:])) ** 2) / total
+        predicted = [
+            tree.fit(training.X[:, [place]], target(training.y)).predict(judged.X[:, [place]])
+            for training, judged in samples
+        ]
+        explained, origin = 1 - np.sum((y - np.concatenate(predicted)) ** 2) / total, origins[place]
         if explained >= (_GIVES_CLASS if response.classes else _GIVES_NUMBER) and not origin.reads_label:
             message = (
                 f"{names[place]} alone all but gives the label: it explains {explained:.0%} of its variance. "
@@ -68,16 +77,20 @@ def undated_shares(importance: np.ndarray, origins: Sequence[FeatureOrigin]) -> 
     return {table: shares[table] for table in leading if shares[table] >= _SMALL_SHARE}
 
 
-def leans(share: float, gain: Interval) -> bool:
-    """Whether to name a table. A small test can miss what it adds, so a large share is enough."""
-    return gain.low > 0 or share >= _LARGE_SHARE
+def leans(share: float, gain: Interval, *, own: bool) -> bool:
+    """Whether to name a table. A small test can miss what it adds, so a large share is enough.
+
+    Not so for the rows' `own` table, which most models read.
+    """
+    return gain.low > 0 or (share >= _LARGE_SHARE and not own)
 
 
 def undated_table(table: str, share: float, metric: str, score: float, without: float) -> Suspect:
+    falls = improvement(metric, score - without) > 0 and figure(score) != figure(without)
+    change = f"{figure(without)} instead of {figure(score)}" if falls else f"no worse, at {figure(without)}"
     message = (
         f"{table} has no time, so it may have been filled in after the fact, and it makes {share:.0%} of the "
-        f"model. Without it, {NAMES[metric]} is {figure(without)} instead of {figure(score)}."
-        f"{_way_out(table)}"
+        f"model. Without it, {NAMES[metric]} is {change}.{_way_out(table)}"
     )
     return Suspect("undated", table, table, message)
 

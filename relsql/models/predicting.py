@@ -17,6 +17,7 @@ from relsql.features.questions import posed, unanswered
 from relsql.models import staleness
 from relsql.models.inputs import matrix
 from relsql.models.model_features import readable
+from relsql.models.predictor import Predictor
 from relsql.models.reasons import top_reasons
 from relsql.models.state import ModelState
 from relsql.models.task_rows import TaskRows
@@ -32,6 +33,10 @@ def predict(model: ModelState, store: Store, at: Any, listed: pa.Table | None, r
         raise UsageError(
             "This model was fitted on rows with no time, so its rows are keys alone, with no `at`."
         )
+    if listed is not None and not len(listed):
+        # Empty columns have no types to check against the database's.
+        nothing = pa.table({each.name: pa.nulls(0) for each in model.predictor.inputs})
+        return _indexed(_from_features(model.predictor, nothing, 0, reasons), listed)
     with as_saved(store, model.feature_set.registered), ExitStack() as stack:
         with _on_this_database():
             task = stack.enter_context(unanswered(store, model.question, at, listed, model.feature_set.allow))
@@ -60,8 +65,11 @@ def predict(model: ModelState, store: Store, at: Any, listed: pa.Table | None, r
                 part = rows.take(np.arange(start, min(start + step, len(rows))))
                 parts.append(_predicted(model, part, training, reasons))
                 advance(1)
-    index = rows.table.select(list(task.index)).to_pandas(date_as_object=False)
-    return pd.concat(parts, ignore_index=True).set_axis(index.set_index(list(task.index)).index)
+    return _indexed(pd.concat(parts, ignore_index=True), rows.table.select(list(task.index)))
+
+
+def _indexed(predictions: pd.DataFrame, index: pa.Table) -> pd.DataFrame:
+    return predictions.set_axis(index.to_pandas(date_as_object=False).set_index(index.column_names).index)
 
 
 def _as_trained(model: ModelState, rows: TaskRows) -> TaskRows:
@@ -77,11 +85,15 @@ def _as_trained(model: ModelState, rows: TaskRows) -> TaskRows:
 
 
 def _predicted(model: ModelState, rows: TaskRows, training: pa.Table | None, reasons: int) -> pd.DataFrame:
-    predictor, table = model.predictor, pa.table({})
+    table = pa.table({})
     if model.feature_set.names:
         with rows.posed() as task, _on_this_database():
             table = model.feature_set.table(rows.store, task, training)
-    X = matrix(predictor.inputs, table, len(rows))
+    return _from_features(model.predictor, table, len(rows), reasons)
+
+
+def _from_features(predictor: Predictor, table: pa.Table, n_rows: int, reasons: int) -> pd.DataFrame:
+    X = matrix(predictor.inputs, table, n_rows)
     columns = predictor.response.columns(predictor.predict(X))
     return pd.DataFrame(columns | (top_reasons(predictor, table, X, reasons) if reasons else {}))
 

@@ -72,7 +72,8 @@ def paces(rules: Visibility, tables: Iterable[tuple[str, str]], now: np.ndarray)
         if len(events):
             seen = now[now >= events[0]]
             waits = seen - events[events.searchsorted(seen, "right") - 1]
-            found.append(Pace(*identity, float(np.quantile(waits, 0.99))))
+            # The latest row was tested, so data that ends as far behind as it did then is no surprise.
+            found.append(Pace(*identity, float(max(np.quantile(waits, 0.99), waits[-1]))))
     return found
 
 

@@ -72,3 +72,13 @@ def test_a_database_that_lacks_an_attribute_and_wrong_arguments_are_named(store,
         model.predict(store, rows=[1, 2])
     with pytest.raises(UsageError, match="open database"):
         model.predict(purchases())
+
+
+@pytest.mark.parametrize("rows", [pd.DataFrame({"k": [], "t": []}), pd.DataFrame(columns=["k", "t"]), []])
+def test_no_rows_give_no_predictions(store, churn, rows):
+    found = churn.predict(store, rows=rows, reasons=1)
+    assert found.empty and found.columns.tolist() == ["prediction", "reason_1", "value_1", "effect_1"]
+
+
+def test_the_rows_own_table_is_not_named_for_its_share_alone(churn):
+    assert churn.leaks.empty
