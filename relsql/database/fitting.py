@@ -67,7 +67,8 @@ class Fitting(Base):
         max_features : int, optional
             How many features to keep, the most promising first. By default 500 beyond own attributes.
         paths, hubs : list of str, optional
-            The hub paths, and the attributes whose values are hubs, to hold out whole.
+            The hub paths, and the attributes whose values are hubs, to hold out whole. By default
+            both are found. `hubs=[]` takes no attribute.
         rng : int or Generator
             The seed of the split and of the learners.
 

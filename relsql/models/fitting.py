@@ -59,7 +59,7 @@ class FitRequest:
             holdout = hold_out(
                 rows,
                 y,
-                timeline_of(rows, gap.least),
+                timeline_of(rows, y, gap.least),
                 test_from=self.test_from,
                 test=self.test,
                 paths=self.paths,

@@ -8,11 +8,13 @@ import numpy as np
 from relsql.arguments import Names
 from relsql.errors import DataError, UsageError
 from relsql.models import splits
+from relsql.models.grouping_columns import grouping_links
 from relsql.models.hub_groups import Links, components, hub_links, kept_whole, shared
 from relsql.models.response import Response
 from relsql.models.splits import LabelTimes, Split, varies
 from relsql.models.task_rows import TaskRows
 from relsql.sql.text import literal
+from relsql.stats.mixed.covariates import normal_scores
 from relsql.store.catalog import Catalog
 from relsql.store.hubs import hub_paths
 from relsql.tasks.clock import NEVER, Clock
@@ -43,7 +45,7 @@ class Holdout:
     def among(self, kept: np.ndarray) -> "Holdout":
         """The same, for a sample of the rows."""
         training, test = (np.flatnonzero(np.isin(kept, each)) for each in (self.training, self.test))
-        timeline = self.timeline and LabelTimes(self.timeline.times[kept], self.timeline.known[kept])
+        timeline = self.timeline and self.timeline.among(kept)
         return Holdout(training, test, self.description, self.groups[kept], self.units[kept], timeline)
 
     def folds(self, y: np.ndarray, rng: np.random.Generator) -> list[Split]:
@@ -85,11 +87,14 @@ def hold_out(
         raise UsageError("Each of `test_from` and `test` chooses the test rows. Give one.")
     everything = np.arange(len(rows))
     ids, objects = np.unique(rows.ids, return_inverse=True)
+    chosen = np.zeros(len(rows), bool) if test is None else _meeting(rows, test)
     links = _whole_hubs(rows, ids, paths, hubs)
+    if paths is None and hubs is None and not (timeline and varies(timeline.times)):
+        columns = grouping_links(rows, ids, _by_object(y, objects, ~chosen), _FEWEST_HUBS)
+        links = kept_whole(len(ids), columns, _FEWEST_HUBS, beside=links) or links
     groups = components(len(ids), links)[objects]
     start = None if test_from is None else _ticks(rows, test_from)
     if test is not None:
-        chosen = _meeting(rows, test)
         times = timeline.times if timeline and chosen.any() and not chosen.all() else None
         if times is None or times[chosen].min() <= times[~chosen].max():
             sides = np.bincount(objects, chosen) > 0
@@ -106,7 +111,8 @@ def hold_out(
             rows.table["cutoff"][later[timeline.times[later].argmin()]].as_py() if len(later) else test_from
         )
         since = str(first).removesuffix(" 00:00:00")
-        return Holdout(training, later, f"the rows from {since} on", groups, groups, timeline)
+        whose = "" if timeline.objects is None else ", of objects that were not trained on"
+        return Holdout(training, later, f"the rows from {since} on{whose}", groups, groups, timeline)
     candidates = list(splits.group_folds(everything, groups, rng))
     training, held = next(
         (each for each in candidates if all(varies(y[side]) for side in each)), candidates[0]
@@ -125,7 +131,7 @@ def _whole_hubs(rows: TaskRows, ids: np.ndarray, paths: Names, hubs: Names) -> L
     if task.time and paths is None:
         # Timed rows are split by time. Their events join everything, and would be costly to fetch.
         found = [hub for hub in found if all(hop.to_one for hop in hub.path.hops)]
-    links = hub_links(store, found, f"SELECT id FROM ({task.objects}) AS objects", ids)
+    links = hub_links(store, found, rows.object_ids, ids)
     named = {hub.name: links[hub.name] for hub in found if hub.attribute or paths is not None}
     if not named:
         return kept_whole(len(ids), links, _FEWEST_HUBS)
@@ -135,6 +141,14 @@ def _whole_hubs(rows: TaskRows, ids: np.ndarray, paths: Names, hubs: Names) -> L
             f"or leave fewer than {_FEWEST_NAMED_HUBS} groups. Name fewer, or choose the rows with `test`."
         )
     return named
+
+
+def _by_object(y: np.ndarray, objects: np.ndarray, readable: np.ndarray) -> np.ndarray:
+    """A number for each object's label, which for classes says whether it is the commonest, or else NaN."""
+    label, y = np.full(objects.max() + 1, np.nan), y[readable]
+    if len(y):
+        label[objects[readable]] = normal_scores(y) if y.dtype.kind == "f" else y == np.bincount(y).argmax()
+    return label
 
 
 def _meeting(rows: TaskRows, condition: str) -> np.ndarray:
@@ -158,9 +172,18 @@ def _ticks(rows: TaskRows, test_from: Any) -> float:
     return rows.store.value(f"SELECT {given.ticks(f'CAST({literal(str(moment))} AS {given.sql_type})')}")
 
 
-def timeline_of(rows: TaskRows, delay: float) -> LabelTimes | None:
+def timeline_of(rows: TaskRows, y: np.ndarray, delay: float) -> LabelTimes | None:
     """A label reaches a model `delay` ticks after it is known. One with no such time is never trained on."""
     if not rows.task.time:
         return None
     known = rows.table["known"].fill_null(-NEVER).to_numpy()
-    return LabelTimes(rows.now, known + np.asarray(delay).astype(known.dtype))
+    objects = rows.ids if _labels_objects(rows, y) else None
+    return LabelTimes(rows.now, known + np.asarray(delay).astype(known.dtype), objects)
+
+
+def _labels_objects(rows: TaskRows, y: np.ndarray) -> bool:
+    """Whether objects repeat, and the label is a fact about each that is the same at all its times."""
+    if not (rows.task.repeats and rows.task.label) or rows.task.label.looks_forward:
+        return False
+    first, objects = np.unique(rows.ids, return_index=True, return_inverse=True)[1:]
+    return len(first) < len(y) and np.array_equal(y, y[first][objects])

@@ -31,15 +31,15 @@ def hub_links(store: Store, hubs: Iterable[HubPath], objects: str, ids: np.ndarr
     return links
 
 
-def kept_whole(n: int, links: Links, fewest_groups: int) -> Links:
-    """The paths whose hubs can all be kept whole at once, taken in order of linkage."""
-    kept: Links = {}
+def kept_whole(n: int, links: Links, fewest_groups: int, beside: Links | None = None) -> Links:
+    """The paths whose hubs can all be kept whole at once: those `beside`, then others in order of linkage."""
+    kept = dict(beside or {})
     for name in sorted(links, key=lambda name: (-_linkage(*links[name]), name)):
         sizes = np.bincount(components(n, kept | {name: links[name]}))
         if sizes.max() <= LARGEST_GROUP * n and len(sizes) >= fewest_groups:
             kept[name] = links[name]
     # A path that joins nothing is whole in any folds, so it is no reason to ignore the others.
-    return kept if len(kept) == len(links) or components(n, kept).max() < n - 1 else {}
+    return kept if links.keys() <= kept.keys() or components(n, kept).max() < n - 1 else {}
 
 
 def adjacency(n: int, links: Links) -> sparse.csr_array:

@@ -20,10 +20,18 @@ Split = tuple[np.ndarray, np.ndarray]
 
 @dataclass(frozen=True)
 class LabelTimes:
-    """Each row's time, and the time from which a model in use could have learned its label."""
+    """Each row's time, and the time from which a model in use could have learned its label.
+
+    `objects` is given where all the rows of an object have one label, which a model could learn by heart.
+    """
 
     times: np.ndarray
     known: np.ndarray
+    objects: np.ndarray | None = None
+
+    def among(self, kept: np.ndarray) -> "LabelTimes":
+        objects = None if self.objects is None else self.objects[kept]
+        return LabelTimes(self.times[kept], self.known[kept], objects)
 
     def start_of_latest(self, rows: np.ndarray, count: float) -> float | None:
         """The time from which about `count` of `rows` lie. It is None if they all have one time."""
@@ -42,9 +50,18 @@ class LabelTimes:
         return self.start_of_latest(everything, count)
 
     def split(self, rows: np.ndarray, start: float) -> Split:
-        """Score the rows from `start` on, and train on those whose labels were known by then."""
+        """Score the rows from `start` on, and train on those whose labels were known by then.
+
+        Of the `objects` that would be on both sides, a quarter are scored and the others trained on.
+        """
         later = self.times[rows] >= start
-        return rows[~later & (self.known[rows] <= start)], rows[later]
+        training, scored = rows[~later & (self.known[rows] <= start)], rows[later]
+        if self.objects is None:
+            return training, scored
+        before, after = self.objects[training], self.objects[scored]
+        both = np.random.default_rng(0).permutation(np.intersect1d(before, after))
+        held, trained = np.split(both, [len(both) // _FOLDS])
+        return training[~np.isin(before, held)], scored[~np.isin(after, trained)]
 
     def folds(self, rows: np.ndarray) -> Iterator[Split]:
         """Stretches of time, the latest first, each with the rows that could be trained on before it."""
@@ -53,7 +70,7 @@ class LabelTimes:
             if (start := self.start_of_latest(rows, count)) is None:
                 return
             training, validation = self.split(rows, start)
-            if len(training) < total / 4:
+            if len(training) < total / 4 or not len(validation):
                 return
             yield training, validation
             rows = rows[self.times[rows] < start]

@@ -35,6 +35,11 @@ class TaskRows:
     def ids(self) -> np.ndarray:
         return self.table["id"].to_numpy()
 
+    @property
+    def object_ids(self) -> str:
+        """SQL for the `id` of each of the task's objects."""
+        return f"SELECT id FROM ({self.task.objects}) AS objects"
+
     @cached_property
     def now(self) -> np.ndarray:
         """For timed rows, the ticks up to which their features see."""

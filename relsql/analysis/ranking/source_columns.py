@@ -37,9 +37,12 @@ class RowTimes(NamedTuple):
     dated: bool
 
 
+def named_like_id(attribute: Attribute) -> bool:
+    return bool(_ID.fullmatch(_words(attribute)))
+
+
 def is_id(study: Study, number: Attribute) -> bool:
-    named = _ID.fullmatch(_words(number))
-    return bool(named and ("INT" in number.sql_type or whole_numbers(study, number) is not None))
+    return named_like_id(number) and ("INT" in number.sql_type or whole_numbers(study, number) is not None)
 
 
 def coordinates(attributes: Iterable[Attribute]) -> Iterator[tuple[Attribute, Attribute]]:
