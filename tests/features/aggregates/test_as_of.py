@@ -107,6 +107,13 @@ def test_windows_over_fractional_times_keep_their_edges(db, never_listed):
     np.testing.assert_allclose(found, expected)
 
 
+def test_a_fractional_window_does_not_round_large_whole_times(db, never_listed):
+    times = 2**60 + np.arange(6)
+    names = ["n_links(bought)", "n_links(bought[last 2.5])"]
+    found = purchases(db, times).features("customer", names, cutoff=at(times))
+    assert found.to_numpy().tolist() == [[n, min(n, 3)] for n in range(1, 7)]
+
+
 def test_an_outlier_that_has_left_the_window_costs_no_digit(db):
     amounts = np.array([1e18, *(1e6 + np.random.default_rng(0).random(99))])
     names = [f"{name}(bought[last 40]@amount)" for name in ("sum", "std")]

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from math import ceil
 
 from relsql.features.aggregates.items import Items
 from relsql.features.aggregates.places import Place
@@ -47,10 +48,12 @@ class History:
         """SQL for the last time that is seen from `now`."""
         return self.place.last_seen("now", whole=self.whole)
 
-    @staticmethod
-    def low(window: Window) -> str:
+    def low(self, window: Window) -> str:
         """SQL for the last time before the window of `now`."""
-        return "now" if window.forward else window.edge("now")
+        if window.forward:
+            return "now"
+        # Edges share a column, where one DOUBLE would round all the whole times past 2**53.
+        return (Window(ceil(window.length)) if self.whole and not window.unit else window).edge("now")
 
 
 def events_of(items: Items, times: list[str], identity: str | None, *, spells: bool) -> str:
