@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from typing import TypeVar
 
 from relsql.errors import UsageError
-from relsql.features.aggregates import tree
 from relsql.features.aggregates.builder import Builder
 from relsql.features.aggregates.functions import AGGREGATES
+from relsql.features.aggregates.traversal import aggregates_in, windows
 from relsql.features.aggregates.tree import Feature
 from relsql.features.syntax import unquote
 from relsql.sql.expressions import Expression
@@ -92,7 +92,7 @@ class Target:
 
     def hops_ahead(self, rules: Visibility) -> list[Hop]:
         """The hops whose future it reads."""
-        steps = (step for each in tree.aggregates_in(Builder(rules).parse(self.name)) for step in each.steps)
+        steps = (step for each in aggregates_in(Builder(rules).parse(self.name)) for step in each.steps)
         return [step.hop for step in steps if step.window and step.window.forward]
 
     def labelled(self, builder: Builder, *, values: bool = True) -> Task:
@@ -104,7 +104,7 @@ class Target:
         if not values:
             sql = f"SELECT *, CAST(NULL AS {sql_type}) AS label FROM ({task.sql}) AS task"
         if task.clock:
-            ends = [window.edge("now") for window in tree.windows(feature) if window.forward]
+            ends = [window.edge("now") for window in windows(feature) if window.forward]
             sql = f"SELECT *, greatest({', '.join(['now', *ends])}) AS known FROM ({sql}) AS task"
         return replace(task, sql=sql, label=self._label(feature, sql_type), horizon=self.horizon)
 
@@ -122,7 +122,7 @@ class Target:
         if self.horizon:
             return replace(label, looks_forward=True)
         reads = frozenset((each.owner.identity, each.attribute.name) for each in feature.reads())
-        aggregates = list(tree.aggregates_in(feature))
+        aggregates = list(aggregates_in(feature))
         counted = [each.steps[-1].hop for each in aggregates if not any(each.reads())]
         # Whatever tells which status an order has, such as the status's other columns, tells its name.
         firsts = (each.steps[0].hop for each in aggregates if each.steps[0].hop.start.name == self.type.name)

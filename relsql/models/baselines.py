@@ -6,7 +6,7 @@ import pandas as pd
 from relsql.errors import UsageError
 from relsql.features.aggregates.builder import Builder
 from relsql.features.aggregates.feature_set import FeatureSet
-from relsql.features.aggregates.tree import looking_back
+from relsql.features.aggregates.traversal import looking_back
 from relsql.models.response import Response
 from relsql.models.splits import Split
 from relsql.models.task_rows import TaskRows

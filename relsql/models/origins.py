@@ -3,7 +3,8 @@
 from dataclasses import dataclass
 
 from relsql.features.aggregates.enumeration.routes import meets_hub
-from relsql.features.aggregates.tree import Feature, aggregates_in
+from relsql.features.aggregates.traversal import aggregates_in
+from relsql.features.aggregates.tree import Feature
 from relsql.store.catalog import Attributed, LinkType
 from relsql.store.paths import Hop, Path
 from relsql.tasks.dating import INHERITED

@@ -8,7 +8,8 @@ from relsql.features.aggregates import families
 from relsql.features.aggregates.enumeration.forecasts import label_history
 from relsql.features.aggregates.enumeration.profile import Profile
 from relsql.features.aggregates.functions import aggregates_with
-from relsql.features.aggregates.tree import Aggregate, Compare, Feature, Read, aggregates_in
+from relsql.features.aggregates.traversal import aggregates_in
+from relsql.features.aggregates.tree import Aggregate, Compare, Feature, Read
 from relsql.tasks.visibility import Visibility
 
 # What stands for the attribute in a family of recencies and gaps.
@@ -24,7 +25,7 @@ _COUNTING, _FOLLOW_FROM_MEAN = set(aggregates_with("counts")), set(aggregates_wi
 class Recipe:
     """What one family needs from the database. `modelled` and `record_of` are as in `Family`."""
 
-    source: families.Family
+    source: families.FeatureFamily
     attribute: str
     modelled: bool = True
     record_of: str | None = None
@@ -80,7 +81,7 @@ class Recipe:
         return [*self.searched, *self.counts, *self.recent_counts, *self.own]
 
 
-def recipes_of(rules: Visibility, found: Iterable[families.Family]) -> Iterator[Recipe]:
+def recipes_of(rules: Visibility, found: Iterable[families.FeatureFamily]) -> Iterator[Recipe]:
     """A recipe for each family. When a path's links came is another question than how many, and gets its own.
 
     Where a forecast's label reads an attribute, the past of that attribute is the object's track record.

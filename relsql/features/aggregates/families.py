@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from relsql.features.aggregates.selection import COUNT, CUTOFF
-from relsql.features.aggregates.tree import Aggregate, Apply, Compare, Constant, Feature, Read, Step, rebuilt
+from relsql.features.aggregates.traversal import rebuilt
+from relsql.features.aggregates.tree import Aggregate, Apply, Compare, Constant, Feature, Read, Step
 from relsql.store.paths import Path
 from relsql.tasks.clock import clocks
 from relsql.tasks.hops import is_reference

@@ -12,7 +12,8 @@ from relsql.errors import UsageError
 from relsql.features.aggregates.enumeration.profile import COMMON_LEVELS
 from relsql.features.aggregates.registered import as_saved, registered
 from relsql.features.aggregates.request import FeaturePlan, FeatureRequest
-from relsql.features.aggregates.tree import Constant, picked
+from relsql.features.aggregates.traversal import picked
+from relsql.features.aggregates.tree import Constant
 from relsql.store.connection import Store
 from relsql.tasks.task import Task
 

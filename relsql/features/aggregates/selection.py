@@ -6,7 +6,8 @@ from dataclasses import dataclass
 
 from relsql.arguments import Names, listed
 from relsql.errors import UsageError, unknown_name
-from relsql.features.aggregates.tree import Feature, Read, aggregates_in
+from relsql.features.aggregates.traversal import aggregates_in
+from relsql.features.aggregates.tree import Feature, Read
 from relsql.store.paths import Path, parse_path
 from relsql.tasks.visibility import Visibility
 

@@ -1,7 +1,7 @@
 """The checked tree of a feature. Printing one gives its name, which parses back to an equal tree."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterator
+from dataclasses import dataclass
 from datetime import date
 from typing import TypeAlias, TypeVar
 
@@ -155,7 +155,9 @@ class Cutoff(Feature):
 
 
 @dataclass(frozen=True)
-class _Unary(Feature):
+class Unary(Feature):
+    """A feature that is computed from one other."""
+
     of: Feature
 
     @property
@@ -164,7 +166,7 @@ class _Unary(Feature):
 
 
 @dataclass(frozen=True)
-class Apply(_Unary):
+class Apply(Unary):
     """A function of one value: `month(released)`, `missing(genre)`."""
 
     function: str
@@ -182,7 +184,7 @@ class Apply(_Unary):
 
 
 @dataclass(frozen=True)
-class Compare(_Unary):
+class Compare(Unary):
     """`max(acted_in.age) > 65`. It is missing where its value is. Of a list, it asks about any element."""
 
     operator: str
@@ -302,47 +304,6 @@ class Aggregate(Feature):
 def key_of(owner: ObjectType) -> Read:
     """The objects' keys, as a category: `mode(operated_by.key)`."""
     return Read(owner, Attribute(_KEY, "categorical", "VARCHAR", owner.n_objects, owner.n_objects))
-
-
-def aggregates_in(feature: Feature) -> Iterator[Aggregate]:
-    """Its aggregates at any depth, the outer ones first."""
-    for each in feature.on_row():
-        if isinstance(each, Aggregate):
-            yield each
-            for part in each.parts:
-                yield from aggregates_in(part)
-
-
-def windows(feature: Feature) -> list[Window]:
-    """The distinct windows on its steps, at any depth."""
-    steps = (step for each in aggregates_in(feature) for step in each.steps)
-    return list(dict.fromkeys(step.window for step in steps if step.window))
-
-
-def rebuilt(feature: Feature, change: Callable[[Step], Step]) -> Feature:
-    """The feature with `change` made to each of its steps, at any depth."""
-    if isinstance(feature, Aggregate):
-        steps = [replace(s, filters=tuple(rebuilt(f, change) for f in s.filters)) for s in feature.steps]
-        return replace(
-            feature, steps=tuple(map(change, steps)), of=feature.of and rebuilt(feature.of, change)
-        )
-    if isinstance(feature, Operation):
-        return replace(feature, operands=tuple(rebuilt(each, change) for each in feature.operands))
-    return replace(feature, of=rebuilt(feature.of, change)) if isinstance(feature, _Unary) else feature
-
-
-def looking_back(feature: Feature) -> Feature:
-    """The feature with `next` turned to `last`: a label's own latest past value."""
-    return rebuilt(
-        feature, lambda step: replace(step, window=step.window and replace(step.window, forward=False))
-    )
-
-
-def picked(feature: Feature | None) -> Read | None:
-    """The attribute, if any, that a feature gives one of the values of, as a mode or a max does."""
-    while isinstance(feature, Aggregate) and feature.entry.gives is None:
-        feature = feature.of
-    return feature if isinstance(feature, Read) else None
 
 
 def missing(feature: Feature) -> Apply:

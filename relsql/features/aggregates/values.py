@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from datetime import date
 
 from relsql.features.aggregates.functions import ROW_FUNCTIONS
+from relsql.features.aggregates.traversal import picked
 from relsql.features.aggregates.tree import (
     Aggregate,
     Apply,
@@ -14,7 +15,6 @@ from relsql.features.aggregates.tree import (
     Number,
     Operation,
     Read,
-    picked,
     written,
 )
 from relsql.sql.text import literal, quote

@@ -12,7 +12,7 @@ import relsql
 from relsql.features.aggregates import methods, workload
 from relsql.features.aggregates.as_of import blocks
 from relsql.features.aggregates.builder import Builder
-from relsql.features.aggregates.tree import looking_back, windows
+from relsql.features.aggregates.traversal import looking_back, windows
 from relsql.features.questions import posed
 from relsql.store import paths
 from relsql.tasks.question import Question

@@ -8,16 +8,8 @@ from relsql.errors import UsageError
 from relsql.features.aggregates.check import checked
 from relsql.features.aggregates.enumeration.profile import Profile
 from relsql.features.aggregates.enumeration.scales import MULTIPLES, stretched
-from relsql.features.aggregates.tree import (
-    Aggregate,
-    Apply,
-    Cutoff,
-    Feature,
-    Read,
-    Step,
-    looking_back,
-    rebuilt,
-)
+from relsql.features.aggregates.traversal import looking_back, rebuilt
+from relsql.features.aggregates.tree import Aggregate, Apply, Cutoff, Feature, Read, Step
 from relsql.store.paths import Path, hops_from
 from relsql.tasks.clock import clocks
 from relsql.tasks.visibility import Visibility

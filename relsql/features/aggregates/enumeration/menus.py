@@ -16,16 +16,8 @@ from relsql.features.aggregates.enumeration.scales import scales
 from relsql.features.aggregates.enumeration.values import fetched, is_single, kind_of, level_tests
 from relsql.features.aggregates.functions import AGGREGATES
 from relsql.features.aggregates.methods import varies
-from relsql.features.aggregates.tree import (
-    Aggregate,
-    Compare,
-    Feature,
-    Operation,
-    Read,
-    Step,
-    missing,
-    picked,
-)
+from relsql.features.aggregates.traversal import picked
+from relsql.features.aggregates.tree import Aggregate, Compare, Feature, Operation, Read, Step, missing
 from relsql.store.catalog import FEW_LEVELS
 from relsql.store.paths import Hop, Path
 from relsql.tasks.clock import clocks
