@@ -44,6 +44,7 @@ def write(model: ModelState, path: PathLike) -> None:
     content = {
         "label": model.label,
         "timed": model.timed,
+        "last_cutoff": model.last_cutoff,
         "include": model.include,
         "exclude": model.exclude,
         "question": model.question.to_dict(),
@@ -104,6 +105,7 @@ def _restored(content: dict[str, Any]) -> ModelState:
     return ModelState(
         label=content["label"],
         timed=content["timed"],
+        last_cutoff=content.get("last_cutoff"),
         include=tuple(content["include"]),
         exclude=tuple(content["exclude"]),
         question=Question.from_dict(content["question"]),

@@ -98,6 +98,7 @@ class FitRequest:
             gap=gap,
             paces=tuple(paces),
             evaluation=found,
+            last_cutoff=rows.now.max().item() if task.time else None,
             include=tuple(listed(self.features.include)),
             exclude=tuple(listed(self.features.exclude)),
             held_out=held_out,

@@ -50,7 +50,7 @@ def predict(model: ModelState, store: Store, at: Any, listed: pa.Table | None, r
                 f"The model's rows had {had}, but here {task.type.name} has {has}. Declare its time as it "
                 "was at fit, with db.declare (relsql declare)."
             )
-        rows = _as_trained(model, TaskRows.of(store, task))
+        rows = _as_trained(model, TaskRows.of(store, replace(task, judged_at=model.last_cutoff)))
         if not len(rows) and listed is None:
             none = f"Every {task.type.name} has a label, or is left out by `where`"
             why = f"No {task.type.name} exists and meets `where` then" if "cutoff" in task.index else none

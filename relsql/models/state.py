@@ -13,7 +13,10 @@ from relsql.tasks.question import Question
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class ModelState:
-    """`feature_set` has only the features that `predictor` reads. A model file keeps all but `held_out`."""
+    """`feature_set` has only the features that `predictor` reads. A model file keeps all but `held_out`.
+
+    Predictions judge the tables' times as of `last_cutoff`, in ticks, so that no row depends on the others.
+    """
 
     label: str
     question: Question
@@ -23,6 +26,7 @@ class ModelState:
     gap: Gap
     paces: tuple[Pace, ...]
     evaluation: Evaluation
+    last_cutoff: int | float | None = None
     include: tuple[str, ...] = ()
     exclude: tuple[str, ...] = ()
     held_out: pd.DataFrame | None = None

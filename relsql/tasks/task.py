@@ -43,6 +43,8 @@ class Task:
 
     `index` names the columns that tell the rows apart for users, and `repeats` says that an object may have
     several rows. `horizon` is how far the label looks ahead. `left_out` counts rows by why they were dropped.
+
+    Which tables imply a time is judged from the data up to the latest cutoff, or up to the ticks `judged_at`.
     """
 
     type: ObjectType
@@ -53,6 +55,7 @@ class Task:
     repeats: bool = False
     index: tuple[str, ...] = ("key",)
     horizon: Window | None = None
+    judged_at: int | float | None = None
     left_out: Mapping[str, int] = field(default_factory=dict, compare=False)
 
     @classmethod

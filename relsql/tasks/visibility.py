@@ -88,6 +88,7 @@ class Visibility:
         leaks = Leaks.of(catalog, label, allow)
         if task.clock:
             first, last = _cutoff_range(store, task)
+            last = last if task.judged_at is None else task.judged_at
             then = Snapshot(store, task.clock, last)
             dating = Dating(store, catalog, task.clock, first, last, then.to_dated_end, _early_type(task))
             catalog, root = dating.catalog, dating.catalog.object_types[task.type.name]

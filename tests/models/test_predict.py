@@ -1,7 +1,8 @@
+import numpy as np
 import pandas as pd
 import pytest
 
-from relsql import UsageError
+from relsql import UsageError, load_model
 from tests.models.worlds import ACTIVE, BOUGHT, CHURN, START, purchases, shop
 
 END = purchases()["at"].max()
@@ -82,3 +83,18 @@ def test_no_rows_give_no_predictions(store, churn, rows):
 
 def test_the_rows_own_table_is_not_named_for_its_share_alone(churn):
     assert churn.leaks.empty
+
+
+def test_early_rows_alone_are_predicted_as_beside_later_ones(db, tmp_path):
+    """Early on each customer has one order, so the link looks like a reference that dates the customer."""
+    rng, n = np.random.default_rng(0), 60
+    who = np.r_[np.arange(n), rng.integers(0, n, 300)]
+    at = START + pd.to_timedelta(np.r_[np.arange(n), rng.integers(n, 300, 300)], "D")
+    orders = pd.DataFrame({"who": who, "at": at}).reset_index()
+    db.add_objects("customer", pd.DataFrame({"id": range(n), "age": rng.normal(size=n)}), key="id")
+    db.add_objects("sale", orders[["index", "at"]], key="index", time="at")
+    db.add_links("has", orders[["who", "index"]], source={"customer": "who"}, target={"sale": "index"})
+    db.fit("customer.count(has[next 30 days]) > 0", features=["age"], learner="linear").save(tmp_path / "m")
+    rows = pd.DataFrame({"who": [50, 50], "when": START + pd.to_timedelta([20, 250], "D")})
+    model = load_model(tmp_path / "m")
+    assert model.predict(db, rows=rows[:1]).equals(model.predict(db, rows=rows)[:1])
