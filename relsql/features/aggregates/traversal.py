@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from relsql.features.aggregates.tree import Aggregate, Feature, Operation, Read, Step, Unary
+from relsql.features.aggregates.tree import Aggregate, Feature, Operation, Read, Step, UnaryFeature
 from relsql.tasks.windows import Window
 
 
@@ -31,7 +31,7 @@ def rebuilt(feature: Feature, change: Callable[[Step], Step]) -> Feature:
         )
     if isinstance(feature, Operation):
         return replace(feature, operands=tuple(rebuilt(each, change) for each in feature.operands))
-    return replace(feature, of=rebuilt(feature.of, change)) if isinstance(feature, Unary) else feature
+    return replace(feature, of=rebuilt(feature.of, change)) if isinstance(feature, UnaryFeature) else feature
 
 
 def looking_back(feature: Feature) -> Feature:

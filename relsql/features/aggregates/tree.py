@@ -155,7 +155,7 @@ class Cutoff(Feature):
 
 
 @dataclass(frozen=True)
-class Unary(Feature):
+class UnaryFeature(Feature):
     """A feature that is computed from one other."""
 
     of: Feature
@@ -166,7 +166,7 @@ class Unary(Feature):
 
 
 @dataclass(frozen=True)
-class Apply(Unary):
+class Apply(UnaryFeature):
     """A function of one value: `month(released)`, `missing(genre)`."""
 
     function: str
@@ -184,7 +184,7 @@ class Apply(Unary):
 
 
 @dataclass(frozen=True)
-class Compare(Unary):
+class Compare(UnaryFeature):
     """`max(acted_in.age) > 65`. It is missing where its value is. Of a list, it asks about any element."""
 
     operator: str
