@@ -36,6 +36,8 @@ class Copies:
     catalog: Catalog
     task: Task
     leaks: Leaks
+    # The samples that were drawn, by their SQL, which several searches for one task can share.
+    samples: dict[str, dict[str, np.ndarray]] = field(default_factory=dict)
     _found: dict[Identity, Leaks] = field(default_factory=dict, init=False)
 
     def with_own_type(self) -> "Copies":
@@ -151,7 +153,9 @@ class Copies:
         columns += [f"{sql} AS o{number}" for number, sql in enumerate(self._sql.values())]
         source = f"({task.sql}) AS task JOIN {task.type.table} AS own ON own.__id = task.id"
         drawn = select(columns, source, f"QUALIFY {place} <= {_OBJECTS_A_CLASS}")
-        rows = self.store.arrays(f"FROM ({drawn}) AS drawn ORDER BY draw LIMIT {_MOST_OBJECTS}")
+        if (sql := f"FROM ({drawn}) AS drawn ORDER BY draw LIMIT {_MOST_OBJECTS}") not in self.samples:
+            self.samples[sql] = self.store.arrays(sql)
+        rows = self.samples[sql]
         _, first = np.unique(rows["id"], return_index=True)
         return {name: column[first] for name, column in rows.items()}
 

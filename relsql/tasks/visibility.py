@@ -4,7 +4,7 @@ import logging
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Protocol
+from typing import Any, Protocol
 from weakref import WeakKeyDictionary
 
 from relsql.arguments import Names
@@ -65,6 +65,7 @@ class Visibility:
     with_later_data: frozenset[Identity] = frozenset()
     looks_forward: bool = False
     find_copies: bool = True
+    _samples: dict[str, Any] = field(default_factory=dict, repr=False, compare=False)
     _leaks_of: dict[Identity, tuple[dict[str, str], dict[str, str]]] = field(
         default_factory=dict, init=False, repr=False
     )
@@ -98,7 +99,8 @@ class Visibility:
                 early = not task.own_time and _sees_itself(task, root)
                 later = then.with_later_data(catalog.owners)
                 catalog = then.catalog(catalog, later, task if early else None)
-        lookups = Copies(store, catalog, task, leaks).lookups() if find_copies else {}
+        copies = Copies(store, catalog, task, leaks)
+        lookups = copies.lookups() if find_copies else {}
         telling = leaks.telling_links(catalog, lookups)
         withheld = {
             name: f"The link {name} {why}, so no feature follows it." for name, why in telling.items()
@@ -109,7 +111,17 @@ class Visibility:
         if neighbors:
             catalog, label = neighbors.readable_in(catalog)
             leaks = replace(leaks, label=label)
-        found = cls(store, task, catalog, leaks, dating, neighbors, later, find_copies=find_copies)
+        found = cls(
+            store,
+            task,
+            catalog,
+            leaks,
+            dating,
+            neighbors,
+            later,
+            find_copies=find_copies,
+            _samples=copies.samples,
+        )
         found._check_dated(found.root)
         return found
 
@@ -268,7 +280,7 @@ class Visibility:
 
     @cached_property
     def _copies(self) -> Copies:
-        return Copies(self.store, self.catalog, self.task, self.leaks).with_own_type()
+        return Copies(self.store, self.catalog, self.task, self.leaks, self._samples).with_own_type()
 
     def _leaks(self, owner: Attributed) -> tuple[dict[str, str], dict[str, str]]:
         if self.looks_forward:
