@@ -63,9 +63,15 @@ class Copies:
                 rows = self.store.arrays(_reached(ids, Path(self._root, (hop,)), hop.end, []))
                 places, codes = np.searchsorted(ids, rows["id"]), as_values(rows["far_id"])
                 for name, original in originals.items():
-                    if repeats(codes, original[places], [places]):
+                    if not self._is_measured(name) and repeats(codes, original[places], [places]):
                         found[hop.link.name] = self.leaks.repeating(self._root, name)
         return found
+
+    def _is_measured(self, original: str) -> bool:
+        """Whether it is a floating-point number, which is no code even where each hub has its own value."""
+        if original:
+            return self.task.type.attributes[original].sql_type in ("DOUBLE", "FLOAT")
+        return self.task.label is not None and self.task.label.is_floating
 
     @property
     def _root(self) -> ObjectType:
