@@ -20,6 +20,10 @@ class StorageError(RelsqlError):
     """A database file cannot be opened or written: it is missing, locked, foreign or too new."""
 
 
+class OutOfMemory(StorageError):
+    """A query needs more than `memory_limit`."""
+
+
 class UsageError(RelsqlError):
     """The call is wrong: an unknown name, bad syntax, or a request past a stated limit."""
 

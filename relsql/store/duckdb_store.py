@@ -10,7 +10,7 @@ from uuid import uuid4
 
 import duckdb
 
-from relsql.errors import DataError, RelsqlError, StorageError, UsageError
+from relsql.errors import DataError, OutOfMemory, RelsqlError, StorageError, UsageError
 from relsql.sql.text import Parameters, literal
 from relsql.store.connection import Result, Store, Written
 from relsql.store.opening import open_database
@@ -157,7 +157,7 @@ class DuckDBStore(Store):
         message = str(error).partition("\n\nLINE ")[0]
         if isinstance(error, duckdb.OutOfMemoryException):
             advice = "Raise memory_limit (--memory-limit), use fewer threads, or study fewer objects."
-            return StorageError(f"{message.splitlines()[0]}\n{advice}")
+            return OutOfMemory(f"{message.splitlines()[0]}\n{advice}")
         if isinstance(error, _CANNOT_WRITE) and (failed := _FAILED_WRITE.search(message)):
             return StorageError(
                 f"Cannot write to {self.path or 'scratch space'}: {failed[1]}. Is the disk full?"

@@ -139,10 +139,13 @@ def test_a_folder_opens_at_a_uri(cli, spark, loaded, tmp_path):
             relsql.connect(f"file://{tmp_path}/{name}", spark=spark)
 
 
-def test_a_column_that_spark_cannot_hold_is_named(db, spark, tmp_path):
+def test_a_column_that_spark_cannot_hold_is_refused_when_it_is_read(db, spark, tmp_path):
     db.add_objects("t", pa.table({"id": [1], "nested": [{"a": 1}]}), key="id")
-    with pytest.raises(UsageError, match=r"nested of objects_t.* STRUCT.* not supported on Spark"):
-        relsql.connect(db.export(tmp_path).parent, spark=spark)
+    with (
+        relsql.connect(db.export(tmp_path).parent, spark=spark) as opened,
+        pytest.raises(UsageError, match=r"STRUCT.* not supported on Spark"),
+    ):
+        opened.sql("SELECT nested FROM objects_t")
 
 
 def test_commands_take_a_master(cli, spark, loaded, tmp_path):

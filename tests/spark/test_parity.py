@@ -70,11 +70,14 @@ def test_resampling_of_the_movies(movies):
 def test_features_of_the_movies(movies):
     assert movies.agree(lambda db: db.features("movie", depth=2, label=LABEL)).shape[1] > 100
     named = ["mean(made.mean(made.receipts))"]
-    movies.agree(lambda db: db.features("movie", named, label=LABEL, neighbor_labels="runtime > 90", folds=2))
+    movies.agree(
+        lambda db: db.features("movie", named, label=LABEL, neighbor_labels="runtime_min > 90", folds=2)
+    )
 
 
 def test_ranking_of_the_movies(movies):
-    assert len(movies.agree(lambda db: db.rank(LABEL, depth=1, given=["genre"]))) == 10
+    # Ten attributes and counts, and whether each of two attributes is missing.
+    assert len(movies.agree(lambda db: db.rank(LABEL, depth=1, given=["genre"]))) == 12
 
 
 def test_extraction_from_the_movies(movies):

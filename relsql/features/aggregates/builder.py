@@ -1,15 +1,16 @@
 """The way in: list, parse and compute the features of a task's rows."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from math import inf
+from typing import TypeVar
 
 import pyarrow as pa
 
 from relsql import progress
 from relsql.arguments import Names
-from relsql.errors import UsageError
+from relsql.errors import OutOfMemory, UsageError
 from relsql.features.aggregates.check import checked
 from relsql.features.aggregates.compiler import Compiler
 from relsql.features.aggregates.enumeration.profile import COMMON_LEVELS, Profile
@@ -31,6 +32,8 @@ from relsql.tasks.visibility import Visibility, tell
 from relsql.tasks.windows import Window
 
 _WIDEST = 400
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -78,17 +81,30 @@ class Builder:
 
     def indexed(self, features: Sequence[Feature]) -> pa.Table:
         """`table`, after the columns that tell the rows apart."""
-        parts, index = self.parts(features), self.task.index
-        columns: dict[Feature, pa.ChunkedArray] = {}
-        with progress.task("Computing features", len(parts)) as advance:
-            for part in parts:
-                table = self.store.arrow(self.sql(part))
-                columns |= dict(zip(part, table.columns[len(index) :], strict=True))
-                advance(1)
+        index, columns = self.task.index, dict[Feature, pa.ChunkedArray]()
+        for part, table in self.results(features, self.store.arrow):
+            columns |= dict(zip(part, table.columns[len(index) :], strict=True))
         arrays = [*table.columns[: len(index)], *(columns[each] for each in features)]
         return pa.table(arrays, names=[*index, *map(str, features)])
 
-    def parts(self, features: Sequence[Feature]) -> list[list[Feature]]:
+    def results(
+        self, features: Sequence[Feature], run: Callable[[str], Result]
+    ) -> list[tuple[list[Feature], Result]]:
+        """Each part of the features, with what `run` makes of its query. One that does not fit is halved."""
+        pending, done = self._parts(features), []
+        with progress.task("Computing features", len(set(features))) as advance:
+            while pending:
+                part = pending.pop(0)
+                try:
+                    done.append((part, run(self.sql(part))))
+                    advance(len(part))
+                except OutOfMemory:
+                    if len(part) < 2:
+                        raise
+                    pending[:0] = part[: len(part) // 2], part[len(part) // 2 :]
+        return done
+
+    def _parts(self, features: Sequence[Feature]) -> list[list[Feature]]:
         """The features in one list for each query.
 
         DuckDB's time to plan a query grows faster than its width, and it runs out of memory when many of a

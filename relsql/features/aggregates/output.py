@@ -9,7 +9,6 @@ import pyarrow as pa
 from relsql.errors import UsageError
 from relsql.features.aggregates.request import FeaturePlan
 from relsql.files import PathLike, written_whole
-from relsql.progress import task
 from relsql.store.output import Written
 
 if TYPE_CHECKING:
@@ -45,17 +44,15 @@ def write(plan: FeaturePlan, path: PathLike) -> int:
     builder, name = plan.builder, Path(path).name.lower()
     if not name.endswith((".parquet", ".csv", ".csv.gz")):
         raise UsageError(f"Cannot tell the format of {path}. End its name in .parquet, .csv or .csv.gz.")
-    parts, labels = builder.parts(plan.features), builder.task.index
     # Results wait in temporary tables, which spill to disk.
-    with written_whole(path) as draft, ExitStack() as stack, task("Computing features"):
-        results = [stack.enter_context(builder.store.temporary(builder.sql(part))) for part in parts]
-        places = {
-            feature: (result, f"f{number}")
-            for part, result in zip(parts, results, strict=True)
-            for number, feature in enumerate(part)
-        }
-        sources = [*((results[0], label) for label in labels), *(places[each] for each in plan.features)]
+    with written_whole(path) as draft, ExitStack() as stack:
+        results = builder.results(
+            plan.features, lambda sql: stack.enter_context(builder.store.temporary(sql))
+        )
+        places = {each: (table, f"f{number}") for part, table in results for number, each in enumerate(part)}
+        first = results[0][1]
+        sources = [*((first, name) for name in builder.task.index), *(places[each] for each in plan.features)]
         names = [*plan.index_names, *plan.names]
         columns = [Written(name, *source) for name, source in zip(names, sources, strict=True)]
         builder.store.write(columns, draft)
-        return builder.store.value(f"SELECT count(*) FROM {results[0]}")
+        return builder.store.value(f"SELECT count(*) FROM {first}")

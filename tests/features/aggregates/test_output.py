@@ -8,6 +8,7 @@ import pyarrow.parquet as pq
 import pytest
 
 import relsql
+from relsql.errors import OutOfMemory
 from relsql.features.aggregates import builder
 from relsql.store import output
 
@@ -105,6 +106,19 @@ def test_a_link_is_scanned_once_for_all_aggregates_of_a_hop(movies):
     sql = movies.feature_sql("movie", names, depth=1, include="acted_in")
     plan = "".join(row[1] for row in movies.sql_rows(f"EXPLAIN (FORMAT json) {sql}")[1])
     assert plan.count("links_acted_in") == 1
+
+
+def test_a_query_that_runs_out_of_memory_is_halved(movies, monkeypatch):
+    names = ["runtime", "count(acted_in)", "mean(acted_in.age)", "mode(made.location)", "count(made)"]
+    expected, arrow = movies.features("movie", names), movies._store.arrow
+
+    def of_two_at_most(sql):
+        if 'AS "f2"' in sql:
+            raise OutOfMemory("Out of memory")
+        return arrow(sql)
+
+    monkeypatch.setattr(movies._store, "arrow", of_two_at_most)
+    pd.testing.assert_frame_equal(movies.features("movie", names), expected)
 
 
 def test_a_frame_that_would_not_fit_is_refused_and_can_be_written(movies, tmp_path, monkeypatch):
