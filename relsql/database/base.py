@@ -53,7 +53,7 @@ class Base:
         from relsql.tasks.visibility import Visibility
 
         with self._task(label, where) as task:
-            rules = Visibility.of(self._store, task)
+            rules = Visibility.of(self._store, task, find_copies=False)
             found = study_hubs(rules, paths, hubs)
             with (
                 Sample(sample, rng).of(self._store, task, found) as drawn,
