@@ -58,8 +58,10 @@ class Run:
 
 
 @pytest.fixture
-def cli(capsys):
+def cli(capsys, monkeypatch):
     """Run a command in this process."""
+    # readline hands this to parallel test processes, whose tables would then be wrapped.
+    monkeypatch.delenv("COLUMNS", raising=False)
 
     def run(*arguments):
         with pytest.raises(SystemExit) as exit_info:
