@@ -21,9 +21,9 @@ HEADLINES = [
     ("models", "rolling"),
     ("models", "^Retail, AUC"),
     ("models", "^Retail: .*getml"),
-    ("window_peers", "."),
+    ("window_peers", "12,204,870"),
+    ("windows", "^24 windowed.*range join"),
     ("features", "^200,000 movies, depth 2.*(hand-written|featuretools)"),
-    ("ranking", "200,000 movies, against"),
 ]
 
 
