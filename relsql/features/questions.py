@@ -66,12 +66,6 @@ def unanswered(
         yield task
 
 
-def end_of_data(store: Store, question: Question) -> Moment:
-    """The time of the latest event of the objects that a timed question is about."""
-    with ExitStack() as stack:
-        return _Posing(store, stack, question).end_of_data()
-
-
 @dataclass(frozen=True)
 class _Posing:
     store: Store
